@@ -1,0 +1,163 @@
+package parallel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+var errStopped = errors.New("another item failed")
+
+// A pool is the workers of one call.
+type pool struct {
+	ctx   context.Context
+	opts  Options
+	do    func(index int) error
+	queue *queue
+
+	workers sync.WaitGroup
+	reserve atomic.Int64 // workers that slow start still holds back
+
+	stopped     atomic.Bool
+	waiting     context.Context // ends the waits for a shared slot
+	stopWaiting context.CancelFunc
+
+	mu   sync.Mutex
+	errs []error // by index; nil until an item is not done
+	size int
+}
+
+// run calls do for each index below size.
+func run(ctx context.Context, size int, opts Options, do func(index int) error) error {
+	limit, err := opts.limit()
+	if err != nil {
+		return refuse(size, err)
+	}
+	p := &pool{ctx: ctx, opts: opts, do: do, queue: newQueue(size), size: size}
+	if opts.Shared != nil {
+		p.waiting, p.stopWaiting = context.WithCancel(ctx)
+		defer p.stopWaiting()
+	}
+
+	workers := min(limit, size)
+	if opts.SlowStart && workers > 1 {
+		p.reserve.Store(int64(workers - 1))
+		workers = 1
+	}
+	for range workers {
+		p.start(nil)
+	}
+	p.workers.Wait()
+
+	for i := range p.queue.unclaimed {
+		p.record(i, ErrNotAttempted)
+	}
+	if p.errs == nil {
+		return nil
+	}
+	return newCallError(p.errs, p.whyHalted())
+}
+
+// start adds a worker, which begins with block b unless that is nil.
+func (p *pool) start(b *block) {
+	p.workers.Go(func() { p.work(b) })
+}
+
+// work runs items until none is left to claim or the call halts.
+func (p *pool) work(b *block) {
+	const none = -1
+	running := none
+	// One deferred call serves all of a worker's items. runtime.Goexit cannot
+	// be recovered from, so a new worker takes over, as it does after a panic.
+	defer func() {
+		if running != none {
+			p.finish(running, newPanicError(recover()))
+			p.start(b)
+		}
+	}()
+
+	if b == nil {
+		b = p.queue.block()
+	}
+	for b != nil && !p.halted() {
+		i, ok := b.claim()
+		if !ok {
+			b = p.queue.block()
+			continue
+		}
+		if p.opts.Shared != nil && !p.acquire() {
+			p.record(i, ErrNotAttempted)
+			return
+		}
+		running = i
+		err := p.do(i)
+		running = none
+		p.finish(i, err)
+	}
+}
+
+// acquire waits for a shared slot. It reports false if the call halts first.
+func (p *pool) acquire() bool {
+	if p.opts.Shared.slots.Acquire(p.waiting, 1) != nil {
+		return false
+	}
+	if p.halted() {
+		p.opts.Shared.slots.Release(1)
+		return false
+	}
+	return true
+}
+
+// finish accounts for an item that ran.
+func (p *pool) finish(index int, err error) {
+	if err != nil {
+		p.fail(index, err)
+	} else if p.reserve.Load() > 0 && p.reserve.Add(-1) >= 0 {
+		p.start(nil)
+	}
+	// Last, so that whoever gets the slot already sees a stop.
+	if p.opts.Shared != nil {
+		p.opts.Shared.slots.Release(1)
+	}
+}
+
+func (p *pool) fail(index int, err error) {
+	if p.opts.StopOnError {
+		p.stopped.Store(true)
+		if p.opts.Shared != nil {
+			p.stopWaiting()
+		}
+	}
+	if errors.Is(err, ErrNotAttempted) {
+		err = attemptedError{err}
+	}
+	p.record(index, err)
+}
+
+func (p *pool) record(index int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.errs == nil {
+		p.errs = make([]error, p.size)
+	}
+	p.errs[index] = err
+}
+
+func (p *pool) halted() bool {
+	return p.stopped.Load() || p.ctx.Err() != nil
+}
+
+// whyHalted explains the items that were not attempted, if there are any.
+func (p *pool) whyHalted() error {
+	err, cause := p.ctx.Err(), context.Cause(p.ctx)
+	switch {
+	case err == nil:
+		return errStopped
+	case errors.Is(cause, err):
+		return cause
+	default:
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+}
