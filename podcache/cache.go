@@ -1,0 +1,131 @@
+package podcache
+
+import (
+	"cmp"
+	"container/list"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+
+	"github.com/podsteward/podsteward/grouping"
+)
+
+const (
+	defaultAssumeTTL   = time.Minute
+	defaultDeleteTTL   = 2 * time.Minute
+	defaultParallelism = 16
+)
+
+// Options configures a [Cache]. The zero value works.
+//
+// Callbacks run outside the cache's lock and may call the cache. They can run
+// concurrently, and must not block.
+type Options struct {
+	// Scheme says which job a pod belongs to. Pods without its keys are not kept.
+	Scheme grouping.Scheme
+	// AssumeTTL is how long the informer has to show a created pod before the
+	// pod is read from the API server. The default is one minute.
+	AssumeTTL time.Duration
+	// DeleteTTL is how long a mark stops repeated delete calls. The default is
+	// two minutes.
+	DeleteTTL time.Duration
+	// Parallelism limits the concurrent API calls of one Create or Expire. The
+	// default is 16.
+	Parallelism int
+	// Clock defaults to the real clock.
+	Clock clock.Clock
+	// OnExpiry is called for each live read that says whether an assumed pod exists.
+	OnExpiry func(found bool)
+	// OnRemove is called, before subscribers are told, when the informer shows
+	// that a pod has left its submission: it was deleted, replaced under its
+	// name, or its keys changed. The entry holds the pod's final known state.
+	OnRemove func(last Entry)
+}
+
+// Cache holds one entry per pod. It is safe for concurrent use.
+type Cache struct {
+	pods typedcorev1.PodsGetter
+	opts Options
+
+	subscribers atomic.Pointer[[]*subscriber] // copied on write, under mu
+
+	mu            sync.RWMutex
+	registrations []cache.ResourceEventHandlerRegistration
+	jobs          table[grouping.Job, *jobEntries]
+	// The informer shows one pod per name at a time. It may be behind by
+	// several, so a name can have assumed entries too.
+	observed table[types.NamespacedName, *entry]
+	assumed  multiTable[types.NamespacedName, *entry]
+	calls    multiTable[types.NamespacedName, *createCall]
+	// expiries holds the assumed entries. They share one TTL, so appending
+	// keeps them in order of Expires.
+	expiries list.List
+	counts   [Deleting + 1]int
+}
+
+// New returns an empty cache that creates and reads pods through pods. It
+// starts nothing.
+func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
+	switch {
+	case pods == nil:
+		return nil, errors.New("podcache: the pod client is nil")
+	case opts.AssumeTTL < 0:
+		return nil, fmt.Errorf("podcache: AssumeTTL %v is negative", opts.AssumeTTL)
+	case opts.DeleteTTL < 0:
+		return nil, fmt.Errorf("podcache: DeleteTTL %v is negative", opts.DeleteTTL)
+	case opts.Parallelism < 0:
+		return nil, fmt.Errorf("podcache: Parallelism %d is negative", opts.Parallelism)
+	}
+	opts.AssumeTTL = cmp.Or(opts.AssumeTTL, defaultAssumeTTL)
+	opts.DeleteTTL = cmp.Or(opts.DeleteTTL, defaultDeleteTTL)
+	opts.Parallelism = cmp.Or(opts.Parallelism, defaultParallelism)
+	if opts.Clock == nil {
+		opts.Clock = clock.RealClock{}
+	}
+	c := &Cache{pods: pods, opts: opts}
+	c.subscribers.Store(new([]*subscriber))
+	return c, nil
+}
+
+// Job returns the entries of all of a job's submissions, in no particular
+// order. Two entries share a name while the informer still shows an earlier pod
+// of that name. Until [Cache.HasSynced], the result is incomplete.
+func (c *Cache) Job(job grouping.Job) []Entry {
+	return c.AppendJob(nil, job)
+}
+
+// AppendJob appends what [Cache.Job] returns to dst. It does not allocate if
+// dst has room.
+func (c *Cache) AppendJob(dst []Entry, job grouping.Job) []Entry {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	held := c.jobs.get(job)
+	if held == nil {
+		return dst
+	}
+	dst = slices.Grow(dst, len(held.entries))
+	for _, e := range held.entries {
+		dst = append(dst, e.Entry)
+	}
+	return dst
+}
+
+// Stats counts a cache's entries by [State].
+type Stats struct {
+	Assumed, Observed, Deleting int
+}
+
+// Stats returns the current counts, in constant time.
+func (c *Cache) Stats() Stats {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return Stats{Assumed: c.counts[Assumed], Observed: c.counts[Observed], Deleting: c.counts[Deleting]}
+}

@@ -1,0 +1,177 @@
+package podcache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/podsteward/podsteward/parallel"
+)
+
+// ErrNameTaken means that a pod of another submission or member holds the name.
+var ErrNameTaken = errors.New("another pod holds the name")
+
+// Outcome says what became of one pod given to [Cache.Create].
+type Outcome uint8
+
+const (
+	// NotAttempted means that nothing was sent, because another pod's create
+	// failed or the context ended.
+	NotAttempted Outcome = iota
+	// Created means that the pod was created, by this call or before it.
+	Created
+	// Refused means that the server turned this request down. If an earlier
+	// request for the pod got no answer, its entry stays Unanswered.
+	Refused
+	// Unknown means that there was no definite answer: the pod may exist, now or
+	// later. It is safe to create it again under the same name.
+	Unknown
+)
+
+// String returns the name of the constant.
+func (o Outcome) String() string {
+	switch o {
+	case NotAttempted:
+		return "NotAttempted"
+	case Created:
+		return "Created"
+	case Refused:
+		return "Refused"
+	case Unknown:
+		return "Unknown"
+	}
+	return fmt.Sprintf("Outcome(%d)", uint8(o))
+}
+
+// Creation is the result of [Cache.Create] for one pod.
+type Creation struct {
+	Outcome Outcome
+	// Pod is the server's pod if Created, the holder of the name if Err is
+	// [ErrNameTaken], and nil otherwise. It is shared and read-only.
+	Pod *corev1.Pod
+	// Err says why the outcome is Refused or Unknown, and is nil otherwise. It
+	// wraps [ErrNameTaken] or the client's error.
+	Err error
+}
+
+// Create creates pods, which must have a namespace, a name and the scheme's
+// keys, and returns a result for each, in order. The error is for bad input or
+// [ErrNotSynced]; nothing was sent then.
+//
+// Each pod is in the cache from before its request is sent until it is refused
+// or gone. Requests go out in batches of 1, 2, 4 and so on, and stop after a batch
+// in which a pod was not created, so that a full quota costs a few calls.
+//
+// Create can be repeated. A pod that the cache knows to exist costs no call, and
+// an Unanswered one is sent again.
+func (c *Cache) Create(ctx context.Context, pods []*corev1.Pod) ([]Creation, error) {
+	if err := c.validate(pods); err != nil {
+		return nil, err
+	}
+	if !c.HasSynced() {
+		return nil, ErrNotSynced
+	}
+	results := make([]Creation, len(pods))
+	// Pods that exist are left out first, or they would use up the small batches.
+	var missing []int
+	for i, pod := range pods {
+		c.mu.RLock()
+		if e := c.find(pod, c.sameMember); e != nil && !e.Unanswered {
+			results[i] = Creation{Outcome: Created, Pod: e.Pod}
+		} else {
+			missing = append(missing, i)
+		}
+		c.mu.RUnlock()
+	}
+	opts := parallel.Options{Limit: c.opts.Parallelism, SlowStart: true, StopOnError: true}
+	err := parallel.ForEach(ctx, missing, opts, func(_ context.Context, i int) error {
+		// With the caller's context, one refusal never cuts off the rest of its batch.
+		c.createOne(ctx, pods[i], &results[i])
+		return results[i].Err
+	})
+	for item, i := range missing {
+		if results[i].Outcome == Unknown && results[i].Err == nil {
+			results[i].Err = parallel.ItemError(err, item) // the client panicked
+		}
+	}
+	return results, nil
+}
+
+func (c *Cache) validate(pods []*corev1.Pod) error {
+	names := make(sets.Set[types.NamespacedName], len(pods))
+	for i, pod := range pods {
+		if pod == nil {
+			return fmt.Errorf("podcache: pod %d is nil", i)
+		}
+		name := nameOf(pod)
+		if name.Namespace == "" || name.Name == "" {
+			return fmt.Errorf("podcache: pod %d (%q) needs a namespace and a name", i, name)
+		}
+		if _, keyed := c.opts.Scheme.Read(pod); !keyed {
+			return fmt.Errorf("podcache: pod %q lacks the keys that name its job", name)
+		}
+		if names.Has(name) {
+			return fmt.Errorf("podcache: pod %q is given twice", name)
+		}
+		names.Insert(name)
+	}
+	return nil
+}
+
+// createOne writes to result so that it is Unknown, and the call is closed, even
+// if the client panics.
+func (c *Cache) createOne(ctx context.Context, pod *corev1.Pod, result *Creation) {
+	call, existing := c.beginCall(pod)
+	if existing != nil {
+		*result = Creation{Outcome: Created, Pod: existing}
+		return
+	}
+	result.Outcome = Unknown
+	defer func() { c.endCall(call, *result) }()
+	*result = c.send(ctx, pod)
+	if result.Err != nil {
+		result.Err = fmt.Errorf("create pod %s: %w", nameOf(pod), result.Err)
+	}
+}
+
+// send makes the API calls for one pod and interprets the answers.
+func (c *Cache) send(ctx context.Context, pod *corev1.Pod) Creation {
+	client := c.pods.Pods(pod.Namespace)
+	request := *pod // the encoder writes to TypeMeta
+	created, err := client.Create(ctx, &request, metav1.CreateOptions{})
+	switch {
+	case err == nil:
+		return Creation{Outcome: Created, Pod: created}
+	case !isRefusal(err):
+		return Creation{Outcome: Unknown, Err: err}
+	case !apierrors.IsAlreadyExists(err):
+		return Creation{Outcome: Refused, Err: err}
+	}
+	holder, readErr := client.Get(ctx, pod.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(readErr):
+		return Creation{Outcome: Refused, Err: err} // the holder has gone since
+	case readErr != nil:
+		return Creation{Outcome: Unknown, Err: fmt.Errorf("read the pod that holds the name: %w", readErr)}
+	case c.sameMember(holder, pod):
+		return Creation{Outcome: Created, Pod: holder}
+	}
+	return Creation{Outcome: Refused, Pod: holder, Err: ErrNameTaken}
+}
+
+// isRefusal reports whether err proves that the request stored nothing.
+func isRefusal(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	code := status.Status().Code
+	return code >= http.StatusBadRequest && code < http.StatusInternalServerError && code != http.StatusRequestTimeout
+}
