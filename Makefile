@@ -1,0 +1,35 @@
+# The root module needs only Go. The nested modules hold what needs a real API
+# server or more dependencies.
+NESTED := $(patsubst %/go.mod,%,$(wildcard test/go.mod examples/*/go.mod))
+
+# $(call each,MODULES,COMMAND) runs COMMAND in every module, and fails if it failed in any.
+each = status=0; for module in $(1); do echo "== $@ in $$module"; (cd $$module && $(2)) || status=1; done; exit $$status
+
+# Starts a recipe that needs the Kubernetes binaries.
+with-kubernetes = KUBEBUILDER_ASSETS=$$(hack/install-kubernetes.sh) || exit; export KUBEBUILDER_ASSETS
+
+.PHONY: test race vet lint e2e bench apidiff
+
+test:
+	go test ./...
+
+race:
+	go test -race -timeout 20m ./...
+
+vet:
+	@$(call each,. $(NESTED),go vet ./...)
+
+lint:
+	@linter=$$(hack/install-golangci-lint.sh) || exit; $(call each,. $(NESTED),"$$linter" run ./...)
+
+# One package at a time, since each boots its own control plane. The results are
+# never cached, since Go cannot see which binaries the tests build and run.
+e2e:
+	@$(with-kubernetes); $(call each,$(NESTED),go test -p 1 -count 1 -timeout 20m ./...)
+
+bench:
+	@$(with-kubernetes); cd test && go run ./bench
+
+# make apidiff BASE=<commit>
+apidiff:
+	@hack/apidiff.sh "$$BASE"
