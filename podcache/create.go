@@ -66,8 +66,8 @@ type Creation struct {
 // [ErrNotSynced]; nothing was sent then.
 //
 // Each pod is in the cache from before its request is sent until it is refused
-// or gone. Requests go out in batches of 1, 2, 4 and so on, and stop after a batch
-// in which a pod was not created, so that a full quota costs a few calls.
+// or gone. Requests go out 1, 2, 4 and more at a time, and none starts once a pod
+// was not created, so that a full quota costs a few calls.
 //
 // Create can be repeated. A pod that the cache knows to exist costs no call, and
 // an Unanswered one is sent again.
@@ -91,8 +91,7 @@ func (c *Cache) Create(ctx context.Context, pods []*corev1.Pod) ([]Creation, err
 		c.mu.RUnlock()
 	}
 	opts := parallel.Options{Limit: c.opts.Parallelism, SlowStart: true, StopOnError: true}
-	err := parallel.ForEach(ctx, missing, opts, func(_ context.Context, i int) error {
-		// With the caller's context, one refusal never cuts off the rest of its batch.
+	err := parallel.ForEach(ctx, missing, opts, func(ctx context.Context, i int) error {
 		c.createOne(ctx, pods[i], &results[i])
 		return results[i].Err
 	})
