@@ -1,0 +1,189 @@
+package grouping
+
+import (
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+)
+
+// An Index holds objects by project, job and submission. It is safe for
+// concurrent use, and is a [cache.ResourceEventHandler] for the caller's
+// informer. The zero value is an empty index with the default scheme.
+//
+// A change takes constant time, and a query looks only at the job or project
+// that it names. Results are ordered by project, job, submission ID and object
+// name. The slices are the caller's; the objects are shared and read-only.
+type Index[T metav1.Object] struct {
+	schemes []Scheme
+
+	mu sync.RWMutex
+	// An update replaces an entry and changes only the position of any other,
+	// so queries can sort and read entries after they have let go of the lock.
+	entries  shrinkMap[objectKey, *entry[T]]
+	projects shrinkMap[Project, *shrinkMap[string, group[T]]]
+}
+
+var _ cache.ResourceEventHandler = (*Index[metav1.Object])(nil)
+
+// NewIndex returns an empty index that reads each object with the first of the
+// schemes that can, or with the default scheme if none is given. Pass [Presets]
+// to group as [Detect] does; jobs of different systems then share a group if
+// their namespace, project and name are equal.
+func NewIndex[T metav1.Object](schemes ...Scheme) *Index[T] {
+	return &Index[T]{schemes: slices.Clone(schemes)}
+}
+
+// Set adds obj in place of any object of the same kind, namespace and name. It
+// reports whether obj belongs to a job; if not, it is kept in [Index.Unkeyed].
+// A nil obj is ignored.
+func (x *Index[T]) Set(obj T) bool {
+	if isNil(obj) {
+		return false
+	}
+	sub, keyed := x.read(obj)
+	e := &entry[T]{key: keyOf(obj), sub: sub, obj: obj}
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	old := x.entries.items[e.key]
+	x.entries.set(e.key, e)
+	if old != nil && old.sub.Job == sub.Job {
+		e.at = old.at
+		x.group(sub.Job)[e.at] = e
+		return keyed
+	}
+	if old != nil {
+		x.setGroup(old.sub.Job, x.group(old.sub.Job).without(old))
+	}
+	x.setGroup(sub.Job, x.group(sub.Job).with(e))
+	return keyed
+}
+
+// Delete removes the object of obj's kind, namespace and name, whatever obj's
+// labels now say. It leaves a successor with another UID alone.
+func (x *Index[T]) Delete(obj T) {
+	if isNil(obj) {
+		return
+	}
+	key, uid := keyOf(obj), obj.GetUID()
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	e := x.entries.items[key]
+	if e == nil {
+		return
+	}
+	if held := e.obj.GetUID(); held != "" && uid != "" && held != uid {
+		return
+	}
+	x.entries.delete(key)
+	x.setGroup(e.sub.Job, x.group(e.sub.Job).without(e))
+}
+
+// OnAdd calls [Index.Set]. Like the other handlers it ignores what is not a T.
+func (x *Index[T]) OnAdd(obj any, _ bool) {
+	if t, ok := obj.(T); ok {
+		x.Set(t)
+	}
+}
+
+// OnUpdate calls [Index.Set] with the new object.
+func (x *Index[T]) OnUpdate(_, obj any) { x.OnAdd(obj, false) }
+
+// OnDelete calls [Index.Delete] with the object, or with a tombstone's.
+func (x *Index[T]) OnDelete(obj any) {
+	if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+		obj = tombstone.Obj
+	}
+	if t, ok := obj.(T); ok {
+		x.Delete(t)
+	}
+}
+
+// Len returns the number of objects, unkeyed ones included.
+func (x *Index[T]) Len() int {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return len(x.entries.items)
+}
+
+// Project returns the objects of all the project's jobs.
+func (x *Index[T]) Project(project Project) []T {
+	var found group[T]
+	x.mu.RLock()
+	if jobs := x.projects.items[project]; jobs != nil {
+		for name, g := range jobs.items {
+			if name != "" {
+				found = append(found, g...)
+			}
+		}
+	}
+	x.mu.RUnlock()
+	return found.sorted().objects()
+}
+
+// Job returns the job's objects, of every submission and of none.
+func (x *Index[T]) Job(job Job) []T {
+	return x.query(job, func(string) bool { return job.Name != "" })
+}
+
+// Submission returns the objects that carry exactly sub's ID. For an empty ID
+// those are the objects of the job as a whole.
+func (x *Index[T]) Submission(sub Submission) []T {
+	return x.query(sub.Job, func(id string) bool { return sub.Job.Name != "" && id == sub.ID })
+}
+
+// OtherSubmissions returns what the job's submissions other than sub have left.
+// Objects of the job as a whole belong to no submission and are not included.
+func (x *Index[T]) OtherSubmissions(sub Submission) []T {
+	return x.query(sub.Job, func(id string) bool { return id != "" && id != sub.ID })
+}
+
+// Unkeyed returns the objects that no scheme of the index could read, ordered
+// by namespace and name.
+func (x *Index[T]) Unkeyed() []T {
+	// They are filed under the zero Job, which no scheme ever reads.
+	return x.query(Job{}, func(string) bool { return true })
+}
+
+func (x *Index[T]) query(job Job, wants func(id string) bool) []T {
+	x.mu.RLock()
+	found := slices.Clone(x.group(job))
+	x.mu.RUnlock()
+	found = slices.DeleteFunc(found, func(e *entry[T]) bool { return !wants(e.sub.ID) })
+	return found.sorted().objects()
+}
+
+func (x *Index[T]) read(obj T) (Submission, bool) {
+	if len(x.schemes) == 0 {
+		return Scheme{}.Read(obj)
+	}
+	_, sub, ok := readFirst(x.schemes, obj)
+	return sub, ok
+}
+
+func (x *Index[T]) group(job Job) group[T] {
+	if jobs := x.projects.items[job.project()]; jobs != nil {
+		return jobs.items[job.Name]
+	}
+	return nil
+}
+
+// setGroup stores a job's group, and frees whatever an empty one leaves empty.
+func (x *Index[T]) setGroup(job Job, g group[T]) {
+	jobs := x.projects.items[job.project()]
+	if jobs == nil {
+		jobs = &shrinkMap[string, group[T]]{}
+		x.projects.set(job.project(), jobs)
+	}
+	if len(g) > 0 {
+		jobs.set(job.Name, g)
+		return
+	}
+	jobs.delete(job.Name)
+	if len(jobs.items) == 0 {
+		x.projects.delete(job.project())
+	}
+}
