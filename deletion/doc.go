@@ -1,0 +1,26 @@
+// Package deletion deletes pods and waits until they are gone.
+//
+// # Limits
+//
+//   - Gone means that the API server no longer has the pod with that UID. After a forced deletion
+//     its processes may still run; [Result.Forced] says when force was used.
+//   - A job's pods are those that match its keys or that this Deleter has seen match them. A pod
+//     that lost its labels before the first list, or that is created after the last, is not found.
+//     What was seen is kept in memory until the teardown is done or has been left for an hour.
+//   - Finalizers are never removed, and there is no timeout but the context's.
+//   - Force compares the local clock with a deadline from the server's.
+//   - client-go's fake clientset has no UIDs, grace periods or finalizers, so it cannot show a
+//     reused name or a pod that lingers. Waits poll it, because its watches lose events.
+//
+// # Use
+//
+// A [Target] says what to delete: [Pods], a [Job] or a [Submission], the last two with their owners
+// and other resources if wanted. [Deleter.Delete] blocks until the target is gone. [Deleter.Step]
+// makes one pass, for a reconciler. [Deleter.Request] and [Deleter.Inspect] serve a caller that
+// reads the pods itself. All return a [Result] that says what remains and why.
+//
+// Deletes run in parallel, each with a UID precondition, so a new pod under an old name is safe.
+// A pod that is missing from a selector or a cache is never taken for gone without a live read.
+//
+// A Deleter needs the rights to get, list, watch and delete pods, and to list and delete each [Resource].
+package deletion

@@ -1,0 +1,257 @@
+package deletion
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+
+	"github.com/podsteward/podsteward/internal/podlist"
+)
+
+// Step makes one pass over target and does not wait: it lists, calls the fence, and sends the
+// deletes that are due, at most 500 for pods and as many for each other kind. Pods that have left
+// the list since the last step cost one read each, up to 500. Call it again when a pod changes, or
+// after RequeueAfter, until the result is done.
+func (d *Deleter) Step(ctx context.Context, target Target) (Result, error) {
+	t, err := d.begin(target)
+	if err != nil {
+		return Result{unconfirmed: true}, err
+	}
+	return t.finish(t.pass(ctx, maxCalls))
+}
+
+// A teardown is what one call knows about its target.
+type teardown struct {
+	*Deleter
+	target Target
+	scope  scope
+	seen
+
+	spared  sets.Set[identity]
+	answers map[identity]answer // to the latest pass's deletes
+	forced  sets.Set[string]
+	version string    // of the latest list of pods
+	judged  time.Time // when the latest pass decided what was due
+	// confirmed is set while there can be no pod but those that were seen.
+	confirmed bool
+}
+
+func (d *Deleter) begin(target Target) (*teardown, error) {
+	scope, err := target.scope(d.opts.Scheme)
+	if err != nil {
+		return nil, err
+	}
+	t := &teardown{Deleter: d, target: target, scope: scope, forced: sets.New[string]()}
+	t.seen = d.memory.recall(target, d.opts.Clock.Now())
+	for _, pod := range target.pods {
+		t.pods[identify(pod)] = pod
+	}
+	return t, nil
+}
+
+func (t *teardown) finish(err error) (Result, error) {
+	if err != nil {
+		t.confirmed = false
+		err = fmt.Errorf("deleting %s: %w", t.target.describe(), err)
+	}
+	result := t.result()
+	t.memory.store(t, result.Done())
+	return result, err
+}
+
+// pass reads, fences and deletes, in that order: a fence read before the list would let the list
+// hold pods of a submission that began after it.
+func (t *teardown) pass(ctx context.Context, limit int) error {
+	t.confirmed, t.answers = false, nil
+	if t.target.kind == podSet && len(t.pods) == 0 {
+		t.confirmed = true
+		return nil
+	}
+	if err := t.listObjects(ctx); err != nil {
+		return err
+	}
+	if err := t.listPods(ctx); err != nil {
+		return err
+	}
+	if err := t.applyFence(ctx); err != nil {
+		return err
+	}
+	if all, err := t.deleteObjects(ctx, 0, len(t.target.owners), limit); !all {
+		return err
+	}
+
+	var err error
+	pending := t.pending()
+	t.judged = t.opts.Clock.Now()
+	t.answers, err = t.send(ctx, pending, t.judged, limit)
+	t.confirmed = true
+	for id, answer := range t.answers {
+		if answer.forced {
+			t.forced.Insert(id.name)
+		}
+		if answer.gone {
+			t.pods[id] = nil
+			// It went after the list, and may have been replaced.
+			t.confirmed = t.target.kind == podSet
+		}
+	}
+	if len(pending) == 0 {
+		_, err = t.deleteObjects(ctx, len(t.target.owners), len(t.target.owners)+len(t.target.others), limit)
+	}
+	return err
+}
+
+// keyed reports whether obj carries the keys of the target's job or submission.
+func (t *teardown) keyed(obj metav1.Object) bool {
+	if t.target.kind == podSet {
+		return false
+	}
+	sub, ok := t.opts.Scheme.Read(obj)
+	return ok && sub.Job == t.target.sub.Job && (t.target.kind == wholeJob || sub.ID == t.target.sub.ID)
+}
+
+// inScope reports whether events for pod reach a watch on the target's scope.
+func (t *teardown) inScope(pod *corev1.Pod) bool {
+	return t.scope.labels.Matches(labels.Set(pod.Labels)) && (t.target.kind == podSet || t.keyed(pod))
+}
+
+func (t *teardown) listPods(ctx context.Context) error {
+	scope, owners := t.scope, t.ownerUIDs()
+	if len(owners) > 0 {
+		scope = scope.widened()
+	}
+	for {
+		listed, version, err := podlist.Matching(ctx, t.client, scope.namespace, scope.listOptions(), func(pod *corev1.Pod) bool {
+			return t.pods[identify(pod)] != nil || t.pods[byName(pod)] != nil || t.keyed(pod) || ownedBy(pod, owners)
+		})
+		if err != nil {
+			return err
+		}
+		t.version = version
+		missing := maps.Clone(t.pods)
+		for _, pod := range listed {
+			delete(missing, byName(pod))
+			delete(missing, identify(pod))
+			t.observe(pod)
+		}
+		var doubtful []identity
+		for id, pod := range missing {
+			if scope.labels.Empty() || !t.remains(pod) {
+				t.pods[id] = nil
+			} else {
+				doubtful = append(doubtful, id)
+			}
+		}
+		if len(doubtful) <= maxCalls {
+			return t.confirm(ctx, doubtful)
+		}
+		scope = scope.widened()
+	}
+}
+
+// confirm reads pods that left a selector, which deletion and a change of labels both cause.
+func (t *teardown) confirm(ctx context.Context, ids []identity) error {
+	slices.SortFunc(ids, compareIdentities)
+	live := make([]*corev1.Pod, len(ids))
+	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) (err error) {
+		live[i], err = t.client.Pods(ids[i].namespace).Get(ctx, ids[i].name, metav1.GetOptions{})
+		return err
+	})
+	var failed failures
+	for i, id := range ids {
+		switch err := errs[i]; {
+		case err == nil && (id.uid == "" || id.uid == live[i].UID):
+			t.observe(live[i])
+		case err == nil || apierrors.IsNotFound(err):
+			t.pods[id] = nil
+		default:
+			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))
+		}
+	}
+	return failed.err()
+}
+
+// observe records a pod that was read live, in place of any entry that had only its name.
+func (t *teardown) observe(pod *corev1.Pod) {
+	delete(t.pods, byName(pod))
+	t.pods[identify(pod)] = pod
+}
+
+// applyFence forgets whatever the fence spares.
+func (t *teardown) applyFence(ctx context.Context) error {
+	t.spared = sets.New[identity]()
+	if t.target.fence == nil || len(t.pods)+len(t.objects) == 0 {
+		return nil
+	}
+	spare, err := t.target.fence(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errFence, err)
+	}
+	if spare == nil {
+		return nil
+	}
+	sparedOwners := t.ownerUIDs()
+	for id, obj := range t.objects {
+		if obj != nil && spare(obj) {
+			t.spared.Insert(id.identity)
+			delete(t.objects, id)
+		}
+	}
+	sparedOwners = sparedOwners.Difference(t.ownerUIDs())
+	for id, pod := range t.pods {
+		if pod != nil && (spare(pod) || ownedBy(pod, sparedOwners)) {
+			t.spared.Insert(id)
+			delete(t.pods, id)
+		}
+	}
+	return nil
+}
+
+// remains reports whether an entry of t.pods is still waited for.
+func (t *teardown) remains(pod *corev1.Pod) bool {
+	return pod != nil && !t.opts.Until.metBy(pod)
+}
+
+// pending returns the pods that remain, in order of name.
+func (t *teardown) pending() []*corev1.Pod {
+	var pods []*corev1.Pod
+	for _, pod := range t.pods {
+		if t.remains(pod) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return compareIdentities(identify(a), identify(b)) })
+	return pods
+}
+
+func (t *teardown) result() Result {
+	now := t.opts.Clock.Now()
+	result := t.summarize(t.pending(), t.answers, now)
+	result.Total, result.Waited, result.unconfirmed = len(t.pods), now.Sub(t.began), !t.confirmed
+	result.Objects = t.objectsOf(0, len(t.target.owners)+len(t.target.others))
+	if len(t.forced) > 0 {
+		result.Forced = sets.List(t.forced)
+	}
+	if !result.Done() && len(result.Remaining) == 0 {
+		result.RequeueAfter = min(lookSoon, t.opts.Recheck)
+	}
+	return result
+}
+
+func byName(pod *corev1.Pod) identity {
+	return identity{namespace: pod.Namespace, name: pod.Name}
+}
+
+func compareIdentities(a, b identity) int {
+	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.uid, b.uid))
+}
