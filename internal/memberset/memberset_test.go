@@ -1,0 +1,45 @@
+package memberset_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/podsteward/podsteward/internal/memberset"
+)
+
+func TestSmallSetsReadAsRanges(t *testing.T) {
+	var s memberset.Set
+	for _, m := range []int{70, 0, 1, 2, 8, 9} {
+		s.Add(m)
+	}
+	assert.Equal(t, "0-2,8-9,70", s.String())
+	assert.Equal(t, 6, s.Len())
+}
+
+func TestEverySetSurvivesItsStoredFormAndStaysSmall(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, size := range []int{1, 8, 9, 1000, 100_000} {
+		for _, density := range []float64{0, 0.001, 0.5, 0.999, 1} {
+			var s memberset.Set
+			for i := range size {
+				if rng.Float64() < density {
+					s.Add(i)
+				}
+			}
+			got, err := memberset.Parse(s.String(), size)
+			require.NoError(t, err)
+			assert.Equal(t, s, got)
+			assert.Less(t, len(s.String()), 17_000)
+		}
+	}
+}
+
+func TestParseRefusesDamage(t *testing.T) {
+	for _, text := range []string{"x", "1,", "-1", "3-1", "2,1", "1,1", "0-10", "0-99999999999", "bits:", "bits:!", "bits:AA", "bits:AAQ"} {
+		_, err := memberset.Parse(text, 10)
+		assert.Error(t, err, text)
+	}
+}

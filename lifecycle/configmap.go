@@ -1,0 +1,182 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/objectname"
+)
+
+const (
+	statusKey = "status"
+	// noRecord stands in for the status of a job that has not started, so that
+	// an empty or missing value always means damage.
+	noRecord = "none"
+)
+
+// ConfigMapOptions configures a ConfigMapStore.
+type ConfigMapOptions struct {
+	// Scheme labels the ConfigMaps with their job.
+	Scheme grouping.Scheme
+	// NoCreate leaves it to the caller to create each job's ConfigMap, from
+	// Blank. A missing ConfigMap is then a NotFound error and not a new job, so
+	// a job that was deleted cannot start again by accident.
+	NoCreate bool
+}
+
+// ConfigMapStore keeps each job's Status as JSON under the key "status" of a
+// ConfigMap in the job's namespace, and leaves other keys alone. It needs get,
+// create and patch on configmaps. Deleting the ConfigMap forgets the job.
+type ConfigMapStore struct {
+	client typedcorev1.ConfigMapsGetter
+	opts   ConfigMapOptions
+}
+
+// NewConfigMapStore returns a Store on client, which must not read from a cache.
+func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStore, error) {
+	if client == nil {
+		return nil, fmt.Errorf("%w: the ConfigMap client is nil", ErrInvalid)
+	}
+	return &ConfigMapStore{client: client, opts: opts}, nil
+}
+
+// Blank returns the job's ConfigMap, named and labelled, as it looks with no
+// record. Add an owner or keys of your own, and create it.
+func (c *ConfigMapStore) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
+	cm := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: configMapName(job)},
+		Data:       map[string]string{statusKey: noRecord},
+	}
+	if err := c.opts.Scheme.Stamp(cm, grouping.Submission{Job: job}, ""); err != nil {
+		return nil, err
+	}
+	return cm, nil
+}
+
+// Get implements Store.
+func (c *ConfigMapStore) Get(ctx context.Context, job grouping.Job) (Record, error) {
+	if err := c.opts.Scheme.Validate(job); err != nil {
+		return Record{}, err
+	}
+	name := configMapName(job)
+	cm, err := c.client.ConfigMaps(job.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && !c.opts.NoCreate {
+		return Record{}, nil
+	}
+	if err != nil {
+		return Record{}, fmt.Errorf("get configmap %s: %w", name, err)
+	}
+	text := cm.Data[statusKey]
+	status, err := decode(text)
+	if err != nil {
+		return Record{}, fmt.Errorf("configmap %s: %w", name, err)
+	}
+	return Record{Status: status, Token: text}, nil
+}
+
+// Swap implements Store.
+func (c *ConfigMapStore) Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error) {
+	text, err := json.Marshal(next)
+	if err != nil {
+		return Record{}, err
+	}
+	if old.Token == "" && !c.opts.NoCreate {
+		err = c.create(ctx, job, string(text))
+	} else {
+		err = c.patch(ctx, job, old.Token, string(text))
+	}
+	if err != nil {
+		return Record{}, err
+	}
+	return Record{Status: next, Token: string(text)}, nil
+}
+
+func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text string) error {
+	cm, err := c.Blank(job)
+	if err != nil {
+		return err
+	}
+	cm.Data[statusKey] = text
+	_, err = c.client.ConfigMaps(job.Namespace).Create(ctx, cm, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return ErrConflict
+	}
+	if err != nil {
+		return fmt.Errorf("create configmap %s: %w", cm.Name, err)
+	}
+	return nil
+}
+
+// patch swaps by a JSON patch test, which, unlike a resource version, the fake
+// clientset honours too, and which others' edits to the ConfigMap do not upset.
+func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text string) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value string `json:"value"`
+	}
+	const path = "/data/" + statusKey
+	patch, err := json.Marshal([]operation{{"test", path, old}, {"replace", path, text}})
+	if err != nil {
+		return err
+	}
+	name := configMapName(job)
+	_, err = c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
+		return ErrConflict
+	case apierrors.IsInvalid(err):
+		// The server words a failed test like any other invalid patch.
+		current, readErr := c.Get(ctx, job)
+		if readErr != nil {
+			return readErr
+		}
+		if current.Token != old {
+			return ErrConflict
+		}
+	}
+	return fmt.Errorf("patch configmap %s: %w", name, err)
+}
+
+func configMapName(job grouping.Job) string {
+	return "podsteward-" + objectname.For(job, "")
+}
+
+func decode(text string) (Status, error) {
+	if text == noRecord {
+		return Status{}, nil
+	}
+	// A newer format may have changed anything but the version.
+	var header struct {
+		Version int32 `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(text), &header); err != nil {
+		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
+	}
+	if header.Version > formatVersion {
+		return Status{}, Status{Version: header.Version}.validate()
+	}
+	var status Status
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&status); err != nil {
+		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
+	}
+	if status == (Status{}) {
+		return Status{}, fmt.Errorf("%w: key %q holds no status", ErrDamaged, statusKey)
+	}
+	return status, status.validate()
+}

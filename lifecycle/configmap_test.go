@@ -1,0 +1,117 @@
+package lifecycle_test
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/fake"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/storetest"
+)
+
+// storedName is part of the stored format: records are found by it.
+const storedName = "podsteward-train-88080aa86a2b"
+
+func configMapStore(t *testing.T, opts lifecycle.ConfigMapOptions) (*lifecycle.ConfigMapStore, *fake.Clientset) {
+	t.Helper()
+	client := fake.NewClientset()
+	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), opts)
+	require.NoError(t, err)
+	return store, client
+}
+
+func stores(t *testing.T) map[string]lifecycle.Store {
+	t.Helper()
+	store, _ := configMapStore(t, lifecycle.ConfigMapOptions{})
+	return map[string]lifecycle.Store{"memory": &lifecycle.MemoryStore{}, "configmap": store}
+}
+
+func holding(text string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: storedName},
+		Data:       map[string]string{"status": text},
+	}
+}
+
+func TestTheStoresKeepTheContract(t *testing.T) {
+	for name, store := range stores(t) {
+		other := grouping.Job{Namespace: job.Namespace, Project: "other", Name: job.Name}
+		assert.NoError(t, storetest.Check(t.Context(), store, job, other), name)
+	}
+}
+
+func TestFormatVersion1OpensWhole(t *testing.T) {
+	golden, err := os.ReadFile("testdata/status-v1.json")
+	require.NoError(t, err)
+	store, client := configMapStore(t, lifecycle.ConfigMapOptions{})
+	require.NoError(t, client.Tracker().Add(holding(string(golden))))
+
+	record, err := store.Get(t.Context(), job)
+
+	require.NoError(t, err)
+	written, err := json.Marshal(record.Status)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(golden), string(written))
+	assert.Equal(t, 11, record.Status.Created.Len())
+	assert.Equal(t, 3, record.Status.Finished.Len())
+	for _, member := range []int{0, 2, 8} {
+		assert.True(t, record.Status.Finished.Has(member), member)
+	}
+	fields := reflect.ValueOf(record.Status)
+	for i := range fields.NumField() {
+		assert.False(t, fields.Field(i).IsZero(), "%s is not in version 1: a new field needs a new version", fields.Type().Field(i).Name)
+	}
+}
+
+func TestAnUnreadableRecordIsAnErrorAndIsNeverOverwritten(t *testing.T) {
+	const valid = `{"version":1,"incarnation":"a","run":1,"attempt":1,"submission":"a","members":2,`
+	for text, want := range map[string]error{
+		``:                                     lifecycle.ErrDamaged,
+		`{}`:                                   lifecycle.ErrDamaged,
+		`null`:                                 lifecycle.ErrDamaged,
+		`{"state":"Running"}`:                  lifecycle.ErrDamaged,
+		valid:                                  lifecycle.ErrDamaged,
+		valid + `"state":"Completed"}`:         lifecycle.ErrDamaged,
+		valid + `"state":"Running"}{}`:         lifecycle.ErrDamaged,
+		valid + `"state":"Running","extra":1}`: lifecycle.ErrDamaged,
+		valid + `"state":"Running","created":"2"}`: lifecycle.ErrDamaged,
+		`{"version":2,"state":{"new":"shape"}}`:    lifecycle.ErrNewerFormat,
+	} {
+		store, client := configMapStore(t, lifecycle.ConfigMapOptions{})
+		require.NoError(t, client.Tracker().Add(holding(text)))
+
+		_, err := newGuard(t, store, lifecycle.GuardOptions{}).Apply(t.Context(), job, abort)
+
+		require.ErrorIs(t, err, want, text)
+		require.ErrorContains(t, err, storedName)
+		assert.Len(t, client.Actions(), 1, "only the read")
+	}
+}
+
+func TestNoCreateKeepsTheCallersKeysAndNeverRevivesADeletedJob(t *testing.T) {
+	store, client := configMapStore(t, lifecycle.ConfigMapOptions{NoCreate: true})
+	guard, configMaps := newGuard(t, store, lifecycle.GuardOptions{}), client.CoreV1().ConfigMaps(job.Namespace)
+	cm, err := store.Blank(job)
+	require.NoError(t, err)
+	cm.Data["spec"] = "mine"
+	require.NoError(t, client.Tracker().Add(cm))
+
+	record, err := guard.Apply(t.Context(), job, start)
+	require.NoError(t, err)
+	cm, err = configMaps.Get(t.Context(), cm.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "mine", cm.Data["spec"])
+
+	require.NoError(t, configMaps.Delete(t.Context(), cm.Name, metav1.DeleteOptions{}))
+	_, err = guard.ApplyTo(t.Context(), job, record, abort)
+	assert.True(t, apierrors.IsNotFound(err), err)
+}

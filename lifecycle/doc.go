@@ -1,0 +1,21 @@
+// Package lifecycle keeps a job's state moving forward only, however many
+// writers race and however late their reports arrive.
+//
+// It knows nothing about pods. It guarantees that a decision, once recorded,
+// stands; that pods are really gone before Aborted is reported is up to the
+// caller, or to the podsteward package. It is only as safe as the Store's
+// compare-and-swap, which package storetest checks.
+//
+//	Suspended → Pending → Running → Succeeding → Succeeded
+//	                              → Failing    → Failed
+//	                              → Aborting   → Aborted
+//	                              → Restarting → Pending or Suspended, in a new submission
+//
+// There are three ways in:
+//
+//   - [Guard] applies an [Event] to the [Status] in a [Store], and judges it
+//     again after every conflict.
+//   - [Transition] is the same judgement as a pure function, for a controller
+//     that writes its own status.
+//   - [Table] is the forward-only check for a controller with phases of its own.
+package lifecycle

@@ -1,0 +1,233 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/printable"
+)
+
+// Caps on text, in bytes. They keep the record small.
+const (
+	maxWord     = 253
+	maxSentence = 1024
+)
+
+// Transition returns the status that follows s after event. It is pure: id is a
+// fresh value from NewID, used only if the event opens a submission.
+//
+// A repeated event returns s and no error. A stale or backward one returns s and
+// a *RefusedError. The caller must store the result by compare-and-swap, and on
+// a conflict read the status and call Transition again.
+func Transition(s Status, event Event, now time.Time, id string) (Status, error) {
+	if event == nil {
+		return s, fmt.Errorf("%w: the event is nil", ErrInvalid)
+	}
+	if err := checkID(id); err != nil {
+		return s, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if err := s.validate(); err != nil {
+		return s, err
+	}
+	next, err := event.apply(s, now, id)
+	if err != nil {
+		return s, err
+	}
+	return next, nil
+}
+
+func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
+	switch {
+	case e.Members < 1 || e.Members > MaxMembers:
+		return s, fmt.Errorf("%w: %d members; a job has from 1 to %d", ErrInvalid, e.Members, MaxMembers)
+	case e.Revision < 0:
+		return s, fmt.Errorf("%w: revision %d is negative", ErrInvalid, e.Revision)
+	case e.From != "" && e.From != Suspended && e.From != Restarting:
+		return s, fmt.Errorf("%w: no submission opens from %.40q", ErrInvalid, e.From)
+	case e.From == "" && s.State != "":
+		return s, nil
+	case e.From != "":
+		if err := s.expect(e.Submission); err != nil {
+			return s, err
+		}
+	}
+	switch {
+	case e.Revision < s.Revision:
+		return s, refuse(s, ErrStale, fmt.Sprintf("revision %d is below the recorded %d", e.Revision, s.Revision))
+	case e.From == Suspended && s.State.Active() && !e.Suspend:
+		return s, nil
+	case e.From != s.State:
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s, not %s", s.State, e.From))
+	case s.State == "":
+		s = first(id)
+	case s.State == Restarting:
+		if id == s.Submission {
+			return s, fmt.Errorf("%w: ID %q is not fresh", ErrInvalid, id)
+		}
+		s = Status{
+			Version: s.Version, Incarnation: s.Incarnation, Run: s.Run, Retries: s.Retries,
+			Attempt: s.Attempt + 1, Submission: id,
+		}
+	}
+	s.Members, s.Revision = int32(e.Members), e.Revision
+	state := Pending
+	if e.Suspend {
+		state = Suspended
+	}
+	if s.State == state {
+		return s, nil
+	}
+	return s.enter(state, now), nil
+}
+
+func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
+	if e.State.rank() == 0 || e.State == Aborting || e.State == Restarting {
+		return s, fmt.Errorf("%w: state %.40q cannot be reported", ErrInvalid, e.State)
+	}
+	if err := s.expect(e.Submission); err != nil {
+		return s, err
+	}
+	outcome := s.State.Outcome()
+	switch {
+	case e.State == s.State, s.State.Terminal() && e.State.Outcome() == outcome:
+		return s, nil
+	case e.State.rank() <= s.State.rank(),
+		s.State == Restarting,
+		outcome != "" && e.State != outcome,
+		outcome == "" && e.State == Aborted:
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot become %s", s.State, e.State))
+	case outcome != "" || e.State.Active():
+		return s.enter(e.State, now), nil
+	case e.State == Failing:
+		return s.decide(Failing, e.Cause, now, e.HoldUntil)
+	default:
+		return s.decide(e.State, e.Cause, now, time.Time{})
+	}
+}
+
+func (e Restart) apply(s Status, now time.Time, _ string) (Status, error) {
+	if e.Charge.User < 0 || e.Charge.Infrastructure < 0 {
+		return s, fmt.Errorf("%w: charge %+v is negative", ErrInvalid, e.Charge)
+	}
+	if err := s.expect(e.Submission); err != nil {
+		return s, err
+	}
+	if s.State.Outcome() != "" {
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot restart", s.State))
+	}
+	if s.State == Restarting {
+		s.Revision = max(s.Revision, e.Revision)
+		return s, nil
+	}
+	s, err := s.decide(Restarting, e.Cause, now, e.NotBefore)
+	s.Revision = max(s.Revision, e.Revision)
+	s.Retries.User += e.Charge.User
+	s.Retries.Infrastructure += e.Charge.Infrastructure
+	return s, err
+}
+
+func (e Abort) apply(s Status, now time.Time, id string) (Status, error) {
+	if s.State == "" && e.Run.Incarnation == "" && (e.Run.Number == 0 || e.Run.Number == 1) {
+		s = first(id)
+	} else if err := s.expectRun(e.Run); err != nil {
+		return s, err
+	}
+	switch s.State.Outcome() {
+	case "":
+		return s.decide(Aborting, Cause{Reason: "AbortRequested", Message: e.Message}, now, time.Time{})
+	case Aborted:
+		return s, nil
+	default:
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is already %s and cannot be aborted", s.State))
+	}
+}
+
+func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
+	if s.Run > 1 && e.Run.names(s.Incarnation, s.Run-1) {
+		return s, nil
+	}
+	if err := s.expectRun(e.Run); err != nil {
+		return s, err
+	}
+	if s.State.Outcome() != "" && !s.State.Terminal() {
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once it is %s", s.State, s.State.Outcome()))
+	}
+	s.Run++
+	s.Retries = Retries{}
+	return s.decide(Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
+}
+
+// first returns the beginning of a job's first record.
+func first(id string) Status {
+	return Status{Version: formatVersion, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
+}
+
+// enter moves to state and drops the waits of the state before.
+func (s Status) enter(state State, now time.Time) Status {
+	if !s.State.Active() || !state.Active() {
+		s.Blocked, s.Recoveries, s.NotBefore, s.RefusedSince = "", 0, metav1.Time{}, metav1.Time{}
+	}
+	s.State, s.Since = state, timestamp(now)
+	return s
+}
+
+// decide enters a state that records a decision, with its cause.
+func (s Status) decide(state State, cause Cause, now, notBefore time.Time) (Status, error) {
+	if cause.Pod != "" && s.Finished.Has(cause.Member) {
+		return s, refuse(s, ErrStale, fmt.Sprintf("member %d is recorded as finished", cause.Member))
+	}
+	s = s.enter(state, now)
+	s.Reason = printable.Line(cause.Reason, maxWord)
+	s.Message = printable.Line(cause.Message, maxSentence)
+	s.Pod = printable.Line(cause.Pod, maxWord)
+	s.NotBefore = deadline(notBefore)
+	return s, nil
+}
+
+func (s Status) expect(submission string) error {
+	switch {
+	case submission == "":
+		return fmt.Errorf("%w: the event names no submission", ErrInvalid)
+	case s.State == "":
+		return refuse(s, ErrNoRecord, "the job has not started")
+	case submission != s.Submission:
+		return refuse(s, ErrStale, fmt.Sprintf("submission %.63q is not the current one, %q", submission, s.Submission))
+	}
+	return nil
+}
+
+func (s Status) expectRun(run Run) error {
+	switch {
+	case run.Number < 0:
+		return fmt.Errorf("%w: run %d is negative", ErrInvalid, run.Number)
+	case s.State == "":
+		return refuse(s, ErrNoRecord, "the job has not started")
+	case !run.names(s.Incarnation, s.Run):
+		return refuse(s, ErrStale, fmt.Sprintf("run %d of incarnation %.63q is not the current one, %d of %q",
+			run.Number, run.Incarnation, s.Run, s.Incarnation))
+	}
+	return nil
+}
+
+func (r Run) names(incarnation string, number int32) bool {
+	return (r.Incarnation == "" || r.Incarnation == incarnation) && (r.Number == number || r.Number == 0 && number == 1)
+}
+
+// timestamp cuts t to the whole seconds that a stored metav1.Time keeps, so that
+// a status equals itself after a round trip.
+func timestamp(t time.Time) metav1.Time {
+	if t.IsZero() {
+		return metav1.Time{}
+	}
+	return metav1.Unix(t.Unix(), 0)
+}
+
+// deadline rounds up instead, so that no wait is cut short.
+func deadline(t time.Time) metav1.Time {
+	if t.Nanosecond() > 0 {
+		t = t.Add(time.Second)
+	}
+	return timestamp(t)
+}
