@@ -1,0 +1,157 @@
+package issues
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+)
+
+// CoreEvent converts an events.k8s.io/v1 event to the core/v1 form that this
+// package reads. The two share memory.
+func CoreEvent(event *eventsv1.Event) corev1.Event {
+	core := corev1.Event{
+		ObjectMeta:          event.ObjectMeta,
+		InvolvedObject:      event.Regarding,
+		Related:             event.Related,
+		Type:                event.Type,
+		Reason:              event.Reason,
+		Message:             event.Note,
+		Action:              event.Action,
+		EventTime:           event.EventTime,
+		FirstTimestamp:      event.DeprecatedFirstTimestamp,
+		LastTimestamp:       event.DeprecatedLastTimestamp,
+		Count:               event.DeprecatedCount,
+		Source:              event.DeprecatedSource,
+		ReportingController: event.ReportingController,
+		ReportingInstance:   event.ReportingInstance,
+	}
+	if s := event.Series; s != nil {
+		core.Series = &corev1.EventSeries{Count: s.Count, LastObservedTime: s.LastObservedTime}
+	}
+	return core
+}
+
+// isAbout matches by UID, since names are reused. Only a fake's pods have none.
+func isAbout(event *corev1.Event, pod *corev1.Pod) bool {
+	ref := &event.InvolvedObject
+	if pod.UID != "" || ref.UID != "" {
+		return ref.UID == pod.UID
+	}
+	return ref.Name == pod.Name && cmp.Or(ref.Namespace, event.Namespace) == pod.Namespace && (ref.Kind == "" || ref.Kind == "Pod")
+}
+
+func firstSeen(event *corev1.Event) time.Time {
+	if first := earliest(event.FirstTimestamp.Time, event.EventTime.Time); !first.IsZero() {
+		return first
+	}
+	return lastSeen(event)
+}
+
+func lastSeen(event *corev1.Event) time.Time {
+	last := latest(latest(event.FirstTimestamp.Time, event.LastTimestamp.Time), event.EventTime.Time)
+	if event.Series != nil {
+		last = latest(last, event.Series.LastObservedTime.Time)
+	}
+	if last.IsZero() {
+		return event.CreationTimestamp.Time
+	}
+	return last
+}
+
+func isOlder(event *corev1.Event, than time.Time) bool {
+	last := lastSeen(event)
+	return !last.IsZero() && last.Before(than)
+}
+
+// compareEvents orders by time, then by text, so that the order given never matters.
+func compareEvents(a, b *corev1.Event) int {
+	return cmp.Or(lastSeen(a).Compare(lastSeen(b)), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message),
+		firstSeen(b).Compare(firstSeen(a)))
+}
+
+// lastEvent returns the pod's latest event that matches, or nil.
+func (e *exam) lastEvent(match func(*corev1.Event) bool) *corev1.Event {
+	var last *corev1.Event
+	for i := range e.Events {
+		if event := &e.Events[i]; isAbout(event, e.Pod) && match(event) && (last == nil || compareEvents(event, last) > 0) {
+			last = event
+		}
+	}
+	return last
+}
+
+// currency tells the events of the pod's present stage from those it has outgrown.
+type currency struct {
+	since    time.Time
+	progress *corev1.Event // the kubelet's latest step, or nil
+	mounted  bool
+}
+
+func (e *exam) currency(since time.Time) currency {
+	return currency{since, e.lastEvent(isProgress), e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
+}
+
+func (c currency) holds(event *corev1.Event) bool {
+	if isOlder(event, c.since) {
+		return false
+	}
+	// Volumes are mounted before the sandbox is made and before any pull, even
+	// if the timestamps, in whole seconds, do not show it.
+	if event.Reason == "FailedMount" && (c.mounted || c.progress != nil) {
+		return false
+	}
+	return c.progress == nil || !isOlder(event, lastSeen(c.progress))
+}
+
+// startWarning returns the event that best explains a wait which began at since.
+func (e *exam) startWarning(since time.Time) *corev1.Event {
+	stage := e.currency(since)
+	current := func(event *corev1.Event) bool { return stage.holds(event) && warningBlame(event) != "" }
+	// The kubelet follows a precise mount error with vague timeouts.
+	if event := e.lastEvent(func(event *corev1.Event) bool { return current(event) && namesMissingConfig(event) }); event != nil {
+		return event
+	}
+	return e.lastEvent(current)
+}
+
+// warningBlame is empty for an event that is no sign of trouble in starting.
+func warningBlame(event *corev1.Event) Blame {
+	switch event.Reason {
+	case "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady",
+		"FailedPrepareDynamicResources", "FailedKillPod", "NodeNotReady", "Preempted", "TaintManagerEviction":
+		return BlameInfrastructure
+	case "FailedMount":
+		if namesMissingConfig(event) {
+			return BlameUser
+		}
+		return BlameInfrastructure
+	case "Failed", "BackOff":
+		return configBlame(event.Message)
+	default:
+		return ""
+	}
+}
+
+func namesMissingConfig(event *corev1.Event) bool {
+	return (event.Reason == "FailedMount" || event.Reason == "Failed") && missingConfig.MatchString(event.Message)
+}
+
+func isProgress(event *corev1.Event) bool {
+	return event.Reason == "Pulling" || event.Reason == "Pulled" || event.Reason == "Created" || event.Reason == "Started"
+}
+
+func isFromKubelet(event *corev1.Event) bool {
+	return event.Source.Component == "kubelet" || event.ReportingController == "kubelet" || isProgress(event)
+}
+
+func isSchedulingFailure(event *corev1.Event) bool {
+	return event.Reason == "FailedScheduling" || isBindFailure(event)
+}
+
+// isBindFailure knows the default scheduler's wording and YuniKorn's reasons.
+func isBindFailure(event *corev1.Event) bool {
+	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" ||
+		event.Reason == "FailedScheduling" && bindFailure.MatchString(event.Message)
+}

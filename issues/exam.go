@@ -1,0 +1,134 @@
+package issues
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/printable"
+)
+
+const maxMessageBytes = 512
+
+// exam is one look at one member.
+type exam struct {
+	*Classifier
+	Member
+	now time.Time
+}
+
+// judge holds the order in which a pod's signs are read.
+func (e *exam) judge() finding {
+	if e.Pod == nil {
+		if e.Gone {
+			return e.vanished()
+		}
+		return starting("the pod has not been seen yet", time.Time{})
+	}
+	if name, ok := e.missingContainer(); ok {
+		if !e.Follower {
+			return e.problem(KindFailedStarting, ActionFail, BlameUser,
+				"has no container "+strconv.Quote(name)+" to decide its result", "").endedAs(stopped, time.Time{})
+		}
+		e.Containers = nil // the names were meant for the deciding members
+	}
+	f := e.ending()
+	switch f.end {
+	case succeeded:
+		return f
+	case notEnded:
+		return e.withActiveDeadline(e.withRules(e.progress()))
+	default:
+		return e.withRules(f)
+	}
+}
+
+// progress judges a pod that has not ended.
+func (e *exam) progress() finding {
+	if f, ok := e.nodeLost(); ok {
+		return f
+	}
+	status := &e.Pod.Status
+	switch {
+	case len(status.InitContainerStatuses)+len(status.ContainerStatuses) > 0:
+		return e.containerProgress()
+	case status.Phase == corev1.PodRunning:
+		return healthy
+	case e.Pod.Spec.NodeName == "":
+		return e.unscheduled()
+	default:
+		return e.bound()
+	}
+}
+
+// withActiveDeadline enforces activeDeadlineSeconds, which a dead kubelet does not.
+func (e *exam) withActiveDeadline(f finding) finding {
+	limit, start := e.Pod.Spec.ActiveDeadlineSeconds, e.Pod.Status.StartTime
+	if f.due() || limit == nil || start.IsZero() {
+		return f
+	}
+	deadline := start.Add(seconds(*limit))
+	if e.now.Before(deadline) {
+		f.Deadline = earliest(f.Deadline, deadline)
+		return f
+	}
+	return e.problem(KindDeadlineExceeded, ActionFail, BlameUser,
+		"outlived its active deadline of "+seconds(*limit).String(), "").endedAs(stopped, deadline)
+}
+
+// problem builds a finding that is due now. Its message reads "pod NAME what: detail".
+func (e *exam) problem(kind Kind, action Action, blame Blame, what, detail string) finding {
+	name := e.Name
+	if e.Pod != nil {
+		name = cmp.Or(name, e.Pod.Name)
+	}
+	message := "pod " + name + " " + what
+	if detail = printable.Line(detail, maxMessageBytes); detail != "" {
+		message += ": " + detail
+	}
+	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: printable.Line(message, maxMessageBytes)}}
+}
+
+// after holds f at ActionWait until grace has passed since the given time.
+func (e *exam) after(since time.Time, grace time.Duration, f finding) finding {
+	f.since = since
+	if deadline, overdue := e.timer(since, grace); !overdue {
+		f.Action, f.Deadline = ActionWait, deadline
+	}
+	return f
+}
+
+// timer never runs out if the start is unknown, unless there is no grace at all.
+func (e *exam) timer(since time.Time, grace time.Duration) (deadline time.Time, overdue bool) {
+	if grace == 0 || since.IsZero() {
+		return time.Time{}, grace == 0
+	}
+	deadline = since.Add(grace)
+	return deadline, !e.now.Before(deadline)
+}
+
+// condition returns the pod's condition of that type and status, or nil.
+func (e *exam) condition(kind corev1.PodConditionType, status corev1.ConditionStatus) *corev1.PodCondition {
+	for i := range e.Pod.Status.Conditions {
+		if c := &e.Pod.Status.Conditions[i]; c.Type == kind && c.Status == status {
+			return c
+		}
+	}
+	return nil
+}
+
+// seconds saturates instead of overflowing.
+func seconds(n int64) time.Duration {
+	return time.Duration(min(max(n, 0), math.MaxInt64/int64(time.Second))) * time.Second
+}
+
+// explain joins a reason and its message, either of which may be empty.
+func explain(reason, message string) string {
+	if reason == "" || message == "" {
+		return reason + message
+	}
+	return reason + ": " + message
+}

@@ -1,0 +1,120 @@
+package issues
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const reasonRestartingAll = "RestartingAllContainers"
+
+// ownEnding reads the containers' exits and the phase as if nothing had
+// interfered with the pod.
+func (e *exam) ownEnding() finding {
+	status := &e.Pod.Status
+	failure := healthy
+	var finished time.Time
+	completed, unfinished := 0, false
+	for s, init := range statuses(e.Pod) {
+		if !e.counts(s.Name, init) {
+			continue
+		}
+		exit := s.State.Terminated
+		switch {
+		case exit == nil || e.willRestart(s.Name, init, exit):
+			unfinished = unfinished || e.decides(s.Name, init)
+		case exit.ExitCode != 0 || exit.Reason == "OOMKilled":
+			failure = worseExit(failure, e.failedExit(s.Name, exit))
+		case e.decides(s.Name, init):
+			completed++
+			finished = latest(finished, exit.FinishedAt.Time)
+		}
+	}
+	if failure.end != notEnded {
+		return failure
+	}
+	all := completed > 0 && !unfinished && completed >= e.decidingCount()
+	switch {
+	case all || status.Phase == corev1.PodSucceeded:
+		return healthy.endedAs(succeeded, finished)
+	case status.Phase != corev1.PodFailed:
+		return healthy
+	case status.Reason != "" && len(status.ContainerStatuses) == 0:
+		return e.problem(KindRejected, ActionRetry, BlameUnknown, "failed before it started", explain(status.Reason, status.Message)).
+			endedAs(stopped, time.Time{})
+	default:
+		return e.problem(KindFailed, ActionFail, BlameUser, "failed", explain(status.Reason, status.Message)).
+			endedAs(exited, time.Time{})
+	}
+}
+
+// worseExit prefers any real exit to one that the kubelet made up.
+func worseExit(f, g finding) finding {
+	switch {
+	case f.end == interrupted && g.end != interrupted:
+		return g
+	case g.end == interrupted && f.end != notEnded:
+		return f
+	default:
+		return worse(f, g)
+	}
+}
+
+func (e *exam) failedExit(container string, exit *corev1.ContainerStateTerminated) finding {
+	kind, action, blame, end, what := KindFailed, ActionFail, BlameUser, exited, "failed"
+	switch exit.Reason {
+	case "OOMKilled":
+		kind, what = KindOutOfMemory, "ran out of memory"
+	case "StartError", "ContainerCannotRun":
+		kind, blame, end, what = KindFailedStarting, launchBlame(exit.Message), stopped, "could not start"
+		if blame != BlameUser {
+			action = ActionRetry
+		}
+	case "ContainerStatusUnknown":
+		kind, action, blame, end, what = KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "lost a container"
+	}
+	message := exit.Message
+	if pod := &e.Pod.Status; pod.Reason != "" {
+		message = explain(pod.Reason, cmp.Or(pod.Message, message))
+	}
+	return e.problem(kind, action, blame, what+": "+describeExit(container, exit), message).
+		in(container).endedAs(end, exit.FinishedAt.Time)
+}
+
+func describeExit(container string, exit *corev1.ContainerStateTerminated) string {
+	text := fmt.Sprintf("container %s exited with code %d", container, exit.ExitCode)
+	if exit.Reason != "" && exit.Reason != "Error" {
+		text += " (" + exit.Reason + ")"
+	}
+	return text
+}
+
+// willRestart reports whether the kubelet will run the container again.
+func (e *exam) willRestart(name string, init bool, exit *corev1.ContainerStateTerminated) bool {
+	if isTerminal(e.Pod) {
+		return false
+	}
+	if e.plannedRestart(name, exit) {
+		return true
+	}
+	// The server defaults an empty policy, so only a fake leaves one. Read it as Never.
+	policy := e.Pod.Spec.RestartPolicy
+	if c := findContainer(e.Pod, name); c != nil && c.RestartPolicy != nil {
+		policy = corev1.RestartPolicy(*c.RestartPolicy)
+	}
+	if exit.ExitCode == 0 {
+		return policy == corev1.RestartPolicyAlways && !init
+	}
+	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure
+}
+
+// plannedRestart reports whether the exit is one that the pod's restart rules provide for.
+func (e *exam) plannedRestart(name string, exit *corev1.ContainerStateTerminated) bool {
+	if exit.Reason == reasonRestartingAll || e.condition(corev1.AllContainersRestarting, corev1.ConditionTrue) != nil {
+		return true
+	}
+	c := findContainer(e.Pod, name)
+	return c != nil && hasRestartRule(c, exit.ExitCode)
+}

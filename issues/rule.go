@@ -1,0 +1,192 @@
+package issues
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/printable"
+)
+
+const (
+	maxRules        = 256
+	maxPatternBytes = 4096
+	maxNameBytes    = 128
+)
+
+// Source is the part of a pod that a [Rule] looks at.
+type Source string
+
+// The sources. No rule sees a pod that has succeeded.
+const (
+	// SourceEvent is the events since the pod last made progress. They are not
+	// read while the pod is healthy.
+	SourceEvent Source = "event"
+	// SourceWaiting is the waiting state of a container.
+	SourceWaiting Source = "waiting"
+	// SourceExit is the non-zero exit of a container that is not running again,
+	// with its reason and termination message. The exits of a pod that was
+	// disrupted or deleted are not read.
+	SourceExit Source = "exit"
+	// SourcePod is the pod's status.reason and status.message, if either is set.
+	SourcePod Source = "pod"
+	// SourceCondition is one of the pod's conditions.
+	SourceCondition Source = "condition"
+)
+
+// Rule overrides the defaults for the pods that it matches. It matches if its
+// source holds one item that passes Reason, Message and ExitCodes, of which the
+// empty ones pass everything.
+type Rule struct {
+	// Name identifies the rule in errors and issues. It is required and unique.
+	Name string
+	// Source is required.
+	Source Source
+	// Container narrows an event, waiting or exit rule to one container.
+	Container string
+	// Condition is the type that a condition rule looks at, and Status the
+	// status that it must have: True by default.
+	Condition corev1.PodConditionType
+	Status    corev1.ConditionStatus
+
+	// Reason is a regular expression for the whole of the reason.
+	Reason string
+	// Message is a regular expression for any part of the message.
+	Message string
+	// ExitCodes are the codes that an exit rule accepts.
+	ExitCodes []int32
+	// Invert matches an item that does not pass, in place of one that does.
+	Invert bool
+
+	// Action is ActionRetry, ActionFail or ActionWait. A rule that waits does so
+	// without limit, and is skipped for a pod that has ended.
+	Action Action
+	// Grace is how long to wait first, from the start of the pod's current
+	// stage, the exit or the condition's last transition.
+	Grace time.Duration
+	// Blame defaults to BlameUser for ActionFail, and otherwise to BlameUnknown.
+	Blame Blame
+	// Kind is a CamelCase category. It defaults to the kind that the pod has
+	// without the rule, or to "RuleMatched" if nothing is wrong with it.
+	Kind Kind
+}
+
+type compiledRule struct {
+	Rule
+	reason, message *regexp.Regexp // nil passes everything
+}
+
+var camelCase = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
+
+func compileRules(rules []Rule) ([]compiledRule, error) {
+	if len(rules) > maxRules {
+		return nil, tooManyRules(len(rules))
+	}
+	compiled := make([]compiledRule, len(rules))
+	for i, rule := range rules {
+		if slices.ContainsFunc(rules[:i], func(r Rule) bool { return r.Name == rule.Name }) {
+			return nil, ruleError(i, rule.Name, errors.New("the name is used twice"))
+		}
+		var err error
+		if compiled[i], err = rule.compile(); err != nil {
+			return nil, ruleError(i, rule.Name, err)
+		}
+	}
+	return compiled, nil
+}
+
+func tooManyRules(n int) error {
+	return fmt.Errorf("%d rules are more than the limit of %d", n, maxRules)
+}
+
+func ruleError(index int, name string, err error) error {
+	if name == "" {
+		return fmt.Errorf("rule %d: %w", index+1, err)
+	}
+	return fmt.Errorf("rule %d (%q): %w", index+1, printable.Line(name, maxNameBytes), err)
+}
+
+func (r Rule) compile() (compiledRule, error) {
+	if err := cmp.Or(r.validateMatch(), r.validateOutcome()); err != nil {
+		return compiledRule{}, err
+	}
+	c := compiledRule{Rule: r}
+	c.ExitCodes = slices.Clone(r.ExitCodes)
+	c.Status = cmp.Or(r.Status, corev1.ConditionTrue)
+	if r.Action == ActionFail {
+		c.Blame = cmp.Or(c.Blame, BlameUser)
+	}
+	c.Blame = cmp.Or(c.Blame, BlameUnknown)
+	var err error
+	if c.reason, err = compilePattern(r.Reason); err != nil {
+		return compiledRule{}, fmt.Errorf("reason: %w", err)
+	}
+	if c.reason != nil {
+		c.reason.Longest() // so that a match of the whole is found if there is one
+	}
+	if c.message, err = compilePattern(r.Message); err != nil {
+		return compiledRule{}, fmt.Errorf("message: %w", err)
+	}
+	return c, nil
+}
+
+func compilePattern(pattern string) (*regexp.Regexp, error) {
+	switch {
+	case pattern == "":
+		return nil, nil
+	case len(pattern) > maxPatternBytes:
+		return nil, fmt.Errorf("the expression is longer than %d bytes", maxPatternBytes)
+	default:
+		return regexp.Compile(pattern)
+	}
+}
+
+func (r Rule) validateMatch() error {
+	hasTest := r.Reason != "" || r.Message != "" || len(r.ExitCodes) > 0
+	switch {
+	case r.Name == "" || r.Name != printable.Line(r.Name, maxNameBytes):
+		return fmt.Errorf("name must be one printable line of 1 to %d bytes", maxNameBytes)
+	case !slices.Contains([]Source{SourceEvent, SourceWaiting, SourceExit, SourcePod, SourceCondition}, r.Source):
+		return fmt.Errorf("source %.40q is not event, waiting, exit, pod or condition", r.Source)
+	case r.Container != "" && (r.Source == SourcePod || r.Source == SourceCondition):
+		return fmt.Errorf("container does not apply to source %s", r.Source)
+	case r.Source == SourceCondition && r.Condition == "":
+		return errors.New("source condition needs a condition")
+	case r.Source != SourceCondition && (r.Condition != "" || r.Status != ""):
+		return fmt.Errorf("condition and status do not apply to source %s", r.Source)
+	case !slices.Contains([]corev1.ConditionStatus{"", corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown}, r.Status):
+		return fmt.Errorf("status %.40q is not True, False or Unknown", r.Status)
+	case len(r.ExitCodes) > 0 && r.Source != SourceExit:
+		return fmt.Errorf("exitCodes do not apply to source %s", r.Source)
+	case slices.Contains(r.ExitCodes, 0) && !r.Invert:
+		return errors.New("exit code 0 never matches a rule")
+	case !hasTest && r.Invert:
+		return errors.New("invert needs a reason, a message or exitCodes")
+	case !hasTest && r.Source == SourceEvent:
+		return errors.New("source event needs a reason or a message, since every pod has events")
+	}
+	return nil
+}
+
+func (r Rule) validateOutcome() error {
+	switch {
+	case !slices.Contains([]Action{ActionWait, ActionRetry, ActionFail}, r.Action):
+		return fmt.Errorf("action %.40q is not wait, retry or fail", r.Action)
+	case r.Grace < 0:
+		return fmt.Errorf("grace %s is negative", r.Grace)
+	case r.Grace > 0 && r.Action == ActionWait:
+		return errors.New("grace needs action retry or fail, to follow it")
+	case !slices.Contains([]Blame{"", BlameUser, BlameInfrastructure, BlameUnknown}, r.Blame):
+		return fmt.Errorf("blame %.40q is not user, infrastructure or unknown", r.Blame)
+	case r.Kind != "" && !camelCase.MatchString(string(r.Kind)):
+		return fmt.Errorf("kind %.80q is not a CamelCase word of at most 63 letters and digits", r.Kind)
+	case r.Kind == KindStarting:
+		return fmt.Errorf("kind %s means that nothing is wrong", r.Kind)
+	}
+	return nil
+}

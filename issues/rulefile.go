@@ -1,0 +1,167 @@
+package issues
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	ruleFileVersion  = "1"
+	maxRuleFileBytes = 1 << 20
+)
+
+// ReadRules reads a rule file: one YAML or JSON document of at most 1 MiB and
+// 256 rules, in UTF-8 or, with a byte-order mark, UTF-16.
+//
+//	version: 1
+//	rules:
+//	- name: gpu-fault
+//	  source: exit
+//	  message: uncorrectable ECC error
+//	  action: retry
+//	  blame: infrastructure
+//
+// The keys of a rule are the fields of [Rule] in lowerCamelCase, and grace is
+// written like "90s". An unknown or repeated key is an error, as is whatever
+// [New] would refuse. An error in a rule names that rule.
+func ReadRules(r io.Reader) ([]Rule, error) {
+	root, err := readDocument(r)
+	if err != nil {
+		return nil, err
+	}
+	var version string
+	var nodes []yaml.Node
+	err = decodeFields(root, map[string]decoder{"version": into(&version), "rules": into(&nodes)})
+	// A newer file is bound to have unknown fields. Its version says more.
+	if version != ruleFileVersion && (version != "" || err == nil) {
+		return nil, fmt.Errorf("the rule file needs \"version: %s\", and has %.20q", ruleFileVersion, version)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("rule file: %w", err)
+	}
+	if len(nodes) > maxRules {
+		return nil, tooManyRules(len(nodes))
+	}
+	rules := make([]Rule, len(nodes))
+	for i := range nodes {
+		if err := decodeRule(&nodes[i], &rules[i]); err != nil {
+			return nil, ruleError(i, rules[i].Name, err)
+		}
+	}
+	if _, err := compileRules(rules); err != nil {
+		return nil, err
+	}
+	return rules, nil
+}
+
+func readDocument(r io.Reader) (*yaml.Node, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxRuleFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read rule file: %w", err)
+	}
+	if len(data) > maxRuleFileBytes {
+		return nil, fmt.Errorf("the rule file is larger than the limit of %d MiB", maxRuleFileBytes>>20)
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("the rule file is empty")
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("rule file: %w", err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("the rule file has a second document at line %d", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func decodeRule(node *yaml.Node, r *Rule) error {
+	return decodeFields(node, map[string]decoder{
+		"name":      into(&r.Name),
+		"source":    into(&r.Source),
+		"container": into(&r.Container),
+		"condition": into(&r.Condition),
+		"status":    into(&r.Status),
+		"reason":    into(&r.Reason),
+		"message":   into(&r.Message),
+		"invert":    into(&r.Invert),
+		"action":    into(&r.Action),
+		"blame":     into(&r.Blame),
+		"kind":      into(&r.Kind),
+		"grace": func(n *yaml.Node) (err error) {
+			r.Grace, err = time.ParseDuration(n.Value)
+			return err
+		},
+		"exitCodes": func(n *yaml.Node) error {
+			if n.Kind != yaml.SequenceNode || len(n.Content) == 0 {
+				return errors.New("want a list of codes, such as [1, 42]")
+			}
+			for _, item := range n.Content {
+				// The YAML decoder would round 1.5 down and read 010 as 8.
+				code, err := strconv.ParseInt(item.Value, 10, 32)
+				if err != nil {
+					return fmt.Errorf("%.40q is not an exit code", item.Value)
+				}
+				r.ExitCodes = append(r.ExitCodes, int32(code))
+			}
+			return nil
+		},
+	})
+}
+
+type decoder func(*yaml.Node) error
+
+func into[T any](field *T) decoder {
+	return func(n *yaml.Node) error { return n.Decode(field) }
+}
+
+// decodeFields decodes every field that it can, so that the first error can be
+// reported under the rule's name wherever that stands.
+func decodeFields(node *yaml.Node, fields map[string]decoder) error {
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: want a mapping of fields", node.Line)
+	}
+	var first error
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		if value.Alias != nil {
+			value = value.Alias
+		}
+		var err error
+		switch decode, known := fields[key.Value]; {
+		case !known && first != nil:
+		case !known:
+			err = fmt.Errorf("unknown field; the fields are %v", slices.Sorted(maps.Keys(fields)))
+		case seen[key.Value]:
+			err = errors.New("given twice")
+		case value.Tag == "!!null":
+			err = errors.New("has no value") // an empty pattern would match everything
+		case value.Kind == yaml.MappingNode:
+			err = errors.New("cannot be a mapping")
+		default:
+			err = decode(value)
+		}
+		seen[key.Value] = true
+		if err != nil && first == nil {
+			first = fmt.Errorf("line %d: %.40q: %w", key.Line, key.Value, err)
+		}
+	}
+	return first
+}

@@ -1,0 +1,200 @@
+package issues
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const containersStarting = "the pod's containers are starting"
+
+// containerProgress judges the containers of a pod that has not ended.
+func (e *exam) containerProgress() finding {
+	if s := e.blockingInit(); s != nil {
+		return e.initProgress(s)
+	}
+	f := healthy
+	for s, init := range statuses(e.Pod) {
+		switch {
+		case s.State.Running != nil:
+		case !e.counts(s.Name, init) && hasRun(s):
+			// A proxy or sidecar that has started may come and go as it likes.
+		default:
+			f = worse(f, e.notRunning(s))
+		}
+	}
+	return f
+}
+
+// blockingInit returns the init container that the rest of the pod waits for.
+func (e *exam) blockingInit() *corev1.ContainerStatus {
+	if e.Pod.Status.Phase == corev1.PodRunning || e.condition(corev1.PodInitialized, corev1.ConditionTrue) != nil {
+		return nil
+	}
+	for i := range e.Pod.Status.InitContainerStatuses {
+		s := &e.Pod.Status.InitContainerStatuses[i]
+		if isSidecar(e.Pod, s.Name) {
+			if s.State.Running == nil || s.Started != nil && !*s.Started {
+				return s
+			}
+		} else if s.State.Terminated == nil || s.State.Terminated.ExitCode != 0 {
+			return s
+		}
+	}
+	return nil
+}
+
+func (e *exam) initProgress(s *corev1.ContainerStatus) finding {
+	if s.State.Running == nil {
+		if f := e.notRunning(s); f.Kind != "" {
+			return f
+		}
+		return starting(containersStarting, time.Time{})
+	}
+	if !isSidecar(e.Pod, s.Name) {
+		return starting("the pod is running an init container", time.Time{})
+	}
+	since := e.stageStart()
+	if deadline, overdue := e.timer(since, e.grace.Starting); !overdue {
+		return starting(containersStarting, deadline)
+	}
+	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, BlameUnknown,
+		"is held up by sidecar "+s.Name+", which has not passed its startup probe", "").in(s.Name))
+}
+
+// notRunning judges a container that is waiting, or has exited without ending the pod.
+func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
+	if exit := s.State.Terminated; exit != nil {
+		if exit.ExitCode == 0 || e.plannedRestart(s.Name, exit) {
+			return healthy
+		}
+		return e.crashLoop(s, exit)
+	}
+	var waiting corev1.ContainerStateWaiting
+	if s.State.Waiting != nil {
+		waiting = *s.State.Waiting
+	}
+	since, last := e.waitingStart(s), s.LastTerminationState.Terminated
+	kind, action, blame, grace := KindStuckStarting, ActionRetry, BlameUnknown, e.grace.Starting
+	switch waiting.Reason {
+	case "", "ContainerCreating", "PodInitializing", reasonRestartingAll:
+		return e.creating(since)
+	case "CrashLoopBackOff":
+		return e.crashLoop(s, last)
+	case "ErrImagePull", "ImagePullBackOff":
+		return e.pullFailed(s, since)
+	case "RegistryUnavailable", "ImageInspectError":
+		kind, blame, grace = KindImagePullFailed, BlameInfrastructure, e.grace.ImagePull
+	case "InvalidImageName", "ErrImageNeverPull":
+		kind, action, blame, grace = KindBadImage, ActionFail, BlameUser, 0
+	case "SignatureValidationFailed":
+		kind, action, blame, grace = KindBadImage, ActionFail, BlameUser, e.grace.MissingImage
+	case "CreateContainerConfigError":
+		if kind, blame = KindFailedStarting, configBlame(waiting.Message); blame == BlameUser {
+			action, grace = ActionFail, e.grace.MissingConfig
+		}
+	case "CreateContainerError", "RunContainerError":
+		kind, blame = KindFailedStarting, launchBlame(waiting.Message)
+	case "PreCreateHookError", "PreStartHookError":
+		kind, blame = KindFailedStarting, BlameInfrastructure
+	case "PostStartHookError":
+		kind, blame = KindFailedStarting, BlameUser
+	}
+	f := e.after(since, grace,
+		e.problem(kind, action, blame, "cannot start container "+s.Name, explain(waiting.Reason, waiting.Message)).in(s.Name))
+	if !f.due() && last != nil && s.RestartCount >= e.restarts && kind == KindFailedStarting {
+		return e.crashLoop(s, last) // each failed launch resets the timer
+	}
+	return f
+}
+
+// crashLoop takes the container's latest exit, which may be nil.
+func (e *exam) crashLoop(s *corev1.ContainerStatus, exit *corev1.ContainerStateTerminated) finding {
+	what, detail := "is crashing: container "+s.Name+" keeps exiting", ""
+	if exit != nil {
+		what, detail = "is crashing: "+describeExit(s.Name, exit), exit.Message
+	}
+	f := e.problem(KindCrashLoop, ActionFail, BlameUser, what, detail).in(s.Name)
+	if s.RestartCount < e.restarts {
+		f.Action = ActionWait
+	}
+	return f
+}
+
+// pullFailed gives ErrImagePull and ImagePullBackOff, which alternate, one timer.
+func (e *exam) pullFailed(s *corev1.ContainerStatus, since time.Time) finding {
+	image, message := s.Image, s.State.Waiting.Message
+	if c := findContainer(e.Pod, s.Name); c != nil && c.Image != "" {
+		image = c.Image
+	}
+	blame := pullBlame(message, image)
+	if blame == BlameUnknown && s.State.Waiting.Reason == "ImagePullBackOff" {
+		// Older kubelets leave the cause out of the back-off message.
+		event := e.lastEvent(func(event *corev1.Event) bool {
+			return event.Reason == "Failed" && strings.HasPrefix(event.Message, `Failed to pull image "`+image+`"`)
+		})
+		if event != nil {
+			message, blame = event.Message, pullBlame(event.Message, image)
+		}
+	}
+	what := "cannot pull the image of container " + s.Name
+	if blame == BlameUser {
+		return e.after(since, e.grace.MissingImage, e.problem(KindBadImage, ActionFail, blame, what, message).in(s.Name))
+	}
+	return e.after(since, e.grace.ImagePull, e.problem(KindImagePullFailed, ActionRetry, BlameInfrastructure, what, message).in(s.Name))
+}
+
+// creating judges a wait whose cause, if it has one, shows only in events.
+func (e *exam) creating(since time.Time) finding {
+	blame, detail := BlameUnknown, ""
+	if event := e.startWarning(since); event != nil {
+		detail = explain(event.Reason, event.Message)
+		if namesMissingConfig(event) {
+			return e.after(since, e.grace.MissingConfig, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
+		}
+		blame = warningBlame(event)
+	} else if deadline, overdue := e.timer(since, e.grace.Starting); !overdue {
+		return starting(containersStarting, deadline)
+	}
+	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, blame, "is stuck starting", detail))
+}
+
+// stageStart returns the last time that the pod made progress. A waiting state
+// has no timestamp of its own.
+func (e *exam) stageStart() time.Time {
+	status := &e.Pod.Status
+	since := e.Pod.CreationTimestamp.Time
+	if status.StartTime != nil {
+		since = latest(since, status.StartTime.Time)
+	}
+	for _, kind := range [...]corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
+		if c := e.condition(kind, corev1.ConditionTrue); c != nil {
+			since = latest(since, c.LastTransitionTime.Time)
+		}
+	}
+	for s, init := range statuses(e.Pod) {
+		// A restart is not progress, or one container's crashes would excuse another's wait.
+		switch run, exit := s.State.Running, s.State.Terminated; {
+		case exit != nil && init && exit.ExitCode == 0 && !isSidecar(e.Pod, s.Name):
+			since = latest(since, exit.FinishedAt.Time)
+		case exit != nil && s.RestartCount == 0:
+			since = latest(since, exit.StartedAt.Time)
+		case run != nil && s.RestartCount == 0:
+			since = latest(since, run.StartedAt.Time)
+		}
+	}
+	return since
+}
+
+func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
+	since := e.stageStart()
+	if last := s.LastTerminationState.Terminated; last != nil {
+		since = latest(since, last.FinishedAt.Time)
+	}
+	return since
+}
+
+func hasRun(s *corev1.ContainerStatus) bool {
+	return s.State.Running != nil || s.State.Terminated != nil || s.LastTerminationState.Terminated != nil || s.RestartCount > 0
+}
