@@ -56,7 +56,12 @@ func ForEach[T any](ctx context.Context, items []T, opts Options, fn func(contex
 	if fn == nil {
 		return refuse(len(items), errNilFunc)
 	}
-	return run(ctx, len(items), opts, func(i int) error { return fn(ctx, items[i]) })
+	limit, err := opts.limit()
+	if err != nil {
+		return refuse(len(items), err)
+	}
+	p := &pool[T]{ctx: ctx, opts: opts, items: items, fn: fn, queue: newQueue(len(items))}
+	return p.run(limit)
 }
 
 // Map is [ForEach] for a function with a result. Element i of the results is
@@ -67,7 +72,11 @@ func Map[T, R any](ctx context.Context, items []T, opts Options, fn func(context
 	if fn == nil {
 		return results, refuse(len(items), errNilFunc)
 	}
-	return results, run(ctx, len(items), opts, func(i int) (err error) {
+	indexes := make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return results, ForEach(ctx, indexes, opts, func(ctx context.Context, i int) (err error) {
 		results[i], err = fn(ctx, items[i])
 		return err
 	})

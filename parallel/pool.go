@@ -11,10 +11,11 @@ import (
 var errStopped = errors.New("another item failed")
 
 // A pool is the workers of one call.
-type pool struct {
+type pool[T any] struct {
 	ctx   context.Context
 	opts  Options
-	do    func(index int) error
+	items []T
+	fn    func(context.Context, T) error
 	queue *queue
 
 	workers sync.WaitGroup
@@ -26,23 +27,17 @@ type pool struct {
 
 	mu   sync.Mutex
 	errs []error // by index; nil until an item is not done
-	size int
 }
 
-// run calls do for each index below size.
-func run(ctx context.Context, size int, opts Options, do func(index int) error) error {
-	limit, err := opts.limit()
-	if err != nil {
-		return refuse(size, err)
-	}
-	p := &pool{ctx: ctx, opts: opts, do: do, queue: newQueue(size), size: size}
-	if opts.Shared != nil {
-		p.waiting, p.stopWaiting = context.WithCancel(ctx)
+// run works through the items with at most limit workers.
+func (p *pool[T]) run(limit int) error {
+	if p.opts.Shared != nil {
+		p.waiting, p.stopWaiting = context.WithCancel(p.ctx)
 		defer p.stopWaiting()
 	}
 
-	workers := min(limit, size)
-	if opts.SlowStart && workers > 1 {
+	workers := min(limit, len(p.items))
+	if p.opts.SlowStart && workers > 1 {
 		p.reserve.Store(int64(workers - 1))
 		workers = 1
 	}
@@ -61,12 +56,12 @@ func run(ctx context.Context, size int, opts Options, do func(index int) error) 
 }
 
 // start adds a worker, which begins with block b unless that is nil.
-func (p *pool) start(b *block) {
+func (p *pool[T]) start(b *block) {
 	p.workers.Go(func() { p.work(b) })
 }
 
 // work runs items until none is left to claim or the call halts.
-func (p *pool) work(b *block) {
+func (p *pool[T]) work(b *block) {
 	const none = -1
 	running := none
 	// One deferred call serves all of a worker's items. runtime.Goexit cannot
@@ -78,6 +73,7 @@ func (p *pool) work(b *block) {
 		}
 	}()
 
+	plain := !p.opts.SlowStart && p.opts.Shared == nil // a success needs no accounting
 	if b == nil {
 		b = p.queue.block()
 	}
@@ -92,14 +88,16 @@ func (p *pool) work(b *block) {
 			return
 		}
 		running = i
-		err := p.do(i)
+		err := p.fn(p.ctx, p.items[i])
 		running = none
-		p.finish(i, err)
+		if err != nil || !plain {
+			p.finish(i, err)
+		}
 	}
 }
 
 // acquire waits for a shared slot. It reports false if the call halts first.
-func (p *pool) acquire() bool {
+func (p *pool[T]) acquire() bool {
 	if p.opts.Shared.slots.Acquire(p.waiting, 1) != nil {
 		return false
 	}
@@ -111,7 +109,7 @@ func (p *pool) acquire() bool {
 }
 
 // finish accounts for an item that ran.
-func (p *pool) finish(index int, err error) {
+func (p *pool[T]) finish(index int, err error) {
 	if err != nil {
 		p.fail(index, err)
 	} else if p.reserve.Load() > 0 && p.reserve.Add(-1) >= 0 {
@@ -123,7 +121,7 @@ func (p *pool) finish(index int, err error) {
 	}
 }
 
-func (p *pool) fail(index int, err error) {
+func (p *pool[T]) fail(index int, err error) {
 	if p.opts.StopOnError {
 		p.stopped.Store(true)
 		if p.opts.Shared != nil {
@@ -136,21 +134,21 @@ func (p *pool) fail(index int, err error) {
 	p.record(index, err)
 }
 
-func (p *pool) record(index int, err error) {
+func (p *pool[T]) record(index int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.errs == nil {
-		p.errs = make([]error, p.size)
+		p.errs = make([]error, len(p.items))
 	}
 	p.errs[index] = err
 }
 
-func (p *pool) halted() bool {
+func (p *pool[T]) halted() bool {
 	return p.stopped.Load() || p.ctx.Err() != nil
 }
 
 // whyHalted explains the items that were not attempted, if there are any.
-func (p *pool) whyHalted() error {
+func (p *pool[T]) whyHalted() error {
 	err, cause := p.ctx.Err(), context.Cause(p.ctx)
 	switch {
 	case err == nil:
