@@ -15,10 +15,10 @@ func (w *wait) follow(ctx context.Context, after Result) error {
 	}
 
 	in := w.shared
-	strayed := anyPod(func(b Blocker) bool { return !w.inScope(b.Pod) })
-	if in == nil || strayed {
+	w.strayed = w.strayed || anyPod(func(b Blocker) bool { return !w.inScope(b.Pod) })
+	if in == nil || w.strayed {
 		scope := w.scope
-		if strayed {
+		if w.strayed {
 			scope = scope.widened()
 		}
 		var stop func()
@@ -109,7 +109,7 @@ func (f *follower) receive(ctx context.Context, events []event) error {
 	}
 	for _, id := range doubtful {
 		if f.remains(f.pods[id]) {
-			f.needsPass = true // it lives, outside what is being watched
+			f.needsPass, f.strayed = true, true
 		} else {
 			f.left--
 		}

@@ -40,12 +40,13 @@ type wait struct {
 	shared   *inbox // from the caller's informer, or nil
 	pacer    *pacer
 	reported string
+	// strayed is set once a live pod is out of reach of a filtered watch or informer.
+	strayed bool
 }
 
 func (w *wait) run(ctx context.Context) error {
 	var lastErr error
 	for fewest := math.MaxInt; ; {
-		began := w.opts.Clock.Now()
 		if w.shared != nil {
 			w.shared.take() // the list supersedes them
 		}
@@ -61,10 +62,13 @@ func (w *wait) run(ctx context.Context) error {
 			w.pacer.reset()
 		}
 		if err == nil {
-			if err = w.follow(ctx, result); err == nil && w.result().Done() {
+			began := w.opts.Clock.Now()
+			err = w.follow(ctx, result)
+			followed := w.result()
+			if err == nil && followed.Done() {
 				return nil
 			}
-			if w.opts.Clock.Since(began) > maxPause {
+			if len(followed.Remaining) < len(result.Remaining) || w.opts.Clock.Since(began) > maxPause {
 				w.pacer.reset()
 			}
 		}
