@@ -53,7 +53,8 @@ type Restart struct {
 	Charge Retries
 	// NotBefore ends the backoff.
 	NotBefore time.Time
-	// Revision, if higher than the recorded one, replaces it.
+	// Revision, if higher than the recorded one, replaces it, and ends the
+	// backoff of a restart that is under way.
 	Revision int64
 }
 

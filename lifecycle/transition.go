@@ -118,7 +118,9 @@ func (e Restart) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot restart", s.State))
 	}
 	if s.State == Restarting {
-		s.Revision = max(s.Revision, e.Revision)
+		if e.Revision > s.Revision {
+			s.Revision, s.NotBefore = e.Revision, metav1.Time{}
+		}
 		return s, nil
 	}
 	s, err := s.decide(Restarting, e.Cause, now, e.NotBefore)

@@ -1,0 +1,131 @@
+package podsteward
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/podsteward/podsteward/deletion"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// ErrInvalid is wrapped by errors about bad options, a bad job name or a bad
+// Spec. Trying again with the same input will not help.
+var ErrInvalid = lifecycle.ErrInvalid
+
+// Options configures a Steward. The zero value works, and a zero field means
+// its default.
+type Options struct {
+	// Scheme says which labels hold a pod's identity. To run jobs it needs a
+	// submission and a member key.
+	Scheme grouping.Scheme
+	// Classifier judges pods. Nil has the default rules.
+	Classifier *issues.Classifier
+	// ObserveOnly reports issues, in the status and to Hooks.Issue, and acts on
+	// none. To watch pods that other code creates, use Steward.Observe.
+	ObserveOnly bool
+	Hooks       Hooks
+	Metrics     Metrics
+
+	// Backoff is the wait before a run's first retry, 5 seconds by default. It
+	// doubles up to MaxBackoff, 5 minutes. Recovery attempts are spaced alike.
+	Backoff, MaxBackoff time.Duration
+	// CreateDeadline is how long creates may be refused, for quota or a taken
+	// name, before the job fails. The default is 30 minutes.
+	CreateDeadline time.Duration
+	// Retention is how long after it finished a pod of a Succeeded or Failed job
+	// stays, for its logs. The default is one hour.
+	Retention time.Duration
+	// Hold keeps the stuck pod that failed a job for this long, with the job in
+	// Failing, so that someone can inspect it. By default it is not kept.
+	Hold time.Duration
+
+	// Until is what a teardown waits for: by default, that each pod is gone.
+	Until deletion.Condition
+	// ForceAfter opts in to deleting a pod by force once it is this long past its
+	// deletionTimestamp. That does not prove that its processes have died.
+	ForceAfter *time.Duration
+	// Resources are other kinds of object that a teardown removes, before the
+	// pods. An object that carries a submission's keys goes with that submission.
+	// One that carries only the job's stays through restarts, until the outcome.
+	Resources []deletion.Resource
+
+	// Parallelism limits the concurrent API calls and hooks of one call. The
+	// default is 16.
+	Parallelism int
+	// AssumeTTL and DeleteTTL are those of podcache.Options.
+	AssumeTTL, DeleteTTL time.Duration
+	// Clock defaults to the real one.
+	Clock clock.Clock
+	// NewID replaces lifecycle.NewID, for tests that want fixed submission IDs.
+	NewID func() string
+}
+
+// Metrics are callbacks for counters and histograms, whose arguments have few
+// values. Each is optional, can be called concurrently and must not block.
+// Steward.CacheStats has the gauges.
+type Metrics struct {
+	// Transition counts a change of state. from is empty for a new job.
+	Transition func(from, to lifecycle.State)
+	// Refusal counts a stale or backward event, by the state that refused it.
+	Refusal func(current lifecycle.State)
+	// Issue counts a problem with a pod, when it is first noticed.
+	Issue func(kind issues.Kind)
+	// Teardown observes how long a job waited in Succeeding, Failing, Aborting or
+	// Restarting, backoff and hold included. It can be up to a second too high.
+	Teardown func(state lifecycle.State, waited time.Duration)
+	// Forced counts a forced deletion.
+	Forced func()
+	// Expiry counts a live read of a created pod that the informer had not shown.
+	Expiry func(found bool)
+}
+
+func (o Options) withDefaults() (Options, error) {
+	for _, field := range []struct {
+		name     string
+		value    *time.Duration
+		fallback time.Duration
+	}{
+		{"Backoff", &o.Backoff, 5 * time.Second},
+		{"MaxBackoff", &o.MaxBackoff, max(5*time.Minute, o.Backoff)},
+		{"CreateDeadline", &o.CreateDeadline, 30 * time.Minute},
+		{"Retention", &o.Retention, time.Hour},
+		{"Hold", &o.Hold, 0},
+		{"Hooks.Timeout", &o.Hooks.Timeout, 30 * time.Second},
+	} {
+		if *field.value < 0 {
+			return o, fmt.Errorf("%s %v is negative", field.name, *field.value)
+		}
+		*field.value = cmp.Or(*field.value, field.fallback)
+	}
+	if o.Hooks.RecoverAttempts < 0 {
+		return o, fmt.Errorf("Hooks.RecoverAttempts %d is negative", o.Hooks.RecoverAttempts)
+	}
+	if slices.Contains(o.Resources, nil) {
+		return o, errors.New("one of the Resources is nil")
+	}
+	o.Hooks.RecoverAttempts = cmp.Or(o.Hooks.RecoverAttempts, 3)
+	o.Resources = slices.Clone(o.Resources)
+	if o.Clock == nil {
+		o.Clock = clock.RealClock{}
+	}
+	return o, nil
+}
+
+// backoff returns the wait that follows the given number of earlier tries.
+func (o *Options) backoff(earlier int32) time.Duration {
+	wait := o.Backoff
+	for ; earlier > 0; earlier-- {
+		if wait > o.MaxBackoff/2 {
+			return o.MaxBackoff
+		}
+		wait *= 2
+	}
+	return min(wait, o.MaxBackoff)
+}

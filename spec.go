@@ -1,0 +1,85 @@
+package podsteward
+
+import (
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// Spec says what a job should run. Give the same one to every Sync of a revision.
+type Spec struct {
+	// Members is the number of pods, from 1 to lifecycle.MaxMembers.
+	Members int
+	// Pod returns a member's pod. It may return one shared template: the Steward
+	// copies it, sets the name, the namespace, the identity labels and the owner,
+	// and makes an unset restartPolicy Never. An error shows in the status, and
+	// is returned by Sync.
+	Pod func(Member) (*corev1.Pod, error)
+	// Owner, if set, is added to each pod's owner references.
+	Owner *metav1.OwnerReference
+
+	// Revision counts up when the spec changes; an object's generation fits. A
+	// higher one restarts an undecided job, at no cost in retries. A lower one is
+	// taken for a stale read, and creates and decides nothing.
+	Revision int64
+	// Suspend removes an undecided job's pods. Once it is unset, a new submission
+	// starts, at no cost in retries.
+	Suspend bool
+
+	// Retries is each run's budget. Nil means none for the user's faults and 3
+	// for the infrastructure's.
+	Retries *lifecycle.Retries
+	// Deciders are the members that decide the result, such as a driver. Empty
+	// means all. The others may exit with any code, and are deleted once the
+	// deciders have succeeded, but it is still an issue if one is stuck or lost.
+	Deciders []int
+	// Containers returns the containers that decide a member's result, such as a
+	// main container beside a proxy. Nil or empty means all.
+	Containers func(member int) []string
+}
+
+// Member is one numbered slot of a submission.
+type Member struct {
+	Submission grouping.Submission
+	// Attempt counts the job's submissions, from 1.
+	Attempt int
+	// Index counts from 0.
+	Index int
+}
+
+// PodName returns the name of the member's pod, which is also a valid host name.
+// For a peer's, change Index.
+func (m Member) PodName() string {
+	return newRoster(m.Submission, 0).podName(m.Index)
+}
+
+func (s Spec) validate() error {
+	switch {
+	case s.Members < 1 || s.Members > lifecycle.MaxMembers:
+		return fmt.Errorf("%d members; a job has from 1 to %d", s.Members, lifecycle.MaxMembers)
+	case s.Pod == nil:
+		return errors.New("Spec.Pod is nil")
+	case s.Revision < 0:
+		return fmt.Errorf("revision %d is negative", s.Revision)
+	case s.Retries != nil && (s.Retries.User < 0 || s.Retries.Infrastructure < 0):
+		return fmt.Errorf("retry budget %+v is negative", *s.Retries)
+	}
+	for _, member := range s.Deciders {
+		if member < 0 || member >= s.Members {
+			return fmt.Errorf("decider %d is not one of the %d members", member, s.Members)
+		}
+	}
+	return nil
+}
+
+func (s Spec) budget() lifecycle.Retries {
+	if s.Retries == nil {
+		return lifecycle.Retries{Infrastructure: 3}
+	}
+	return *s.Retries
+}
