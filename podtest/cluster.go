@@ -18,8 +18,8 @@ const defaultHistory = 1024
 // Options configures a Cluster. The zero value works.
 type Options struct {
 	// Kubelet says what happens to each new pod. Run calls it once per pod, in
-	// order of creation and outside all locks. By default every pod runs for half
-	// a second and succeeds.
+	// order of creation and outside all locks, unless Play has given the pod a
+	// script first. By default every pod runs for half a second and succeeds.
 	Kubelet func(pod *corev1.Pod) Script
 
 	// Nodes names the nodes that pods are bound to in turn. The default is

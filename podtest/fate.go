@@ -90,7 +90,7 @@ func (k *kubelet) start(t *task, now time.Time) {
 		k.kill(t, cmp.Or(s.Reason, "OutOfcpu"), cmp.Or(s.Message, "Pod was rejected: Node didn't have enough resource: cpu"), false)
 		return
 	}
-	if t.pod.Status.StartTime == nil || len(t.pod.Status.ContainerStatuses) != len(t.pod.Spec.Containers) {
+	if !hasStatuses(t.pod) {
 		k.report(t, createContainers)
 	}
 	if s.Fate == Waits {
@@ -145,6 +145,9 @@ func (k *kubelet) meetFate(t *task, now time.Time) error {
 // crashOrRestart takes a crash loop half a turn further, and says how long that lasts.
 func (k *kubelet) crashOrRestart(t *task) time.Duration {
 	s := t.script
+	if !hasStatuses(t.pod) { // A client has overwritten them.
+		k.report(t, createContainers)
+	}
 	first := targets(t.pod, s.Container)[0]
 	if isWaiting(*first) {
 		k.report(t, func(pod *corev1.Pod) {
@@ -202,7 +205,7 @@ func (k *kubelet) stop(t *task, now time.Time) (next time.Time, err error) {
 			return at, nil
 		}
 		k.report(t, func(pod *corev1.Pod) {
-			if len(pod.Status.ContainerStatuses) == 0 {
+			if !hasStatuses(pod) {
 				createContainers(pod)
 			}
 			terminateAll(pod, code)

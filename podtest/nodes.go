@@ -107,7 +107,7 @@ func (k *kubelet) stepLost(t *task, now time.Time) (next time.Time, err error) {
 
 // regain has a lost pod's kubelet report again.
 func (k *kubelet) regain(t *task) {
-	if !t.lostAt.IsZero() && t.pod.Status.StartTime != nil && !finished(t.pod) {
+	if !t.lostAt.IsZero() && hasStatuses(t.pod) && !finished(t.pod) {
 		k.report(t, func(*corev1.Pod) {})
 	}
 	t.lostAt = time.Time{}

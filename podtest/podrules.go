@@ -2,6 +2,7 @@ package podtest
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -126,8 +127,8 @@ func validateSpec(spec *corev1.PodSpec) (errs field.ErrorList) {
 	if !slices.Contains(policies, spec.RestartPolicy) {
 		errs = append(errs, field.NotSupported(specPath.Child("restartPolicy"), spec.RestartPolicy, policies))
 	}
-	if seconds := ptr.Deref(spec.ActiveDeadlineSeconds, 1); seconds < 1 {
-		errs = append(errs, field.Invalid(specPath.Child("activeDeadlineSeconds"), seconds, "must be positive"))
+	if seconds := ptr.Deref(spec.ActiveDeadlineSeconds, 1); seconds < 1 || seconds > math.MaxInt32 {
+		errs = append(errs, field.Invalid(specPath.Child("activeDeadlineSeconds"), seconds, validation.InclusiveRangeError(1, math.MaxInt32)))
 	}
 	if spec.NodeName != "" && len(spec.SchedulingGates) > 0 {
 		errs = append(errs, field.Forbidden(specPath.Child("nodeName"), "cannot be set until all schedulingGates have been cleared"))

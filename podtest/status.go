@@ -59,6 +59,14 @@ func targets(pod *corev1.Pod, name string) (found []*corev1.ContainerStatus) {
 	return found
 }
 
+// hasStatuses reports whether the pod has started and has a status for each container.
+func hasStatuses(pod *corev1.Pod) bool {
+	same := func(c corev1.Container, s corev1.ContainerStatus) bool { return c.Name == s.Name }
+	return pod.Status.StartTime != nil &&
+		slices.EqualFunc(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, same) &&
+		slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same)
+}
+
 // createContainers writes a kubelet's first status, in which every container waits.
 func createContainers(pod *corev1.Pod) {
 	reason := "ContainerCreating"
