@@ -184,16 +184,18 @@ func TestReadersNeverSeeAMoveHalfDone(t *testing.T) {
 	const size = 8
 	index := grouping.NewIndex[*corev1.Pod]()
 	other := grouping.Submission{Job: grouping.Job{Namespace: "ns", Project: "vision", Name: "other"}}
+	for i := range size {
+		index.Set(stamp(t, &corev1.Pod{}, strconv.Itoa(i), first))
+	}
 	var writers sync.WaitGroup
 	for i := range size {
 		name := strconv.Itoa(i)
 		versions := []*corev1.Pod{stamp(t, &corev1.Pod{}, name, first), stamp(t, &corev1.Pod{}, name, second), stamp(t, &corev1.Pod{}, name, other)}
-		index.Set(versions[0])
 		writers.Go(func() {
 			for n := range 1000 {
 				index.Set(versions[n%len(versions)])
 				if n%10 == 0 {
-					assert.Len(t, index.Project(grouping.Project{Namespace: "ns", Name: "vision"}), size)
+					assert.Len(t, names(index.Project(grouping.Project{Namespace: "ns", Name: "vision"})), size)
 					assert.Len(t, index.Snapshot().Projects, 1)
 				}
 			}
