@@ -52,7 +52,7 @@ func (e *exam) byPodReason() (finding, bool) {
 	kind, action, blame, end, what := KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "was disrupted"
 	switch reason {
 	case "Evicted":
-		if e.condition(corev1.DisruptionTarget, corev1.ConditionTrue) == nil && ownStorageLimit.MatchString(message) {
+		if e.condition(corev1.DisruptionTarget, corev1.ConditionTrue) == nil && ownStorageLimit.in(message) {
 			kind, action, blame, end, what = KindStorageExceeded, ActionFail, BlameUser, stopped, "exceeded its storage limit"
 		}
 	case "Preempting", "NodeShutdown", "Shutdown", "Terminated":

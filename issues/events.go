@@ -135,7 +135,7 @@ func warningBlame(event *corev1.Event) Blame {
 }
 
 func namesMissingConfig(event *corev1.Event) bool {
-	return (event.Reason == "FailedMount" || event.Reason == "Failed") && missingConfig.MatchString(event.Message)
+	return (event.Reason == "FailedMount" || event.Reason == "Failed") && isMissingConfig(event.Message)
 }
 
 func isProgress(event *corev1.Event) bool {
@@ -153,5 +153,5 @@ func isSchedulingFailure(event *corev1.Event) bool {
 // isBindFailure knows the default scheduler's wording and YuniKorn's reasons.
 func isBindFailure(event *corev1.Event) bool {
 	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" ||
-		event.Reason == "FailedScheduling" && bindFailure.MatchString(event.Message)
+		event.Reason == "FailedScheduling" && bindFailure.in(event.Message)
 }

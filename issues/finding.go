@@ -57,6 +57,7 @@ func (f finding) weight() int {
 		waitingOnUser
 		waitingOnNode
 		plainExit
+		endedInGrace
 		crashLoop
 		retryable
 		hopeless
@@ -68,6 +69,8 @@ func (f finding) weight() int {
 		return nothing
 	case f.Kind == KindStarting:
 		return onItsWay
+	case !f.due() && f.end != notEnded:
+		return endedInGrace // only a rule delays an end, and the echoes must wait with it
 	case !f.due() && f.Kind == KindGated:
 		return heldBack
 	case !f.due() && f.Kind == KindNodeLost:

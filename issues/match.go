@@ -63,15 +63,26 @@ func (e *exam) match(rule *compiledRule, base finding) (match, bool) {
 			return match{detail: explain(status.Reason, status.Message), since: latest(base.since, e.stageStart())}, true
 		}
 	case SourceCondition:
-		if c := e.condition(rule.Condition, rule.Status); c != nil && rule.accepts(c.Reason, c.Message, 0) {
-			m := match{detail: explain(string(c.Type)+" is "+string(c.Status), explain(c.Reason, c.Message)), since: c.LastTransitionTime.Time}
-			if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && base.Kind != KindGated {
-				m.since = e.schedulingStart()
-			}
-			return m, true
-		}
+		return e.matchCondition(rule, base)
 	}
 	return match{}, false
+}
+
+func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {
+	c := e.condition(rule.Condition, rule.Status)
+	if c == nil || !rule.accepts(c.Reason, c.Message, 0) {
+		return match{}, false
+	}
+	since := c.LastTransitionTime.Time
+	if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+		// Time behind a gate counts only for a rule that asks for it by reason.
+		if base.Kind != KindGated {
+			since = e.schedulingStart()
+		} else if rule.Reason == "" || rule.Invert {
+			return match{}, false
+		}
+	}
+	return match{detail: explain(string(c.Type)+" is "+string(c.Status), explain(c.Reason, c.Message)), since: since}, true
 }
 
 func (e *exam) matchEvent(rule *compiledRule) (match, bool) {

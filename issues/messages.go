@@ -1,34 +1,63 @@
 package issues
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
-// What the scheduler, the kubelet, runtimes and registries say. None of it is API.
+// phrases are lower-case fragments of what the scheduler, the kubelet, runtimes
+// and registries say. None of it is API. They are not regular expressions
+// because every member of a large job can have the same trouble at once.
+type phrases []string
+
+func (p phrases) in(message string) bool {
+	message = strings.ToLower(message)
+	return slices.ContainsFunc(p, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
 var (
-	bindFailure     = regexp.MustCompile(`(?i)running (pre)?bind plugin|binding (rejected|volumes)|failed to bind|bind(ing)? failed`)
-	ownStorageLimit = regexp.MustCompile(`(?i)usage of emptydir volume|ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit`)
-	missingConfig   = regexp.MustCompile(`(?i)(secret|configmap)s? "[^"]*" not found|couldn't find key|non-existent (secret|config) key`)
-	nonRoot         = regexp.MustCompile(`(?i)runAsNonRoot|non-root`)
-	timedOut        = regexp.MustCompile(`(?i)timeout|timed out|deadline ?exceeded|failed to sync \w+ cache`)
-	registryTrouble = regexp.MustCompile(`(?i)\b(429|5\d\d)\b|too ?many ?requests|rate limit|qps exceeded|service unavailable|connection (refused|reset)|no such host`)
-	imageMissing    = regexp.MustCompile(`(?i)\b40[134]\b|not ?found|(manifest|name) unknown|does not exist|denied|unauthorized|forbidden|authentication required|authorization failed|no basic auth credentials|no match for platform`)
-	nodeTrouble     = regexp.MustCompile(`(?i)\bhook\b|nvidia|\bcdi\b|device|cgroup|is reserved for|already in use`)
-	badCommand      = regexp.MustCompile(`(?i)executable file .*not found|exec: |exec format error|no command specified|unable to find (user|group)|no users found`)
+	bindFailure     = phrases{"bind plugin", "binding rejected", "binding volumes", "failed to bind", "bind failed", "binding failed"}
+	ownStorageLimit = phrases{"usage of emptydir volume", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit"}
+	configObject    = phrases{`secret "`, `secrets "`, `configmap "`, `configmaps "`}
+	missingKey      = phrases{"couldn't find key", "non-existent secret key", "non-existent config key"}
+	nonRoot         = phrases{"runasnonroot", "non-root"}
+	timedOut        = phrases{"timeout", "timed out", "deadline exceeded", "deadlineexceeded", "failed to sync"}
+	registryTrouble = phrases{"too many requests", "toomanyrequests", "rate limit", "qps exceeded", "service unavailable",
+		"connection refused", "connection reset", "no such host"}
+	imageMissing = phrases{"not found", "notfound", "manifest unknown", "name unknown", "does not exist", "no match for platform",
+		"denied", "unauthorized", "forbidden", "authentication required", "authorization failed", "no basic auth credentials"}
+	runtimeHook = phrases{"running hook", "prestart hook", "createruntime hook", "createcontainer hook"}
+	nodeTrouble = phrases{"nvidia", "cdi ", "device", "cgroup", "is reserved for", "already in use"}
+	badCommand  = phrases{"executable file", "exec: ", "exec format error", "no command specified",
+		"unable to find user", "unable to find group", "no users found"}
 )
+
+func isMissingConfig(message string) bool {
+	return strings.Contains(message, `" not found`) && configObject.in(message) || missingKey.in(message)
+}
 
 // pullBlame reads why a pull failed. Doubt goes in the user's favour.
 func pullBlame(message, image string) Blame {
-	// References and URLs hold words of the user's choosing, such as "timeout".
-	message = strings.Join(slices.DeleteFunc(strings.Fields(message), func(word string) bool {
-		return strings.Contains(word, "/") || strings.Trim(word, `\":,`) == image
-	}), " ")
-	switch {
-	case registryTrouble.MatchString(message) || timedOut.MatchString(message):
+	var prose strings.Builder
+	prose.Grow(len(message) + 1)
+	refused := false
+	for word := range strings.FieldsSeq(message) {
+		switch bare := strings.Trim(word, `\":,.()`); {
+		case bare == image || strings.Contains(word, "/"):
+			// References and URLs hold words of the user's choosing, such as "timeout".
+		case bare == "429" || len(bare) == 3 && bare >= "500" && bare <= "599":
+			return BlameInfrastructure
+		case bare == "401" || bare == "403" || bare == "404":
+			refused = true
+		default:
+			prose.WriteString(word)
+			prose.WriteByte(' ')
+		}
+	}
+	switch message = strings.ToLower(prose.String()); {
+	case registryTrouble.in(message) || timedOut.in(message):
 		return BlameInfrastructure
-	case imageMissing.MatchString(message):
+	case refused || imageMissing.in(message):
 		return BlameUser
 	default:
 		return BlameUnknown
@@ -38,9 +67,9 @@ func pullBlame(message, image string) Blame {
 // configBlame reads why a container's configuration could not be put together.
 func configBlame(message string) Blame {
 	switch {
-	case missingConfig.MatchString(message) || nonRoot.MatchString(message):
+	case isMissingConfig(message) || nonRoot.in(message):
 		return BlameUser
-	case timedOut.MatchString(message):
+	case timedOut.in(message):
 		return BlameInfrastructure
 	default:
 		return BlameUnknown
@@ -50,9 +79,11 @@ func configBlame(message string) Blame {
 // launchBlame reads why the runtime could not create or start a container.
 func launchBlame(message string) Blame {
 	switch {
-	case badCommand.MatchString(message) && !strings.Contains(message, "error running"): // a hook's own executable
+	case runtimeHook.in(message): // first, since a hook's executable can be missing too
+		return BlameInfrastructure
+	case badCommand.in(message):
 		return BlameUser
-	case nodeTrouble.MatchString(message) || timedOut.MatchString(message):
+	case nodeTrouble.in(message) || timedOut.in(message):
 		return BlameInfrastructure
 	default:
 		return BlameUnknown

@@ -24,7 +24,7 @@ func (e *exam) unscheduled() finding {
 	switch {
 	case event != nil && isBindFailure(event):
 		return e.bindFailed(latest(since, firstSeen(event)), event.Message)
-	case refusal != nil && bindFailure.MatchString(refusal.Message):
+	case refusal != nil && bindFailure.in(refusal.Message):
 		return e.bindFailed(since, refusal.Message)
 	case refusal != nil:
 		detail = refusal.Message

@@ -35,7 +35,8 @@ const (
 	SourceExit Source = "exit"
 	// SourcePod is the pod's status.reason and status.message, if either is set.
 	SourcePod Source = "pod"
-	// SourceCondition is one of the pod's conditions.
+	// SourceCondition is one of the pod's conditions. The PodScheduled of a gated
+	// pod matches only a rule whose Reason asks for it.
 	SourceCondition Source = "condition"
 )
 
