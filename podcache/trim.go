@@ -20,7 +20,7 @@ const maxAnnotation = 1024
 //   - of the spec, the node, gates, deadlines and restart policy, and each
 //     container's name, image and restart policy;
 //   - of the status, the phase, reason, message, start time and conditions, and
-//     each container's state, last state, readiness and restart count.
+//     each container's image, state, last state, readiness and restart count.
 //
 // It returns a copy that shares parts with obj. Anything but a pod is returned
 // as it is, including a tombstone, whose pod was trimmed when it was stored.
@@ -76,6 +76,8 @@ func trimContainer(c corev1.Container) corev1.Container {
 func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {
 	return corev1.ContainerStatus{
 		Name:                 s.Name,
+		Image:                s.Image,
+		ImageID:              s.ImageID,
 		State:                s.State,
 		LastTerminationState: s.LastTerminationState,
 		Ready:                s.Ready,
