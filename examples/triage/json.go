@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,13 +26,17 @@ type jsonReader struct {
 	decoder *json.Decoder
 	limit   *limitedReader // nil if the input is already in memory
 	depth   int            // of lists around this one
+	// fromYAML says that a complete value is no proof of complete input.
+	fromYAML bool
 }
 
-func readJSON(data []byte, inv *inventory, depth int) error {
-	if depth >= maxListDepth {
+var phases = []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed, corev1.PodUnknown}
+
+func (r *jsonReader) nestedList(data []byte) error {
+	if r.depth+1 >= maxListDepth {
 		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 	}
-	return (&jsonReader{inv: inv, decoder: json.NewDecoder(bytes.NewReader(data)), depth: depth}).document()
+	return (&jsonReader{inv: r.inv, decoder: json.NewDecoder(bytes.NewReader(data)), depth: r.depth + 1}).document()
 }
 
 // document reads an object, a list, or a bare array of objects.
@@ -55,7 +60,7 @@ func (r *jsonReader) document() error {
 		}
 		key, _ := token.(string) // the decoder allows no other key
 		if key == "items" && (kind == "" || strings.HasSuffix(kind, "List")) {
-			hasItems = true
+			hasItems, r.fromYAML = true, false // the kind that follows them is the proof
 			if err := r.itemsField(strings.TrimSuffix(kind, "List")); err != nil {
 				return err
 			}
@@ -92,7 +97,7 @@ func (r *jsonReader) document() error {
 	return r.object(data, "")
 }
 
-var errNotAnObject = errors.New("it is not a Kubernetes object; " + saveHint)
+var errNotAnObject = errors.New("it is truncated, or is not a Kubernetes object; " + saveHint)
 
 func (r *jsonReader) itemsField(kind string) error {
 	switch open, err := r.decoder.Token(); {
@@ -138,7 +143,7 @@ func (r *jsonReader) object(data []byte, listed string) error {
 
 	switch kind := cmp.Or(header.Kind, listed); {
 	case header.Items != nil && strings.HasSuffix(kind, "List"):
-		return readJSON(data, r.inv, r.depth+1)
+		return r.nestedList(data)
 	case strings.Contains(header.APIVersion, "/") && !strings.HasPrefix(header.APIVersion, eventsv1.GroupName+"/"):
 		return nil // another group's, even if it is called Pod
 	case kind == "Pod" || kind == "" && len(pod.Spec.Containers) > 0:
@@ -147,6 +152,10 @@ func (r *jsonReader) object(data []byte, listed string) error {
 		}
 		if pod.Name == "" {
 			return errors.New("a pod has no name: it is truncated, or is only a template")
+		}
+		// YAML has no closing bracket, but kubectl writes the phase near the end.
+		if r.fromYAML && pod.ResourceVersion != "" && !slices.Contains(phases, pod.Status.Phase) {
+			return fmt.Errorf("pod %q was saved from a server but has no phase: it is truncated", pod.Name)
 		}
 		return r.inv.addPod(&pod)
 	case kind != "Event" && kind != "":

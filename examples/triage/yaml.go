@@ -38,7 +38,7 @@ func (d *dump) readYAML(in io.Reader) error {
 		var out jsonWriter
 		err := out.node(document.Content[0], 0)
 		if err == nil {
-			err = readJSON(out.Bytes(), d.inv, 0)
+			err = (&jsonReader{inv: d.inv, decoder: json.NewDecoder(&out), fromYAML: true}).document()
 		}
 		if err != nil {
 			return fmt.Errorf("document %d: %w", d.documents, err)
