@@ -1,0 +1,23 @@
+package grouping
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// JobOf returns the job that an object, such as a custom resource, stands for.
+// The project is the object's UID, so an object that is deleted and created
+// again is another job, and a stale copy of the first cannot touch the second.
+func JobOf(owner metav1.Object) Job {
+	if isNil(owner) {
+		return Job{}
+	}
+	return Job{Namespace: owner.GetNamespace(), Project: string(owner.GetUID()), Name: owner.GetName()}
+}
+
+// OwnerScheme returns a scheme that fits every job from [JobOf]. It has the
+// default scheme's labels, but keeps a name that is no label value, such as one
+// of over 63 bytes, in an annotation, and admits the empty UID of a fake client.
+func OwnerScheme() Scheme {
+	layout := defaultLayout.clone()
+	layout.Job = append(layout.Job, Annotation(layout.Job[0].key))
+	layout.ProjectOptional = true
+	return Scheme{name: "owner", custom: &layout}
+}
