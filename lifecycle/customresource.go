@@ -1,0 +1,179 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/podsteward/podsteward/grouping"
+)
+
+const conditionsField = "conditions"
+
+// CustomResourceOptions configures a CustomResourceStore.
+type CustomResourceOptions struct {
+	// Field is the field of the resource's status that holds the Status. The
+	// default is "lifecycle".
+	Field string
+}
+
+// CustomResourceStore keeps each job's Status in the status subresource of the
+// custom resource that the job stands for. Jobs must come from [grouping.JobOf].
+// It swaps by resource version, which client-go's fake does not check.
+//
+// The resource's status needs these two fields, and may have others:
+//
+//	Lifecycle  lifecycle.Status   `json:"lifecycle,omitempty,omitzero"`
+//	Conditions []metav1.Condition `json:"conditions,omitempty"`
+//
+// Each write also sets the conditions of [Status.SetConditions], with the
+// revision as their observedGeneration. If the revision is the resource's
+// generation, kubectl wait never takes an earlier spec's outcome for the latest's.
+//
+// A resource that is gone, or replaced by another of its name, is a NotFound
+// error. The store needs get on the resource and patch on its status.
+type CustomResourceStore struct {
+	client dynamic.NamespaceableResourceInterface
+	kind   schema.GroupResource
+	field  string
+}
+
+// NewCustomResourceStore returns a Store on the namespaced resource gvr.
+func NewCustomResourceStore(client dynamic.Interface, gvr schema.GroupVersionResource, opts CustomResourceOptions) (*CustomResourceStore, error) {
+	switch {
+	case client == nil:
+		return nil, fmt.Errorf("%w: the dynamic client is nil", ErrInvalid)
+	case gvr.Version == "" || gvr.Resource == "":
+		return nil, fmt.Errorf("%w: %q lacks a version or a resource", ErrInvalid, gvr)
+	case opts.Field == conditionsField:
+		return nil, fmt.Errorf("%w: field %q is taken by the conditions", ErrInvalid, opts.Field)
+	}
+	return &CustomResourceStore{client.Resource(gvr), gvr.GroupResource(), cmp.Or(opts.Field, "lifecycle")}, nil
+}
+
+// snapshot is a Record's Token: what a swap needs of the resource, so that it
+// costs no read.
+type snapshot struct {
+	ResourceVersion string
+	Status          map[string]json.RawMessage
+}
+
+// Get implements Store.
+func (c *CustomResourceStore) Get(ctx context.Context, job grouping.Job) (Record, error) {
+	obj, err := c.client.Namespace(job.Namespace).Get(ctx, job.Name, metav1.GetOptions{})
+	if err != nil {
+		return Record{}, fmt.Errorf("get %s %s: %w", c.kind, job.Name, err)
+	}
+	if grouping.JobOf(obj) != job {
+		return Record{}, fmt.Errorf("%w with UID %q: the one of that name has UID %q",
+			apierrors.NewNotFound(c.kind, job.Name), job.Project, obj.GetUID())
+	}
+	record, err := c.read(obj)
+	if err != nil {
+		return Record{}, fmt.Errorf("status.%s of %s %s: %w", c.field, c.kind, job.Name, err)
+	}
+	return record, nil
+}
+
+// Swap implements Store.
+func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error) {
+	var seen snapshot
+	if json.Unmarshal([]byte(old.Token), &seen) != nil {
+		return Record{}, ErrConflict // not a record of this store, so not the current one
+	}
+	patch, err := c.patch(seen, next)
+	if err != nil {
+		return Record{}, fmt.Errorf("status of %s %s: %w", c.kind, job.Name, err)
+	}
+	// Without Strict, the server drops the fields that an outdated CRD lacks, and
+	// stores the rest.
+	obj, err := c.client.Namespace(job.Namespace).Patch(ctx, job.Name, types.JSONPatchType, patch,
+		metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, "status")
+	switch {
+	case apierrors.IsConflict(err):
+		return Record{}, ErrConflict
+	case apierrors.IsNotFound(err):
+		return Record{}, c.explainNotFound(ctx, job)
+	case err != nil:
+		return Record{}, fmt.Errorf("patch the status of %s %s: %w", c.kind, job.Name, shorten(err))
+	}
+	record, err := c.read(obj)
+	if err != nil || !equality.Semantic.DeepEqual(record.Status, next) {
+		return Record{}, fmt.Errorf("%w: the server did not store status.%s of %s %s as it was sent; check the CRD's schema, its defaults and any webhooks",
+			ErrDamaged, c.field, c.kind, job.Name)
+	}
+	return record, nil
+}
+
+// patch replaces the whole status, so that cleared fields go. The server takes
+// the resource version as a precondition, and a successor never has the same.
+func (c *CustomResourceStore) patch(seen snapshot, next Status) ([]byte, error) {
+	var conditions []metav1.Condition
+	if text, ok := seen.Status[conditionsField]; ok {
+		if err := json.Unmarshal(text, &conditions); err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, conditionsField, err)
+		}
+	}
+	next.SetConditions(&conditions, next.Revision)
+	status := map[string]any{}
+	for field, value := range seen.Status {
+		status[field] = value
+	}
+	status[c.field], status[conditionsField] = next, conditions
+	return json.Marshal([]map[string]any{
+		{"op": "add", "path": "/metadata/resourceVersion", "value": seen.ResourceVersion},
+		{"op": "add", "path": "/status", "value": status},
+	})
+}
+
+// explainNotFound tells a deleted resource from a missing subresource, which the
+// server words alike.
+func (c *CustomResourceStore) explainNotFound(ctx context.Context, job grouping.Job) error {
+	switch _, err := c.Get(ctx, job); {
+	case apierrors.IsNotFound(err):
+		return ErrConflict
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("the CRD %s has no status subresource", c.kind)
+}
+
+func (c *CustomResourceStore) read(obj *unstructured.Unstructured) (Record, error) {
+	seen := snapshot{ResourceVersion: obj.GetResourceVersion()}
+	text, err := json.Marshal(obj.Object["status"])
+	if err == nil {
+		err = json.Unmarshal(text, &seen.Status)
+	}
+	if err != nil {
+		return Record{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	var status Status
+	// A typed client may write the zero Status as an empty object.
+	if text := string(seen.Status[c.field]); text != "" && text != "{}" && text != "null" {
+		if status, err = decode(text); err != nil {
+			return Record{}, err
+		}
+	}
+	token, err := json.Marshal(seen)
+	return Record{Status: status, Token: string(token)}, err
+}
+
+// shorten drops the copy of the whole resource, pod template and all, that the
+// server puts in front of a strict decoding error.
+func shorten(err error) error {
+	const marker = "strict decoding error: "
+	if at := strings.LastIndex(err.Error(), marker); at >= 0 && apierrors.IsInvalid(err) {
+		return fmt.Errorf("the CRD's schema is incomplete; generate and apply it again: %s", err.Error()[at+len(marker):])
+	}
+	return err
+}
