@@ -64,6 +64,12 @@ func (st *step) send(ctx context.Context, members []int) batch {
 			return batch{blocked: err.Error(), err: err}
 		}
 	}
+	if prepare := st.spec.Prepare; prepare != nil {
+		if err := prepare(ctx, st.roster.submission); err != nil {
+			err = fmt.Errorf("prepare the submission: %w", err)
+			return batch{blocked: err.Error(), err: err}
+		}
+	}
 	creations, err := st.cache.Create(ctx, pods)
 	if err != nil {
 		return batch{blocked: err.Error(), err: err}

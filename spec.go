@@ -1,6 +1,7 @@
 package podsteward
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -20,6 +21,10 @@ type Spec struct {
 	// and makes an unset restartPolicy Never. An error shows in the status, and
 	// is returned by Sync.
 	Pod func(Member) (*corev1.Pod, error)
+	// Prepare, if set, creates what a submission's pods need, such as a Service;
+	// see Options.Resources for its removal. It is called before each batch of
+	// pods, so it must be idempotent. An error holds the pods back, as Pod's does.
+	Prepare func(context.Context, grouping.Submission) error
 	// Owner, if set, is added to each pod's owner references.
 	Owner *metav1.OwnerReference
 
@@ -30,6 +35,13 @@ type Spec struct {
 	// Suspend removes an undecided job's pods. Once it is unset, a new submission
 	// starts, at no cost in retries.
 	Suspend bool
+	// Abort is Steward.Abort as a field of a resource: it aborts the job if that
+	// is undecided, and leaves a decided outcome alone. Either way the status takes
+	// on the revision.
+	Abort bool
+	// Rerun lets a higher revision start a new run of a job that has ended, unless
+	// Abort is set. Without it, an edit that races with the end may never run.
+	Rerun bool
 
 	// Retries is each run's budget. Nil means none for the user's faults and 3
 	// for the infrastructure's.

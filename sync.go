@@ -1,6 +1,7 @@
 package podsteward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,6 +137,9 @@ func (st *step) advance(ctx context.Context) (err error) {
 }
 
 func (st *step) round(ctx context.Context) error {
+	if events := st.spec.intent(st.status); len(events) > 0 {
+		return cmp.Or(st.apply(ctx, events...), errOvertaken) // the next round acts on it
+	}
 	switch state := st.status.State; {
 	case st.finalizing && state.Outcome() == "":
 		return st.apply(ctx, lifecycle.Abort{Run: st.status.CurrentRun(), Message: "The job was deleted."})
