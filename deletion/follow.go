@@ -14,6 +14,10 @@ func (w *wait) follow(ctx context.Context, after Result) error {
 		return nil // nothing to watch, so poll
 	}
 
+	if w.ownersAsked {
+		return nil // a second list shows what became of them, and any pod they made meanwhile
+	}
+
 	in := w.shared
 	w.strayed = w.strayed || anyPod(func(b Blocker) bool { return !w.inScope(b.Pod) })
 	if in == nil || w.strayed {

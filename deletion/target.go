@@ -17,8 +17,8 @@ import (
 )
 
 // A Fence stops a slow caller from deleting what a faster one has since created. It is called after
-// each list and before that list's deletes, and should read the job's state live to see whether the
-// teardown is still wanted.
+// each list that finds something, before that list's deletes, and should read the job's state
+// live to see whether the teardown is still wanted.
 //
 // Objects for which spare returns true are neither deleted nor waited for; a nil spare spares none.
 // After an error nothing is deleted. A wait then ends with that error, unless it is an API or

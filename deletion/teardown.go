@@ -4,18 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/klog/v2"
-
-	"github.com/podsteward/podsteward/internal/podlist"
 )
 
 // Step makes one pass over target and does not wait: it lists, calls the fence, and sends the
@@ -42,6 +36,8 @@ type teardown struct {
 	forced  sets.Set[string]
 	version string    // of the latest list of pods
 	judged  time.Time // when the latest pass decided what was due
+	// ownersAsked is set if the latest pass found an owner that was not yet terminating.
+	ownersAsked bool
 	// confirmed is set while there can be no pod but those that were seen.
 	confirmed bool
 }
@@ -80,20 +76,26 @@ func (t *teardown) pass(ctx context.Context, limit int) error {
 	if err := t.listObjects(ctx); err != nil {
 		return err
 	}
-	if err := t.listPods(ctx); err != nil {
+	doubtful, err := t.listPods(ctx)
+	if err != nil {
 		return err
 	}
+	var failed failures
+	failed.add(t.confirm(ctx, doubtful)) // a pod that cannot be read holds back no other
 	if err := t.applyFence(ctx); err != nil {
 		return err
 	}
+	t.ownersAsked = slices.ContainsFunc(t.objectsOf(0, len(t.target.owners)), func(obj metav1.Object) bool {
+		return obj.GetDeletionTimestamp() == nil
+	})
 	if all, err := t.deleteObjects(ctx, 0, len(t.target.owners), limit); !all {
 		return err
 	}
 
-	var err error
 	pending := t.pending()
 	t.judged = t.opts.Clock.Now()
 	t.answers, err = t.send(ctx, pending, t.judged, limit)
+	failed.add(err)
 	t.confirmed = true
 	for id, answer := range t.answers {
 		if answer.forced {
@@ -106,91 +108,16 @@ func (t *teardown) pass(ctx context.Context, limit int) error {
 		}
 	}
 	if len(pending) == 0 {
-		_, err = t.deleteObjects(ctx, len(t.target.owners), len(t.target.owners)+len(t.target.others), limit)
-	}
-	return err
-}
-
-// keyed reports whether obj carries the keys of the target's job or submission.
-func (t *teardown) keyed(obj metav1.Object) bool {
-	if t.target.kind == podSet {
-		return false
-	}
-	sub, ok := t.opts.Scheme.Read(obj)
-	return ok && sub.Job == t.target.sub.Job && (t.target.kind == wholeJob || sub.ID == t.target.sub.ID)
-}
-
-// inScope reports whether events for pod reach a watch on the target's scope.
-func (t *teardown) inScope(pod *corev1.Pod) bool {
-	return t.scope.labels.Matches(labels.Set(pod.Labels)) && (t.target.kind == podSet || t.keyed(pod))
-}
-
-func (t *teardown) listPods(ctx context.Context) error {
-	scope, owners := t.scope, t.ownerUIDs()
-	if len(owners) > 0 {
-		scope = scope.widened()
-	}
-	for {
-		listed, version, err := podlist.Matching(ctx, t.client, scope.namespace, scope.listOptions(), func(pod *corev1.Pod) bool {
-			return t.pods[identify(pod)] != nil || t.pods[byName(pod)] != nil || t.keyed(pod) || ownedBy(pod, owners)
-		})
-		if err != nil {
-			return err
-		}
-		t.version = version
-		missing := maps.Clone(t.pods)
-		for _, pod := range listed {
-			delete(missing, byName(pod))
-			delete(missing, identify(pod))
-			t.observe(pod)
-		}
-		var doubtful []identity
-		for id, pod := range missing {
-			if scope.labels.Empty() || !t.remains(pod) {
-				t.pods[id] = nil
-			} else {
-				doubtful = append(doubtful, id)
-			}
-		}
-		if len(doubtful) <= maxCalls {
-			return t.confirm(ctx, doubtful)
-		}
-		scope = scope.widened()
-	}
-}
-
-// confirm reads pods that left a selector, which deletion and a change of labels both cause.
-func (t *teardown) confirm(ctx context.Context, ids []identity) error {
-	slices.SortFunc(ids, compareIdentities)
-	live := make([]*corev1.Pod, len(ids))
-	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) (err error) {
-		live[i], err = t.client.Pods(ids[i].namespace).Get(ctx, ids[i].name, metav1.GetOptions{})
-		return err
-	})
-	var failed failures
-	for i, id := range ids {
-		switch err := errs[i]; {
-		case err == nil && (id.uid == "" || id.uid == live[i].UID):
-			t.observe(live[i])
-		case err == nil || apierrors.IsNotFound(err):
-			t.pods[id] = nil
-		default:
-			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))
-		}
+		_, err = t.deleteObjects(ctx, len(t.target.owners), len(t.target.kinds()), limit)
+		failed.add(err)
 	}
 	return failed.err()
-}
-
-// observe records a pod that was read live, in place of any entry that had only its name.
-func (t *teardown) observe(pod *corev1.Pod) {
-	delete(t.pods, byName(pod))
-	t.pods[identify(pod)] = pod
 }
 
 // applyFence forgets whatever the fence spares.
 func (t *teardown) applyFence(ctx context.Context) error {
 	t.spared = sets.New[identity]()
-	if t.target.fence == nil || len(t.pods)+len(t.objects) == 0 {
+	if t.target.fence == nil || len(t.pending())+len(t.objectsOf(0, len(t.target.kinds()))) == 0 {
 		return nil
 	}
 	spare, err := t.target.fence(ctx)
@@ -238,7 +165,7 @@ func (t *teardown) result() Result {
 	now := t.opts.Clock.Now()
 	result := t.summarize(t.pending(), t.answers, now)
 	result.Total, result.Waited, result.unconfirmed = len(t.pods), now.Sub(t.began), !t.confirmed
-	result.Objects = t.objectsOf(0, len(t.target.owners)+len(t.target.others))
+	result.Objects = t.objectsOf(0, len(t.target.kinds()))
 	if len(t.forced) > 0 {
 		result.Forced = sets.List(t.forced)
 	}

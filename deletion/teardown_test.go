@@ -244,3 +244,15 @@ func TestBadTargetsMakeNoCall(t *testing.T) {
 	}
 	require.Empty(t, client.Actions())
 }
+
+func TestPodThatCannotBeReadHoldsNoOtherBack(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		pods := w.createMany(2)
+		w.patch("p-0", dropLabels)
+		w.client.Intercept(podtest.Fail("get", "pods", -1, errServer))
+		result, err := w.deleter(Options{}).Step(t.Context(), Pods(pods...))
+		require.ErrorIs(t, err, errServer)
+		require.Len(t, result.Remaining, 2)
+		require.NotNil(t, w.get("p-1").DeletionTimestamp)
+	})
+}

@@ -1,0 +1,92 @@
+package deletion
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
+
+	"github.com/podsteward/podsteward/internal/podlist"
+)
+
+// keyed reports whether obj carries the keys of the target's job or submission.
+func (t *teardown) keyed(obj metav1.Object) bool {
+	if t.target.kind == podSet {
+		return false
+	}
+	sub, ok := t.opts.Scheme.Read(obj)
+	return ok && sub.Job == t.target.sub.Job && (t.target.kind == wholeJob || sub.ID == t.target.sub.ID)
+}
+
+// inScope reports whether events for pod reach a watch on the target's scope.
+func (t *teardown) inScope(pod *corev1.Pod) bool {
+	return t.scope.labels.Matches(labels.Set(pod.Labels)) && (t.target.kind == podSet || t.keyed(pod))
+}
+
+// listPods returns the pods whose absence from the list proves nothing, at most maxCalls of them.
+func (t *teardown) listPods(ctx context.Context) (doubtful []identity, err error) {
+	scope, owners := t.scope, t.ownerUIDs()
+	if len(owners) > 0 {
+		scope = scope.widened()
+	}
+	for {
+		listed, version, err := podlist.Matching(ctx, t.client, scope.namespace, scope.listOptions(), func(pod *corev1.Pod) bool {
+			return t.pods[identify(pod)] != nil || t.pods[byName(pod)] != nil || t.keyed(pod) || ownedBy(pod, owners)
+		})
+		if err != nil {
+			return nil, err
+		}
+		t.version = version
+		missing := maps.Clone(t.pods)
+		for _, pod := range listed {
+			delete(missing, byName(pod))
+			delete(missing, identify(pod))
+			t.observe(pod)
+		}
+		for id, pod := range missing {
+			if scope.labels.Empty() || !t.remains(pod) {
+				t.pods[id] = nil
+			} else {
+				doubtful = append(doubtful, id)
+			}
+		}
+		if len(doubtful) <= maxCalls {
+			return doubtful, nil
+		}
+		scope, doubtful = scope.widened(), nil
+	}
+}
+
+// confirm reads pods that left a selector, which deletion and a change of labels both cause.
+func (t *teardown) confirm(ctx context.Context, ids []identity) error {
+	slices.SortFunc(ids, compareIdentities)
+	live := make([]*corev1.Pod, len(ids))
+	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) (err error) {
+		live[i], err = t.client.Pods(ids[i].namespace).Get(ctx, ids[i].name, metav1.GetOptions{})
+		return err
+	})
+	var failed failures
+	for i, id := range ids {
+		switch err := errs[i]; {
+		case err == nil && (id.uid == "" || id.uid == live[i].UID):
+			t.observe(live[i])
+		case err == nil || apierrors.IsNotFound(err):
+			t.pods[id] = nil
+		default:
+			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))
+		}
+	}
+	return failed.err()
+}
+
+// observe records a pod that was read live, in place of any entry that had only its name.
+func (t *teardown) observe(pod *corev1.Pod) {
+	delete(t.pods, byName(pod))
+	t.pods[identify(pod)] = pod
+}
