@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+type options struct {
+	kubeconfig, evidence, fault string
+	job                         grouping.Job
+	pods, retries               int
+	template                    *corev1.Pod
+	forceAfter                  *time.Duration
+	abort, resubmit, json       bool
+	// given has the flags that were set, which may change a stored job.
+	given map[string]bool
+}
+
+// parseFlags refuses all bad input before the cluster is touched.
+func parseFlags(args []string, stderr io.Writer) (options, error) {
+	o := options{given: map[string]bool{}}
+	flags := flag.NewFlagSet("jobrunner", flag.ContinueOnError)
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "use the cluster in this `file`, not the in-process one")
+	flags.StringVar(&o.job.Namespace, "namespace", "default", "the job's namespace")
+	flags.StringVar(&o.job.Project, "project", "default", "the job's project")
+	flags.StringVar(&o.job.Name, "job", "demo", "the job's `name`")
+	flags.IntVar(&o.pods, "pods", 4, "how many members the job has")
+	file := flags.String("f", "", "a Pod manifest `file`, the members' template (default: a short built-in one)")
+	flags.IntVar(&o.retries, "retries", 3, "how often to retry after a fault of the infrastructure")
+	forceAfter := flags.Duration("force-after", 0, "delete a pod by force this long after its deletion deadline (default: never)")
+	flags.BoolVar(&o.abort, "abort", false, "abort the job and follow it to its end")
+	flags.BoolVar(&o.resubmit, "resubmit", false, "run the job again, with new -f or -pods if given, and follow it to its end")
+	flags.BoolVar(&o.json, "json", false, "print one line of JSON for each state seen")
+	flags.StringVar(&o.evidence, "evidence", defaultEvidenceDir(), "save the evidence of failed pods in this `folder`")
+	flags.StringVar(&o.fault, "fault", "", "on the in-process cluster, play this `fault`: "+faultNames())
+
+	flags.SetOutput(io.Discard) // the caller prints the error
+	if err := flags.Parse(args); err != nil {
+		flags.SetOutput(stderr)
+		flags.Usage()
+		return o, err
+	}
+	flags.Visit(func(f *flag.Flag) { o.given[f.Name] = true })
+	if o.given["force-after"] {
+		o.forceAfter = forceAfter
+	}
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case o.given["kubeconfig"] && o.kubeconfig == "", o.given["f"] && *file == "", o.evidence == "":
+		return o, errors.New("-kubeconfig, -f and -evidence must not be empty")
+	case o.abort && o.resubmit:
+		return o, errors.New("-abort and -resubmit exclude each other")
+	case o.pods < 1 || o.pods > lifecycle.MaxMembers:
+		return o, fmt.Errorf("-pods %d: a job has from 1 to %d members", o.pods, lifecycle.MaxMembers)
+	case o.retries < 0 || o.retries > math.MaxInt32:
+		return o, fmt.Errorf("-retries %d is negative or too large", o.retries)
+	case *forceAfter < 0:
+		return o, fmt.Errorf("-force-after %v is negative", *forceAfter)
+	case o.fault != "" && o.kubeconfig != "":
+		return o, errors.New("-fault works only on the in-process cluster")
+	case o.fault != "" && faults[o.fault] == nil:
+		return o, fmt.Errorf("-fault %q is not one of %s", o.fault, faultNames())
+	}
+	err := grouping.Scheme{}.Validate(o.job)
+	if err == nil {
+		o.template, err = readTemplate(*file)
+	}
+	return o, err
+}
+
+func defaultEvidenceDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		dir = os.TempDir()
+	}
+	return filepath.Join(dir, "jobrunner", "evidence")
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+const (
+	// startTimeout is how long a server that does not answer is waited for.
+	startTimeout = 20 * time.Second
+	// logTimeout is short because a dead node never sends its logs.
+	logTimeout = 2 * time.Second
+)
+
+// newController builds the Steward, and finds or defines the job.
+func newController(ctx context.Context, client kubernetes.Interface, opts options, out *printer) (*controller, error) {
+	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{NoCreate: true})
+	if err != nil {
+		return nil, err
+	}
+	steward, err := podsteward.New(client.CoreV1(), store, podsteward.Options{
+		ForceAfter: opts.forceAfter,
+		Hooks: podsteward.Hooks{
+			Events:     podsteward.FetchEvents(client.CoreV1()),
+			Evidence:   saveEvidence(client, opts.evidence, out),
+			Transition: out.transition,
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	configMaps := client.CoreV1().ConfigMaps(opts.job.Namespace)
+	owner, err := store.Blank(opts.job)
+	if err != nil {
+		return nil, err
+	}
+	if owner, err = define(ctx, configMaps, owner, opts); err != nil {
+		return nil, err
+	}
+	// A damaged record stops the run here, before anything is changed.
+	status, err := steward.Status(ctx, opts.job)
+	if err != nil {
+		return nil, err
+	}
+	if owner, err = redefine(ctx, configMaps, owner, opts, out); err != nil {
+		return nil, err
+	}
+	if opts.template.Spec.RestartPolicy == corev1.RestartPolicyAlways {
+		out.note("The template has restartPolicy Always, so its pods will never finish.")
+	}
+
+	c := &controller{client: client, steward: steward, out: out, job: opts.job, current: status.CurrentRun()}
+	c.owner.Store(owner)
+	c.abort.Store(opts.abort)
+	c.resubmit.Store(opts.resubmit)
+	return c, nil
+}
+
+// saveEvidence returns a hook that writes one file for each pod.
+func saveEvidence(client kubernetes.Interface, dir string, out *printer) func(context.Context, podsteward.Incident) error {
+	return func(ctx context.Context, incident podsteward.Incident) error {
+		evidence := incident.Evidence()
+		ctx, cancel := context.WithTimeout(ctx, logTimeout)
+		defer cancel()
+		_ = evidence.AddLogs(ctx, client.CoreV1()) // the evidence is of use without them
+
+		text, err := json.MarshalIndent(evidence, "", "  ")
+		if err != nil {
+			return err
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		path := filepath.Join(dir, url.PathEscape(fmt.Sprintf("%s-%s.json", evidence.Name, evidence.UID)))
+		if err := os.WriteFile(path, append(text, '\n'), 0o600); err != nil {
+			return err
+		}
+		out.savedEvidence(incident.PodName, path)
+		return nil
+	}
+}
