@@ -2,7 +2,6 @@ package podcache
 
 import (
 	"cmp"
-	"container/list"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,9 +64,7 @@ type Cache struct {
 	observed table[types.NamespacedName, *entry]
 	assumed  multiTable[types.NamespacedName, *entry]
 	calls    multiTable[types.NamespacedName, *createCall]
-	// expiries holds the assumed entries. They share one TTL, so appending
-	// keeps them in order of Expires.
-	expiries list.List
+	expiries expiryQueue
 	counts   [Deleting + 1]int
 }
 
@@ -99,7 +96,8 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 // order. Two entries share a name while the informer still shows an earlier pod
 // of that name. Until [Cache.HasSynced], the result is incomplete.
 func (c *Cache) Job(job grouping.Job) []Entry {
-	return c.AppendJob(nil, job)
+	// Once inlined, this keeps a small job on the caller's stack.
+	return c.AppendJob(make([]Entry, 0, 8), job)
 }
 
 // AppendJob appends what [Cache.Job] returns to dst. It does not allocate if

@@ -1,8 +1,8 @@
 package podcache
 
 import (
-	"container/list"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,17 +58,39 @@ type Entry struct {
 // need the cache's lock.
 type entry struct {
 	Entry
-	job    *jobEntries   // nil once the entry has left the cache
-	index  int           // in job.entries
-	expiry *list.Element // nil if the informer has shown the pod
-	mark   *mark
-	intent intent // zero unless Unanswered
+	name, uid      string      // the pod's; see pack
+	job            *jobEntries // nil once the entry has left the cache
+	index          int         // in job.entries
+	shown          bool        // by the informer
+	mark           *mark
+	intent         intent // zero unless Unanswered
+	earlier, later *entry // in the expiry queue, unless shown
 }
 
 // jobEntries is unordered, so that removing an entry moves only one other.
 type jobEntries struct{ entries []*entry }
 
 func (e *entry) held() bool { return e.job != nil }
+
+func (e *entry) key() types.NamespacedName {
+	return types.NamespacedName{Namespace: e.Submission.Job.Namespace, Name: e.name}
+}
+
+// pack moves strings into one block of memory. A decoded pod has them scattered,
+// and in a large cache each that a lookup compares is a trip to main memory.
+func pack(fields ...*string) {
+	size := 0
+	for _, field := range fields {
+		size += len(*field)
+	}
+	var block strings.Builder
+	block.Grow(size)
+	for _, field := range fields {
+		start := block.Len()
+		block.WriteString(*field)
+		*field = block.String()[start:]
+	}
+}
 
 func nameOf(pod *corev1.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
@@ -111,19 +133,24 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	if !keyed {
 		return nil
 	}
+	name, uid := pod.Name, string(pod.UID)
+	pack(&sub.Job.Namespace, &name, &sub.Job.Project, &sub.Job.Name, &sub.ID, &uid)
 	job := c.jobs.get(sub.Job)
 	if job == nil {
 		job = &jobEntries{}
 		c.jobs.set(sub.Job, job)
 	}
-	e := &entry{Entry: Entry{Pod: pod, Submission: sub, State: as}, job: job, index: len(job.entries)}
+	e := &entry{
+		Entry: Entry{Pod: pod, Submission: sub, State: as},
+		name:  name, uid: uid, job: job, index: len(job.entries), shown: as == Observed,
+	}
 	job.entries = append(job.entries, e)
-	if as == Observed {
-		c.observed.set(nameOf(pod), e)
+	if e.shown {
+		c.observed.set(e.key(), e)
 	} else {
-		c.assumed.add(nameOf(pod), e)
-		e.expiry = c.expiries.PushBack(e)
-		c.renew(e, c.opts.Clock.Now())
+		c.assumed.add(e.key(), e)
+		e.Expires = c.opts.Clock.Now().Add(c.opts.AssumeTTL)
+		c.expiries.push(e)
 	}
 	if previous != nil && previous.markedAs(pod.UID) {
 		e.mark = previous.mark
@@ -145,11 +172,11 @@ func (c *Cache) remove(e *entry) {
 	if last == 0 {
 		c.jobs.delete(e.Submission.Job)
 	}
-	if e.expiry == nil {
-		c.observed.delete(nameOf(e.Pod))
+	if e.shown {
+		c.observed.delete(e.key())
 	} else {
-		c.assumed.remove(nameOf(e.Pod), e)
-		c.expiries.Remove(e.expiry)
+		c.assumed.remove(e.key(), e)
+		c.expiries.remove(e)
 	}
 	c.counts[e.State]--
 }
@@ -161,7 +188,7 @@ func (c *Cache) restate(e *entry) {
 	switch {
 	case e.Marked || e.Pod.DeletionTimestamp != nil:
 		e.State = Deleting
-	case e.expiry != nil:
+	case !e.shown:
 		e.State = Assumed
 	default:
 		e.State = Observed

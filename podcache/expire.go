@@ -3,7 +3,6 @@ package podcache
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,14 +17,17 @@ import (
 // maxReads bounds the API calls of one Expire.
 const maxReads = 500
 
-// liveRead is the claim to read one expired entry's name, and then the result.
-type liveRead struct {
-	entry    *entry
-	assumed  *corev1.Pod
-	intent   intent // the entry's, at the claim
-	answered bool
-	holder   *corev1.Pod // nil if the name is free
-	found    bool        // the holder is the assumed pod
+// claim is the right to read an expired entry's name. Of an assumed entry, the
+// pod and the name never change, so the read needs no lock.
+type claim struct {
+	entry  *entry
+	intent intent // as it was when claimed
+}
+
+// answer is the result of a live read. A failed read has the zero value.
+type answer struct {
+	definite bool
+	pod      *corev1.Pod // nil if the assumed pod does not exist
 }
 
 // Expire reads from the API server the pods, of any job, that the informer has
@@ -40,17 +42,19 @@ func (c *Cache) Expire(ctx context.Context) (next time.Duration, err error) {
 	if err := ctx.Err(); err != nil {
 		return c.untilDue(), err
 	}
-	if reads := c.claimDue(); len(reads) > 0 {
-		err = parallel.ForEach(ctx, reads, parallel.Options{Limit: c.opts.Parallelism}, c.read)
-		changed := c.settle(reads)
-		for _, r := range reads {
-			if r.answered && c.opts.OnExpiry != nil {
-				c.opts.OnExpiry(r.found)
-			}
+	claims := c.claimDue()
+	if len(claims) == 0 {
+		return c.untilDue(), nil
+	}
+	answers, err := parallel.Map(ctx, claims, parallel.Options{Limit: c.opts.Parallelism}, c.read)
+	changed := c.settle(claims, answers)
+	for _, a := range answers {
+		if a.definite && c.opts.OnExpiry != nil {
+			c.opts.OnExpiry(a.pod != nil)
 		}
-		for _, job := range changed {
-			c.notify(job)
-		}
+	}
+	for _, job := range changed {
+		c.notify(job)
 	}
 	return c.untilDue(), err
 }
@@ -79,21 +83,14 @@ func (c *Cache) Run(ctx context.Context) error {
 // renew gives a held, assumed entry a new TTL. It needs the lock.
 func (c *Cache) renew(e *entry, now time.Time) {
 	e.Expires = now.Add(c.opts.AssumeTTL)
-	c.expiries.MoveToBack(e.expiry)
-}
-
-// firstToExpire returns nil if no pod is assumed. It needs the lock.
-func (c *Cache) firstToExpire() *entry {
-	if front := c.expiries.Front(); front != nil {
-		return front.Value.(*entry)
-	}
-	return nil
+	c.expiries.remove(e)
+	c.expiries.push(e)
 }
 
 func (c *Cache) untilDue() time.Duration {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	e := c.firstToExpire()
+	e := c.expiries.front
 	if e == nil {
 		return 0
 	}
@@ -102,47 +99,54 @@ func (c *Cache) untilDue() time.Duration {
 
 // claimDue renews the entries that are due, so that no other caller reads them
 // or waits for a time that has passed.
-func (c *Cache) claimDue() (reads []*liveRead) {
+func (c *Cache) claimDue() (claims []claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.opts.Clock.Now()
-	for e := c.firstToExpire(); e != nil && !e.Expires.After(now) && len(reads) < maxReads; e = c.firstToExpire() {
+	for e := c.expiries.front; e != nil && !e.Expires.After(now) && len(claims) < maxReads; e = c.expiries.front {
 		c.renew(e, now)
 		if e.intent.inFlight == 0 {
-			reads = append(reads, &liveRead{entry: e, assumed: e.Pod, intent: e.intent})
+			claims = append(claims, claim{entry: e, intent: e.intent})
 		}
 	}
-	return reads
+	return claims
 }
 
-func (c *Cache) read(ctx context.Context, r *liveRead) error {
-	holder, err := c.pods.Pods(r.assumed.Namespace).Get(ctx, r.assumed.Name, metav1.GetOptions{})
-	if err == nil {
-		r.holder, r.found = holder, c.samePod(r.assumed, holder)
-	} else if !apierrors.IsNotFound(err) {
-		return fmt.Errorf("read assumed pod %s: %w", nameOf(r.assumed), err)
+func (c *Cache) read(ctx context.Context, due claim) (answer, error) {
+	key := due.entry.key()
+	holder, err := c.pods.Pods(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	switch {
+	case err == nil && c.samePod(due.entry.Pod, holder):
+		return answer{definite: true, pod: holder}, nil
+	case err == nil || apierrors.IsNotFound(err):
+		return answer{definite: true}, nil
 	}
-	r.answered = true
-	return nil
+	return answer{}, fmt.Errorf("read assumed pod %s: %w", key, err)
 }
 
-// settle applies the reads and returns the jobs that changed.
-func (c *Cache) settle(reads []*liveRead) (changed []grouping.Job) {
+// settle applies the answers and returns the jobs that changed.
+func (c *Cache) settle(claims []claim, answers []answer) (changed []grouping.Job) {
+	note := func(job grouping.Job) {
+		if len(changed) == 0 || changed[len(changed)-1] != job {
+			changed = append(changed, job)
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, r := range reads {
-		e := r.entry
+	for i, a := range answers {
+		e := claims[i].entry
 		// An informer event or another create since the claim is newer than the read.
-		if !r.answered || !e.held() || e.intent != r.intent {
+		if !a.definite || !e.held() || e.intent != claims[i].intent {
 			continue
 		}
 		c.remove(e)
-		changed = append(changed, e.Submission.Job)
-		if r.found {
-			if fresh := c.add(r.holder, Assumed, e); fresh != nil {
-				changed = append(changed, fresh.Submission.Job)
-			}
+		note(e.Submission.Job)
+		if a.pod == nil || c.find(a.pod, c.samePod) != nil {
+			continue
+		}
+		if fresh := c.add(a.pod, Assumed, e); fresh != nil {
+			note(fresh.Submission.Job)
 		}
 	}
-	return slices.Compact(changed)
+	return changed
 }

@@ -199,3 +199,11 @@ func TestRunReadsEachPodWhenItIsDue(t *testing.T) {
 		require.NoError(t, <-done)
 	})
 }
+
+func TestReadDoesNotDuplicateAnObservedPod(t *testing.T) {
+	f := newFixture(t)
+	pod := f.store(newPod(train, "a", 0))
+	f.informer.show(movedTo(pod, serve))
+	expireDuring(f, func() { f.informer.show(pod) })
+	assert.Equal(t, podcache.Stats{Observed: 1}, f.Stats())
+}

@@ -108,7 +108,7 @@ func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.observed.get(nameOf(pod))
-	if e == nil || e.Pod.UID != pod.UID || e.Submission != sub {
+	if e == nil || e.uid != string(pod.UID) || e.Submission != sub {
 		return false
 	}
 	e.Pod = pod

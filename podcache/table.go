@@ -36,14 +36,15 @@ func (t *table[K, V]) delete(key K) {
 	}
 }
 
-// multiTable holds a few values per key.
+// multiTable holds a few values per key, and nearly always one.
 type multiTable[K, V comparable] struct{ table[K, []V] }
 
 func (t *multiTable[K, V]) add(key K, value V) { t.set(key, append(t.get(key), value)) }
 
+// remove takes out a value that the key holds.
 func (t *multiTable[K, V]) remove(key K, value V) {
-	if rest := without(t.get(key), value); len(rest) > 0 {
-		t.set(key, rest)
+	if values := t.get(key); len(values) > 1 {
+		t.set(key, without(values, value))
 	} else {
 		t.delete(key)
 	}

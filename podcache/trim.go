@@ -1,10 +1,11 @@
 package podcache
 
 import (
-	"maps"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // maxAnnotation is the longest value that a grouping scheme writes.
@@ -15,8 +16,9 @@ const maxAnnotation = 1024
 // need whole pods, and never send a trimmed pod back in an update.
 //
 // It keeps:
-//   - the metadata, except managed fields, kubectl's last applied configuration
-//     and annotations of over 1,024 bytes outside podsteward.dev/;
+//   - the metadata, except managed fields (their times stay until the pod is
+//     bound), kubectl's last applied configuration, and annotations of over 1,024
+//     bytes outside podsteward.dev/;
 //   - of the spec, the node, gates, deadlines and restart policy, and each
 //     container's name, image and restart policy;
 //   - of the status, the phase, reason, message, start time and conditions, and
@@ -29,32 +31,63 @@ func Trim(obj any) (any, error) {
 	if !ok || pod == nil {
 		return obj, nil
 	}
-	trimmed := &corev1.Pod{
+	return &corev1.Pod{
 		TypeMeta:   pod.TypeMeta,
-		ObjectMeta: pod.ObjectMeta,
+		ObjectMeta: trimMeta(pod),
 		Spec: corev1.PodSpec{
-			NodeName:                      pod.Spec.NodeName,
+			NodeName:                      shared(pod.Spec.NodeName),
 			SchedulingGates:               pod.Spec.SchedulingGates,
 			ReadinessGates:                pod.Spec.ReadinessGates,
 			ActiveDeadlineSeconds:         pod.Spec.ActiveDeadlineSeconds,
 			TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
-			RestartPolicy:                 pod.Spec.RestartPolicy,
+			RestartPolicy:                 shared(pod.Spec.RestartPolicy),
 			InitContainers:                trimEach(pod.Spec.InitContainers, trimContainer),
 			Containers:                    trimEach(pod.Spec.Containers, trimContainer),
 		},
 		Status: corev1.PodStatus{
-			Phase:                 pod.Status.Phase,
+			Phase:                 shared(pod.Status.Phase),
 			Reason:                pod.Status.Reason,
 			Message:               pod.Status.Message,
 			StartTime:             pod.Status.StartTime,
-			Conditions:            trimEach(pod.Status.Conditions, func(c corev1.PodCondition) corev1.PodCondition { return c }),
+			Conditions:            trimEach(pod.Status.Conditions, trimCondition),
 			InitContainerStatuses: trimEach(pod.Status.InitContainerStatuses, trimContainerStatus),
 			ContainerStatuses:     trimEach(pod.Status.ContainerStatuses, trimContainerStatus),
 		},
+	}, nil
+}
+
+func trimMeta(pod *corev1.Pod) metav1.ObjectMeta {
+	meta := pod.ObjectMeta
+	meta.Namespace = shared(meta.Namespace)
+	meta.Labels = trimMap(meta.Labels, func(string, string) bool { return true })
+	meta.Annotations = trimMap(meta.Annotations, keepAnnotation)
+	meta.OwnerReferences = trimEach(meta.OwnerReferences, func(r metav1.OwnerReference) metav1.OwnerReference {
+		r.APIVersion, r.Kind, r.Name, r.UID = shared(r.APIVersion), shared(r.Kind), shared(r.Name), shared(r.UID)
+		return r
+	})
+	meta.ManagedFields = nil
+	if pod.Spec.NodeName == "" {
+		// The time of the scheduler's write shows how long a once gated pod has waited.
+		meta.ManagedFields = trimEach(pod.ManagedFields, func(m metav1.ManagedFieldsEntry) metav1.ManagedFieldsEntry {
+			return metav1.ManagedFieldsEntry{Subresource: m.Subresource, Time: m.Time}
+		})
 	}
-	trimmed.ManagedFields = nil
-	trimmed.Annotations = trimAnnotations(pod.Annotations)
-	return trimmed, nil
+	return meta
+}
+
+func keepAnnotation(key, value string) bool {
+	if strings.HasPrefix(key, "podsteward.dev/") {
+		return true
+	}
+	return len(value) <= maxAnnotation && key != corev1.LastAppliedConfigAnnotation
+}
+
+// shared returns a copy of s that other pods are likely to hold too.
+func shared[S ~string](s S) S { return S(unique.Make(string(s)).Value()) }
+
+func trimCondition(c corev1.PodCondition) corev1.PodCondition {
+	c.Type, c.Status = shared(c.Type), shared(c.Status)
+	return c
 }
 
 // trimEach also sheds the spare capacity that decoding leaves.
@@ -70,14 +103,19 @@ func trimEach[T any](items []T, trim func(T) T) []T {
 }
 
 func trimContainer(c corev1.Container) corev1.Container {
-	return corev1.Container{Name: c.Name, Image: c.Image, RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules}
+	return corev1.Container{
+		Name:               shared(c.Name),
+		Image:              shared(c.Image),
+		RestartPolicy:      c.RestartPolicy,
+		RestartPolicyRules: c.RestartPolicyRules,
+	}
 }
 
 func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {
 	return corev1.ContainerStatus{
-		Name:                 s.Name,
-		Image:                s.Image,
-		ImageID:              s.ImageID,
+		Name:                 shared(s.Name),
+		Image:                shared(s.Image),
+		ImageID:              shared(s.ImageID),
 		State:                s.State,
 		LastTerminationState: s.LastTerminationState,
 		Ready:                s.Ready,
@@ -86,14 +124,15 @@ func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {
 	}
 }
 
-func trimAnnotations(annotations map[string]string) map[string]string {
-	kept := maps.Clone(annotations)
-	maps.DeleteFunc(kept, func(key, value string) bool {
-		return key == corev1.LastAppliedConfigAnnotation ||
-			len(value) > maxAnnotation && !strings.HasPrefix(key, "podsteward.dev/")
-	})
-	if len(kept) == 0 {
-		return nil
+func trimMap(all map[string]string, keep func(key, value string) bool) (kept map[string]string) {
+	for key, value := range all {
+		if !keep(key, value) {
+			continue
+		}
+		if kept == nil {
+			kept = map[string]string{}
+		}
+		kept[shared(key)] = shared(value)
 	}
 	return kept
 }

@@ -24,14 +24,20 @@ func cacheRead(ctx context.Context) ([]finding, error) {
 		entries = c.ours.AppendJob(entries[:0], job)
 		return len(entries), nil
 	})
+	// A result that outlives its function, like the peer's, must go on the heap.
+	keepJob := readEach(jobs, func(job grouping.Job) (int, error) {
+		entries = c.ours.Job(job)
+		return len(entries), nil
+	})
 	m, err := interleave(ctx, rounds, timed(len(jobs), readEach(jobs, c.readOurs)), timed(len(jobs), readEach(jobs, c.readPeer)),
-		timed(len(jobs), appendJob), allocations(len(jobs), appendJob))
+		timed(len(jobs), appendJob), allocations(len(jobs), appendJob), timed(len(jobs), keepJob))
 	if err != nil {
 		return nil, err
 	}
 	return []finding{
 		note("%.0f ns", m[0]),
 		atLeast(m[1]/m[0], 3, "Indexer.ByIndex"),
+		note("%.2f× if the result escapes to the heap", m[1]/m[4]),
 		note("AppendJob %.0f ns", m[2]),
 		check(m[3] < 0.01, "%.0f allocations (target: none)", m[3]),
 	}, nil
