@@ -7,9 +7,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/podsteward/podsteward"
@@ -32,7 +34,7 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 	steward, err := podsteward.New(client.CoreV1(), store, podsteward.Options{
 		ForceAfter: opts.forceAfter,
 		Hooks: podsteward.Hooks{
-			Events:     podsteward.FetchEvents(client.CoreV1()),
+			Events:     fetchEvents(client, out),
 			Evidence:   saveEvidence(client, opts.evidence, out),
 			Transition: out.transition,
 		},
@@ -70,13 +72,34 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 	return c, nil
 }
 
+func fetchEvents(client kubernetes.Interface, out *printer) func(context.Context, *corev1.Pod) ([]corev1.Event, error) {
+	fetch, check := podsteward.FetchEvents(client.CoreV1()), optionalRight("events", out)
+	return func(ctx context.Context, pod *corev1.Pod) ([]corev1.Event, error) {
+		events, err := fetch(ctx, pod)
+		check(err)
+		return events, err
+	}
+}
+
+// optionalRight returns a function that prints the first 403 it is given. The
+// job does without the extra, so nothing else would say why it is missing.
+func optionalRight(extra string, out *printer) func(error) {
+	var once sync.Once
+	return func(err error) {
+		if apierrors.IsForbidden(err) {
+			once.Do(func() { out.note("  Going on without %s: %v", extra, err) })
+		}
+	}
+}
+
 // saveEvidence returns a hook that writes one file for each pod.
 func saveEvidence(client kubernetes.Interface, dir string, out *printer) func(context.Context, podsteward.Incident) error {
+	check := optionalRight("logs", out)
 	return func(ctx context.Context, incident podsteward.Incident) error {
 		evidence := incident.Evidence()
 		ctx, cancel := context.WithTimeout(ctx, logTimeout)
 		defer cancel()
-		_ = evidence.AddLogs(ctx, client.CoreV1()) // the evidence is of use without them
+		check(evidence.AddLogs(ctx, client.CoreV1())) // the evidence is of use without them
 
 		text, err := json.MarshalIndent(evidence, "", "  ")
 		if err != nil {
