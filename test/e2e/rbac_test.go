@@ -61,8 +61,12 @@ func TestAMissingRightIsNamedByVerbAndResource(t *testing.T) {
 			s := newSite(t)
 			s.user = s.cluster.User(t, s.namespace, slices.Delete(slices.Clone(rights), i, i+1)...)
 			s.play(realcluster.Behavior{Exit: func(*corev1.Pod) (int32, bool) { return 1, true }})
+			complaint := fmt.Sprintf("cannot %s resource %q", verb, resource)
 
-			s.submit("1").says(fmt.Sprintf("cannot %s resource %q", verb, resource))
+			// A failure, and a resubmit that changes the stored job, need every right between them.
+			if !s.submit("1").everSays(complaint) {
+				s.jobrunner("-resubmit", "-retries", "1").says(complaint)
+			}
 		})
 	}
 }

@@ -45,15 +45,20 @@ func (r runner) exits(status int) runner {
 	return r
 }
 
-// says waits for text on standard error.
-func (r runner) says(text string) {
+// everSays waits for text on standard error, and returns false if the runner exits without it.
+func (r runner) everSays(text string) (found bool) {
 	r.site.t.Helper()
 	waitUntil(r.site.t, "jobrunner says "+text, func() bool {
 		exited := r.Exited()
-		found := strings.Contains(r.Stderr(), text)
-		require.True(r.site.t, found || !exited, "jobrunner exited without saying %q", text)
-		return found
+		found = strings.Contains(r.Stderr(), text)
+		return found || exited
 	})
+	return found
+}
+
+func (r runner) says(text string) {
+	r.site.t.Helper()
+	require.True(r.site.t, r.everSays(text), "jobrunner exited without saying %q", text)
 }
 
 // shows waits for a state on standard output.
