@@ -38,8 +38,8 @@ func (st *step) tearDown(ctx context.Context) error {
 		return err
 	case state != lifecycle.Restarting:
 		return st.apply(ctx, lifecycle.Report{Submission: st.status.Submission, State: state.Outcome()})
-	case !st.spec.Suspend && st.now().Before(st.status.NotBefore.Time):
-		st.wakeAt(st.status.NotBefore.Time)
+	case !st.spec.Suspend && st.now().Before(st.latest.Status.NotBefore.Time):
+		st.wakeAt(st.latest.Status.NotBefore.Time)
 		return st.block(ctx, "")
 	default:
 		return st.open(ctx)
