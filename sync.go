@@ -120,6 +120,10 @@ func (st *step) advance(ctx context.Context) (err error) {
 		return err
 	}
 	for range maxRounds {
+		// The caller spoke of the job that the step began with, not of its successor.
+		if was := st.status.Incarnation; was != "" && was != st.latest.Status.Incarnation {
+			return fmt.Errorf("job %s: %w: its record was deleted during the step", st.job, lifecycle.ErrStale)
+		}
 		st.status, st.wake = st.latest.Status, time.Time{}
 		st.roster = newRoster(grouping.Submission{Job: st.job, ID: st.status.Submission}, int(st.status.Members))
 		st.memories.enter(st.memory, phaseOf(st.status))

@@ -3,6 +3,7 @@ package podsteward_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -202,6 +203,30 @@ func TestARecreatedJobWaitsForItsPredecessorsPodsAndInheritsNothing(t *testing.T
 		status := w.after(10 * time.Second)
 		assert.Equal(t, lifecycle.Running, status.State)
 		assert.Empty(t, status.Blocked)
+	})
+}
+
+func TestASlowFinalizeDoesNotAbortTheJobsSuccessor(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		store := &lifecycle.MemoryStore{}
+		prompt := attached(t.Context(), t, w.cluster, store, podsteward.Options{}, func(grouping.Job) {})
+		slow := attached(t.Context(), t, w.client, store, podsteward.Options{}, func(grouping.Job) {})
+		var once sync.Once
+		w.client.Intercept(func(ctx context.Context, _ podtest.Request, next func() error) error {
+			once.Do(func() {
+				store.Delete(job)
+				_, err := prompt.Sync(ctx, job, w.spec)
+				assert.NoError(t, err)
+			})
+			return next()
+		})
+
+		result, err := slow.Finalize(t.Context(), job)
+
+		require.ErrorIs(t, err, lifecycle.ErrStale)
+		assert.Equal(t, lifecycle.Pending, result.Status.State)
+		assert.False(t, result.Finalized)
+		assert.Zero(t, w.count("delete pods"))
 	})
 }
 
