@@ -82,8 +82,11 @@ func (c *ConfigMapStore) Get(ctx context.Context, job grouping.Job) (Record, err
 	if err != nil {
 		return Record{}, fmt.Errorf("configmap %s: %w", name, err)
 	}
-	return Record{Status: status, Token: text}, nil
+	return Record{Status: status, Token: token(cm.UID, text)}, nil
 }
+
+// token includes the UID, since a job's blank record and its successor's read alike.
+func token(uid types.UID, text string) string { return string(uid) + " " + text }
 
 // Swap implements Store.
 func (c *ConfigMapStore) Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error) {
@@ -91,64 +94,70 @@ func (c *ConfigMapStore) Swap(ctx context.Context, job grouping.Job, old Record,
 	if err != nil {
 		return Record{}, err
 	}
+	var cm *corev1.ConfigMap
 	if old.Token == "" && !c.opts.NoCreate {
-		err = c.create(ctx, job, string(text))
+		cm, err = c.create(ctx, job, string(text))
 	} else {
-		err = c.patch(ctx, job, old.Token, string(text))
+		cm, err = c.patch(ctx, job, old.Token, string(text))
 	}
 	if err != nil {
 		return Record{}, err
 	}
-	return Record{Status: next, Token: string(text)}, nil
+	return Record{Status: next, Token: token(cm.UID, string(text))}, nil
 }
 
-func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text string) error {
+func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text string) (*corev1.ConfigMap, error) {
 	cm, err := c.Blank(job)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cm.Data[statusKey] = text
-	_, err = c.client.ConfigMaps(job.Namespace).Create(ctx, cm, metav1.CreateOptions{})
+	created, err := c.client.ConfigMaps(job.Namespace).Create(ctx, cm, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		return ErrConflict
+		return nil, ErrConflict
 	}
 	if err != nil {
-		return fmt.Errorf("create configmap %s: %w", cm.Name, err)
+		return nil, fmt.Errorf("create configmap %s: %w", cm.Name, err)
 	}
-	return nil
+	return created, nil
 }
 
 // patch swaps by a JSON patch test, which, unlike a resource version, the fake
 // clientset honours too, and which others' edits to the ConfigMap do not upset.
-func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text string) error {
+func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text string) (*corev1.ConfigMap, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
 		Value string `json:"value"`
 	}
 	const path = "/data/" + statusKey
-	patch, err := json.Marshal([]operation{{"test", path, old}, {"replace", path, text}})
+	uid, oldText, _ := strings.Cut(old, " ")
+	operations := []operation{{"test", path, oldText}, {"replace", path, text}}
+	if uid != "" { // the fake clientset assigns none
+		operations = append(operations, operation{"test", "/metadata/uid", uid})
+	}
+	patch, err := json.Marshal(operations)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name := configMapName(job)
-	_, err = c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	cm, err := c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	switch {
 	case err == nil:
-		return nil
+		return cm, nil
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
-		return ErrConflict
+		return nil, ErrConflict
 	case apierrors.IsInvalid(err):
 		// The server words a failed test like any other invalid patch.
 		current, readErr := c.Get(ctx, job)
 		if readErr != nil {
-			return readErr
+			return nil, readErr
 		}
 		if current.Token != old {
-			return ErrConflict
+			return nil, ErrConflict
 		}
 	}
-	return fmt.Errorf("patch configmap %s: %w", name, err)
+	return nil, fmt.Errorf("patch configmap %s: %w", name, err)
 }
 
 func configMapName(job grouping.Job) string {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -114,4 +115,26 @@ func TestNoCreateKeepsTheCallersKeysAndNeverRevivesADeletedJob(t *testing.T) {
 	require.NoError(t, configMaps.Delete(t.Context(), cm.Name, metav1.DeleteOptions{}))
 	_, err = guard.ApplyTo(t.Context(), job, record, abort)
 	assert.True(t, apierrors.IsNotFound(err), err)
+}
+
+func TestASwapOfABlankRecordDoesNotLandOnItsSuccessor(t *testing.T) {
+	store, client := configMapStore(t, lifecycle.ConfigMapOptions{NoCreate: true})
+	blank := holding("none")
+	blank.UID = "first"
+	require.NoError(t, client.Tracker().Add(blank))
+	stale, err := store.Get(t.Context(), job)
+	require.NoError(t, err)
+	next, err := lifecycle.Transition(stale.Status, start, time.Now(), "s1")
+	require.NoError(t, err)
+	require.NoError(t, client.CoreV1().ConfigMaps(job.Namespace).Delete(t.Context(), storedName, metav1.DeleteOptions{}))
+	blank.UID = "second"
+	require.NoError(t, client.Tracker().Add(blank))
+
+	_, err = store.Swap(t.Context(), job, stale, next)
+
+	require.ErrorIs(t, err, lifecycle.ErrConflict)
+	current, err := store.Get(t.Context(), job)
+	require.NoError(t, err)
+	_, err = store.Swap(t.Context(), job, current, next)
+	assert.NoError(t, err)
 }
