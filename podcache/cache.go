@@ -97,7 +97,7 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 // of that name. Until [Cache.HasSynced], the result is incomplete.
 func (c *Cache) Job(job grouping.Job) []Entry {
 	// Once inlined, this keeps a small job on the caller's stack.
-	return c.AppendJob(make([]Entry, 0, 8), job)
+	return c.AppendJob(make([]Entry, 0, smallJob), job)
 }
 
 // AppendJob appends what [Cache.Job] returns to dst. It does not allocate if

@@ -3,11 +3,11 @@ package podcache_test
 import (
 	"fmt"
 	"runtime"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
@@ -92,25 +92,27 @@ func TestConcurrentCallersCreateEachPodOnce(t *testing.T) {
 		}
 		return stored, err
 	}
-	var wg sync.WaitGroup
+	var callers errgroup.Group
 	for range 4 {
-		wg.Go(func() {
+		callers.Go(func() error {
 			results, err := f.Create(t.Context(), pods)
-			assert.NoError(t, err)
 			assert.Equal(t, map[podcache.Outcome]int{podcache.Created: len(pods)}, countOutcomes(results))
+			return err
 		})
 	}
-	wg.Go(func() {
+	callers.Go(func() error {
 		for range pods {
 			f.clock.Step(assumeTTL)
-			_, err := f.Expire(t.Context())
-			assert.NoError(t, err)
+			if _, err := f.Expire(t.Context()); err != nil {
+				return err
+			}
 			assert.LessOrEqual(t, len(f.Job(train)), len(pods))
 		}
+		return nil
 	})
 	for range pods {
 		f.informer.OnAdd(<-events, false)
 	}
-	wg.Wait()
+	require.NoError(t, callers.Wait())
 	assert.Equal(t, podcache.Stats{Observed: len(pods)}, f.Stats())
 }

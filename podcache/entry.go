@@ -68,7 +68,14 @@ type entry struct {
 }
 
 // jobEntries is unordered, so that removing an entry moves only one other.
-type jobEntries struct{ entries []*entry }
+type jobEntries struct {
+	entries []*entry
+	inline  [smallJob]*entry // backs entries until the job outgrows it
+}
+
+// smallJob is the size up to which a job is stored and read without a slice on
+// the heap.
+const smallJob = 8
 
 func (e *entry) held() bool { return e.job != nil }
 
@@ -138,13 +145,16 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	job := c.jobs.get(sub.Job)
 	if job == nil {
 		job = &jobEntries{}
+		job.entries = job.inline[:0]
 		c.jobs.set(sub.Job, job)
 	}
 	e := &entry{
 		Entry: Entry{Pod: pod, Submission: sub, State: as},
 		name:  name, uid: uid, job: job, index: len(job.entries), shown: as == Observed,
 	}
-	job.entries = append(job.entries, e)
+	if job.entries = append(job.entries, e); cap(job.entries) > smallJob {
+		clear(job.inline[:]) // or it would keep removed pods alive
+	}
 	if e.shown {
 		c.observed.set(e.key(), e)
 	} else {

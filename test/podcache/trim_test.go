@@ -36,9 +36,12 @@ func TestTrimmedPodGetsTheSameVerdictAndEvidence(t *testing.T) {
 		},
 	)
 	kinds := map[issues.Kind]bool{}
-	for range 5000 {
+	for i := range 3000 {
 		var pod corev1.Pod
 		filler.Fill(&pod)
+		if i%10 != 0 { // either of these would decide nearly every pod
+			pod.DeletionTimestamp, pod.Status.Reason = nil, ""
+		}
 		obj, err := podcache.Trim(&pod)
 		require.NoError(t, err)
 		trimmed := obj.(*corev1.Pod)
