@@ -125,7 +125,7 @@ func TestAFullQuotaCostsAHandfulOfCallsAndShowsInTheStatus(t *testing.T) {
 		w.cluster.SetQuota(job.Namespace, 5)
 		w.start()
 		assert.Contains(t, w.after(0).Blocked, "exceeded quota")
-		assert.LessOrEqual(t, w.count("create pods"), 8)
+		assert.LessOrEqual(t, w.count("create pods"), 11, "five, and at most six that were in flight")
 		require.NoError(t, w.lastError())
 
 		w.after(10 * time.Minute)
