@@ -35,19 +35,38 @@ func (e *exam) ownEnding() finding {
 	if failure.end != notEnded {
 		return failure
 	}
-	all := completed > 0 && !unfinished && completed >= e.decidingCount()
+	done := completed > 0 && !unfinished && completed >= e.decidingCount()
 	switch {
-	case all || status.Phase == corev1.PodSucceeded:
+	case status.Phase == corev1.PodFailed && (!done || status.Reason != "" || allExitedZero(e.Pod)):
+		return e.failedAsAWhole()
+	case done || status.Phase == corev1.PodSucceeded:
 		return healthy.endedAs(succeeded, finished)
-	case status.Phase != corev1.PodFailed:
-		return healthy
-	case status.Reason != "" && len(status.ContainerStatuses) == 0:
-		return e.problem(KindRejected, ActionRetry, BlameUnknown, "failed before it started", explain(status.Reason, status.Message)).
-			endedAs(stopped, time.Time{})
 	default:
-		return e.problem(KindFailed, ActionFail, BlameUser, "failed", explain(status.Reason, status.Message)).
-			endedAs(exited, time.Time{})
+		return healthy
 	}
+}
+
+// failedAsAWhole judges a Failed phase that no container and no known reason accounts for.
+func (e *exam) failedAsAWhole() finding {
+	status := &e.Pod.Status
+	detail := explain(status.Reason, status.Message)
+	switch {
+	case status.Reason == "":
+		return e.problem(KindFailed, ActionFail, BlameUser, "failed", detail).endedAs(exited, time.Time{})
+	case len(status.ContainerStatuses) == 0:
+		return e.problem(KindRejected, ActionRetry, BlameUnknown, "failed before it started", detail).endedAs(stopped, time.Time{})
+	default:
+		return e.problem(KindDisrupted, ActionRetry, BlameUnknown, "was stopped", detail).endedAs(stopped, time.Time{})
+	}
+}
+
+func allExitedZero(pod *corev1.Pod) bool {
+	for s := range statuses(pod) {
+		if exit := s.State.Terminated; exit == nil || exit.ExitCode != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // worseExit prefers any real exit to one that the kubelet made up.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -142,6 +143,9 @@ func compilePattern(pattern string) (*regexp.Regexp, error) {
 		return nil, nil
 	case len(pattern) > maxPatternBytes:
 		return nil, fmt.Errorf("the expression is longer than %d bytes", maxPatternBytes)
+	case strings.ContainsRune(pattern, '\u00a0'):
+		// Pasted from a web page, it looks like a space and matches none.
+		return nil, errors.New(`the expression holds a no-break space; write a plain space, or \xa0`)
 	default:
 		return regexp.Compile(pattern)
 	}

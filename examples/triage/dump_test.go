@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -49,6 +50,7 @@ func TestEveryWayOfSavingGivesTheSameReport(t *testing.T) {
 		"YAML":                asYAML,
 		"YAML documents":      documents + "---\n",
 		"YAML with anchors":   "x: &common {namespace: ml, name: overridden}\n" + strings.ReplaceAll(asYAML, "\n    namespace: ml\n", "\n    <<: *common\n"),
+		"YAML from Python":    regexp.MustCompile(`"(2026-03-01)T(.*)Z"`).ReplaceAllString(asYAML, "$1 $2+00:00"),
 		"JSON values":         strings.Join(items, "\n"),
 		"JSON documents":      strings.Join(items, "\n---\n"),
 		"JSON array":          "[" + pods + "," + event + "]",

@@ -147,33 +147,39 @@ func (r *jsonReader) object(data []byte, listed string) error {
 	case strings.Contains(header.APIVersion, "/") && !strings.HasPrefix(header.APIVersion, eventsv1.GroupName+"/"):
 		return nil // another group's, even if it is called Pod
 	case kind == "Pod" || kind == "" && len(pod.Spec.Containers) > 0:
-		if podErr != nil {
-			return fmt.Errorf("pod %q: %w", pod.Name, podErr)
-		}
-		if pod.Name == "" {
-			return errors.New("a pod has no name: it is truncated, or is only a template")
-		}
-		// YAML has no closing bracket, but kubectl writes the phase near the end.
-		if r.fromYAML && pod.ResourceVersion != "" && !slices.Contains(phases, pod.Status.Phase) {
-			return fmt.Errorf("pod %q was saved from a server but has no phase: it is truncated", pod.Name)
-		}
-		return r.inv.addPod(&pod)
+		return r.pod(&pod, podErr)
 	case kind != "Event" && kind != "":
 		return nil
 	case header.Regarding != nil:
 		var event eventsv1.Event
 		if err := json.Unmarshal(data, &event); err != nil {
-			return fmt.Errorf("event %q: %w", pod.Name, err)
+			return fmt.Errorf("event %q is truncated or malformed: %w", pod.Name, err)
 		}
 		return r.inv.addEvent(issues.CoreEvent(&event))
 	case header.InvolvedObject != nil:
 		var event corev1.Event
 		if err := json.Unmarshal(data, &event); err != nil {
-			return fmt.Errorf("event %q: %w", pod.Name, err)
+			return fmt.Errorf("event %q is truncated or malformed: %w", pod.Name, err)
 		}
 		return r.inv.addEvent(event)
 	case kind == "" && pod.Name == "":
 		return errors.New("it has no kind and no name: it is truncated, or is not from Kubernetes")
 	}
 	return nil
+}
+
+func (r *jsonReader) pod(pod *corev1.Pod, decodeErr error) error {
+	switch {
+	case decodeErr != nil && pod.Name == "":
+		return fmt.Errorf("a pod is truncated or malformed: %w", decodeErr)
+	case decodeErr != nil:
+		return fmt.Errorf("pod %q is truncated or malformed: %w", pod.Name, decodeErr)
+	case pod.Name == "":
+		return errors.New("a pod has no name: it is truncated, or is only a template")
+	case r.fromYAML && pod.ResourceVersion != "" && !slices.Contains(phases, pod.Status.Phase):
+		// YAML has no closing bracket, but kubectl writes the phase near the end.
+		return fmt.Errorf("pod %q was saved from a server but has no phase: it is truncated", pod.Name)
+	default:
+		return r.inv.addPod(pod)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -77,6 +78,14 @@ func (w *jsonWriter) node(n *yaml.Node, depth int) error {
 			}
 		}
 		return w.WriteByte(']')
+	}
+	return w.scalar(n)
+}
+
+func (w *jsonWriter) scalar(n *yaml.Node) error {
+	// YAML allows a space for the T, and Python's libraries write one.
+	if t, err := time.Parse("2006-01-02 15:04:05Z07:00", n.Value); err == nil && n.Style == 0 {
+		return json.NewEncoder(w).Encode(t)
 	}
 	if n.Tag == "!!null" || n.Tag == "!!bool" || n.Tag == "!!int" || n.Tag == "!!float" {
 		var value any
