@@ -1,0 +1,77 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// GangJob is a driver and its workers, which start, restart and stop together.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.lifecycle.state`
+// +kubebuilder:printcolumn:name="Workers",type=integer,JSONPath=`.spec.workers`
+// +kubebuilder:printcolumn:name="Attempt",type=integer,JSONPath=`.status.lifecycle.attempt`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.lifecycle.reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Blocked",type=string,JSONPath=`.status.lifecycle.blocked`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.lifecycle.message`,priority=1
+type GangJob struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec   GangJobSpec   `json:"spec"`
+	Status GangJobStatus `json:"status,omitempty,omitzero"`
+}
+
+// GangJobSpec says what to run. Any edit restarts the job, or runs it again if it
+// has ended, unless Abort is set.
+type GangJobSpec struct {
+	// Template is the pod of the driver and of each worker. The driver decides
+	// the result.
+	Template corev1.PodTemplateSpec `json:"template"`
+
+	// Workers is the number of pods beside the driver.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=99999
+	Workers int32 `json:"workers"`
+
+	// UserRetries is how often a run is retried for its own faults.
+	// +kubebuilder:validation:Minimum=0
+	UserRetries int32 `json:"userRetries,omitempty"`
+
+	// InfrastructureRetries is how often a run is retried for other faults, such
+	// as a preemption.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:default=3
+	InfrastructureRetries *int32 `json:"infrastructureRetries,omitempty"`
+
+	// Suspend removes the pods until it is unset.
+	Suspend bool `json:"suspend,omitempty"`
+
+	// Abort ends the run as Aborted, unless its outcome is already decided.
+	Abort bool `json:"abort,omitempty"`
+}
+
+// GangJobStatus is written by a lifecycle.CustomResourceStore.
+type GangJobStatus struct {
+	// Lifecycle is where the job stands.
+	Lifecycle lifecycle.Status `json:"lifecycle,omitempty,omitzero"`
+
+	// Conditions are Suspended, Running, Succeeded, Failed, Aborted and Finished.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// GangJobList is a list of GangJobs.
+//
+// +kubebuilder:object:root=true
+type GangJobList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []GangJob `json:"items"`
+}
