@@ -19,6 +19,8 @@ const DefaultNode = "node"
 // Init containers are not modelled.
 type Kubelet struct {
 	pods typedcorev1.PodsGetter
+	// exact makes a write fail if the pod has changed since the copy was read.
+	exact bool
 }
 
 // Kubelet returns a kubelet for every node of the cluster.
@@ -76,7 +78,8 @@ func (k Kubelet) FinishDeletion(ctx context.Context, pod *corev1.Pod) error {
 func (k Kubelet) UpdateStatus(ctx context.Context, pod *corev1.Pod, change func(*corev1.PodStatus)) error {
 	pods := k.pods.Pods(pod.Namespace)
 	current := pod.DeepCopy()
-	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	again := func(err error) bool { return apierrors.IsConflict(err) && !k.exact }
+	return retry.OnError(retry.DefaultRetry, again, func() (err error) {
 		if current == nil {
 			if current, err = pods.Get(ctx, pod.Name, metav1.GetOptions{}); err != nil {
 				return err

@@ -55,6 +55,7 @@ func (k Kubelet) Play(t testing.TB, namespace string, behavior Behavior) {
 // Serve is Play for a program that is not a test: it blocks until ctx ends.
 // Failed writes are tried again; those that the server calls invalid also go to onInvalid.
 func (k Kubelet) Serve(ctx context.Context, namespace string, behavior Behavior, onInvalid func(error)) {
+	k.exact = true // A step chosen from a stale copy must not undo a later one.
 	queue := workqueue.NewTypedDelayingQueue[string]()
 	enqueue := func(obj any) { queue.Add(cache.MetaObjectToName(obj.(*corev1.Pod)).String()) }
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
