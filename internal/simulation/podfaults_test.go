@@ -1,0 +1,192 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/podtest"
+)
+
+var dooms = []podtest.Script{
+	{Fate: podtest.Exits, ExitCode: 1},
+	{Fate: podtest.Exits, ExitCode: 137, Reason: "OOMKilled"},
+	{Fate: podtest.CrashLoops},
+	{Fate: podtest.Preempted},
+	{Fate: podtest.Preempted, WillNotStop: true},
+	{Fate: podtest.Evicted},
+	{Fate: podtest.Killed},
+	{Fate: podtest.NodeLost},
+	{Fate: podtest.Unschedulable},
+	{Fate: podtest.Unreported},
+	{Fate: podtest.Rejected},
+	{Fate: podtest.Waits},
+	{Fate: podtest.Waits, Reason: "ErrImagePull", Message: "i/o timeout"},
+	{Fate: podtest.Exits, WillNotStop: true},
+}
+
+func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
+	if !labelled(pod) {
+		return podtest.Script{Fate: podtest.Runs}
+	}
+	s := w.dice.roll("script", pod.Name)
+	var script podtest.Script
+	switch {
+	case s.chance(w.Doom) && !w.isCalm():
+		if script = pick(s, dooms...); s.chance(0.2) {
+			w.after(s.between(5*time.Second, 40*time.Second), func() { w.mayRecover(pod, 1) })
+		}
+	case follows(pod) && s.chance(0.5):
+		script.Fate = podtest.Runs
+	}
+	script.After = s.between(300*time.Millisecond, time.Minute)
+	script.StopAfter, script.StopCode = s.between(time.Millisecond, 40*time.Second), pick[int32](s, 0, 143)
+	return script
+}
+
+// mayRecover cures a pod with chance p, and reports whether it tried.
+func (w *world) mayRecover(pod *corev1.Pod, p float64) bool {
+	s := w.dice.roll("recover", pod.Name)
+	if w.Doom == 0 || !s.chance(p) {
+		return false
+	}
+	w.play(pod, podtest.Script{After: s.between(time.Second, 20*time.Second)})
+	return true
+}
+
+// tolerate lets a fault miss, as when its pod has just gone.
+func (w *world) tolerate(err error) {
+	missed := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err)
+	assert.True(w.t, err == nil || missed || w.ctx.Err() != nil, "%v", err)
+}
+
+func (w *world) play(pod *corev1.Pod, script podtest.Script) {
+	w.tolerate(w.cluster.Play(pod.Namespace, pod.Name, script))
+}
+
+func (w *world) patchMetadata(pod *corev1.Pod, metadata string) {
+	_, err := w.cluster.CoreV1().Pods(pod.Namespace).Patch(w.ctx, pod.Name, types.MergePatchType, []byte(`{"metadata":`+metadata+`}`), metav1.PatchOptions{})
+	w.tolerate(err)
+}
+
+func (w *world) remove(pod *corev1.Pod, opts *metav1.DeleteOptions) {
+	opts.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
+	w.tolerate(w.cluster.CoreV1().Pods(pod.Namespace).Delete(w.ctx, pod.Name, *opts))
+}
+
+func (w *world) listPods(namespace, selector string) []corev1.Pod {
+	list, err := w.cluster.CoreV1().Pods(namespace).List(w.ctx, metav1.ListOptions{LabelSelector: selector})
+	w.tolerate(err)
+	return list.Items
+}
+
+// undo ends most faults after a while, and leaves the rest to liftBlockers.
+func (w *world) undo(s stream, do func()) {
+	if s.chance(0.8) {
+		w.after(s.between(time.Second, 2*time.Minute), do)
+	}
+}
+
+// squat gives a member's name to a stranger's pod.
+func (w *world) squat(s stream, job grouping.Job, name string) {
+	pod := plainPod()
+	pod.Name = name
+	w.record(fault{job, "name taken by a stranger", name})
+	pod, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
+	if w.tolerate(err); err == nil {
+		w.undo(s, func() { w.remove(pod, metav1.NewDeleteOptions(0)) })
+	}
+}
+
+// disturbCluster plays one fault on a job's pods or on what they need.
+func (w *world) disturbCluster(s stream, job grouping.Job) {
+	status := read(w, w.jobs[job].status)
+	switch s.IntN(12) {
+	case 0:
+		node := pick(s, nodes...)
+		w.record(fault{kind: "dead node", detail: node})
+		w.tolerate(w.cluster.SetNodeDown(node, true))
+		w.undo(s, func() { w.tolerate(w.cluster.SetNodeDown(node, false)) })
+	case 1:
+		limit := s.IntN(4)
+		w.record(fault{kind: "quota", detail: fmt.Sprint(limit, " pods in ", job.Namespace)})
+		w.cluster.SetQuota(job.Namespace, limit)
+		w.undo(s, func() { w.cluster.SetQuota(job.Namespace, -1) })
+	case 2:
+		if status.Members > 0 {
+			member := podsteward.Member{Submission: grouping.Submission{Job: job, ID: status.Submission}, Index: int(status.Members) - 1}
+			w.locked(func() { w.podJobs[member.PodName()] = job })
+			w.squat(s, job, member.PodName())
+		}
+	default:
+		if pods := w.listPods(job.Namespace, projectLabel+"="+job.Project); len(pods) > 0 {
+			w.disturbPods(s, job, status, pods)
+		}
+	}
+}
+
+func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status, pods []corev1.Pod) {
+	victim := s.IntN(len(pods))
+	pod := &pods[victim]
+	note := func(kind string) { w.record(fault{job, kind, identify(pod)}) }
+	switch s.IntN(9) {
+	case 0, 1:
+		note("preemption that takes the peers down")
+		for i := range pods {
+			script := podtest.Script{Fate: podtest.Exits, ExitCode: 1, After: s.between(10*time.Millisecond, 3*time.Second)}
+			if i == victim {
+				script.Fate, script.ExitCode, script.StopAfter, script.StopCode = podtest.Preempted, 0, s.between(time.Millisecond, 10*time.Second), 143
+			}
+			w.play(&pods[i], script)
+		}
+	case 2:
+		note("deletion by others")
+		w.remove(pod, pick(s, &metav1.DeleteOptions{}, metav1.NewDeleteOptions(0)))
+	case 3, 4:
+		note("collection of finished pods")
+		for i := range pods {
+			if ended(&pods[i]) {
+				w.remove(&pods[i], metav1.NewDeleteOptions(0))
+			}
+		}
+	case 5, 6:
+		if pod.DeletionTimestamp == nil {
+			note("finalizer")
+			w.patchMetadata(pod, `{"finalizers":["`+finalizer+`"]}`)
+			w.undo(s, func() { w.patchMetadata(pod, `{"finalizers":null}`) })
+		}
+	default:
+		// A stray that has lost its labels too has nothing left to be found by.
+		stray := read(w, func() bool { return w.checker.pods[pod.UID].late })
+		if !w.Orphans && !stray && pod.Labels[submissionLabel] == status.Submission {
+			note("labels removed")
+			w.patchMetadata(pod, `{"labels":null}`)
+		}
+	}
+}
+
+// liftBlockers removes whatever holds a pod back.
+func (w *world) liftBlockers() {
+	for _, node := range nodes {
+		w.tolerate(w.cluster.SetNodeDown(node, false))
+	}
+	for _, job := range w.allJobs() {
+		w.cluster.SetQuota(job.Namespace, -1)
+	}
+	for _, pod := range w.listPods(metav1.NamespaceAll, "") {
+		if len(pod.Finalizers) > 0 {
+			w.patchMetadata(&pod, `{"finalizers":null}`)
+		}
+		if pod.DeletionTimestamp != nil {
+			w.play(&pod, podtest.Script{Fate: podtest.Runs, StopCode: 143})
+		}
+	}
+}

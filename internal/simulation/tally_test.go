@@ -1,0 +1,59 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The excuses, which are the limits that docs/guarantees.md lists and no others.
+const (
+	excuseLateAtTeardown    = "late create: it landed after a teardown's last list (P2, P3)"
+	excuseLateAtStart       = "late create: it was still there at the next submission's first pod (P3)"
+	excuseLateSecondPod     = "late create: it landed after the member's recorded pod had gone (P4)"
+	excuseRemovedUnrecorded = "a finished pod was removed before that was recorded (P7)"
+	excuseForced            = "a pod was deleted by force, by opt-in (P2, P3)"
+	excuseStopped           = "a stopped pod counted as gone, by opt-in (P2, P3)"
+)
+
+type section string
+
+const (
+	faults  section = "Faults played"
+	states  section = "States entered"
+	reasons section = "Decisions by Sync"
+	reached section = "Situations reached"
+	excuses section = "Excuses"
+)
+
+// tally counts what histories contained.
+type tally map[topic]int
+
+type topic struct {
+	section
+	name string
+}
+
+func (t tally) add(section section, name string) { t[topic{section, name}]++ }
+
+func (t tally) merge(other tally) {
+	for topic, n := range other {
+		t[topic] += n
+	}
+}
+
+func (t tally) String() string {
+	var out strings.Builder
+	topics := slices.SortedFunc(maps.Keys(t), func(a, b topic) int { return cmp.Compare(a.name, b.name) })
+	for _, section := range []section{faults, states, reasons, reached, excuses} {
+		fmt.Fprintf(&out, "%s\n", section)
+		for _, topic := range topics {
+			if topic.section == section {
+				fmt.Fprintf(&out, "%10d  %s\n", t[topic], topic.name)
+			}
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,168 @@
+package simulation
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+type ownerVersion struct {
+	owner
+	since time.Time
+}
+
+func (j *jobState) owner() owner { return j.owners[len(j.owners)-1].owner }
+
+func (j *jobState) status() lifecycle.Status { return j.statuses[len(j.statuses)-1] }
+
+// declare names a job before the world starts.
+func (w *world) declare(job grouping.Job) {
+	w.jobs[job] = &jobState{owners: []ownerVersion{{}}, statuses: []lifecycle.Status{{}}}
+}
+
+// beginStep gives c the owner as a cache with that lag shows it. Sync and
+// Finalize know a job by name alone, so the caller must not begin one for an
+// owner whose name has been reused: the lag stops at an owner's removal, and its
+// successor waits until the returned function is called.
+func (w *world) beginStep(c *call, lag time.Duration) (anchor func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	job := w.jobs[c.job]
+	i := len(job.owners) - 1
+	for job.owners[i].Life > 0 && time.Since(job.owners[i].since) < lag {
+		i--
+	}
+	c.owner = job.owners[i].owner
+	job.unanchored++
+	return sync.OnceFunc(func() { w.locked(func() { job.unanchored-- }) })
+}
+
+// edit changes the job's owner, and reports whether it did.
+func (w *world) edit(job grouping.Job, change func(*owner)) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	state := w.jobs[job]
+	o := state.owner()
+	if change(&o); o == state.owner() {
+		return false
+	}
+	state.owners = append(state.owners, ownerVersion{o, time.Now()})
+	w.recordLocked(ownerChanged{job, o})
+	w.announceLocked(job)
+	return true
+}
+
+// announceLocked wakes each process once its cache shows a change to an owner.
+func (w *world) announceLocked(job grouping.Job) {
+	for replica := range w.Replicas {
+		w.afterLocked(w.OwnerLag[replica], func() {
+			if p := read(w, func() *process { return w.processes[replica] }); p != nil {
+				p.enqueue(job)
+			}
+		})
+	}
+}
+
+func (w *world) blankRecord(job grouping.Job) *corev1.ConfigMap {
+	store, err := lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
+	assert.NoError(w.t, err)
+	blank, err := store.Blank(job)
+	assert.NoError(w.t, err)
+	return blank
+}
+
+func (w *world) submit(job grouping.Job, o owner) {
+	if w.OwnedRecords {
+		_, err := w.cluster.CoreV1().ConfigMaps(job.Namespace).Create(w.ctx, w.blankRecord(job), metav1.CreateOptions{})
+		assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
+	}
+	w.edit(job, func(old *owner) { *old = o })
+}
+
+// release removes an owner and its record, and often uses the name again. A
+// record that the store would create anew has to stay, and so does its owner.
+func (w *world) release(job grouping.Job, life int) {
+	if !w.OwnedRecords || !w.edit(job, func(o *owner) {
+		if o.Life == life {
+			*o = owner{}
+		}
+	}) {
+		return
+	}
+	err := w.cluster.CoreV1().ConfigMaps(job.Namespace).Delete(w.ctx, w.blankRecord(job).Name, metav1.DeleteOptions{})
+	assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
+	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && !w.isCalm() {
+		w.after(s.between(time.Millisecond, 10*time.Second), func() {
+			for read(w, func() bool { return w.jobs[job].unanchored > 0 }) && w.sleep(w.ctx, 100*time.Millisecond) {
+			}
+			w.submit(job, drawOwner(s, life+1))
+		})
+	}
+}
+
+// meddle does one thing that a job's user or workload might do.
+func (w *world) meddle(s stream, job grouping.Job) {
+	var o owner
+	var seen lifecycle.Status
+	w.locked(func() {
+		o, seen = w.jobs[job].owner(), w.jobs[job].status()
+		if s.chance(0.25) {
+			seen = pick(s, w.jobs[job].statuses...) // a replay, or a slow workload
+		}
+	})
+	revise := func(change func(*owner)) {
+		w.edit(job, func(o *owner) {
+			if o.Life > 0 && !o.Deleting {
+				change(o)
+			}
+		})
+	}
+	switch n := s.IntN(20); {
+	case o.Life == 0:
+	case n < 1:
+		revise(func(o *owner) { o.Abort, o.Revision = true, o.Revision+1 })
+	case n < 3:
+		w.request(s, call{method: callAbort, job: job, run: seen.CurrentRun()})
+	case n < 8, n < 16 && seen.State.Terminal():
+		w.request(s, call{method: callResubmit, job: job, run: seen.CurrentRun()})
+	case n < 11 && seen.State != "":
+		w.request(s, call{method: callReport, job: job, submission: seen.Submission, outcome: pick(s, lifecycle.Succeeded, lifecycle.Failed)})
+	case n < 14:
+		next := drawOwner(s, o.Life)
+		next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
+		revise(func(o *owner) { *o = next })
+	case n < 17:
+		raise := int64(s.IntN(2)) // a generation counts suspensions, a hash of the template does not
+		revise(func(o *owner) { o.Suspend, o.Revision = !o.Suspend, o.Revision+raise })
+		if w.sleep(w.ctx, s.between(10*time.Millisecond, 20*time.Second)) && s.chance(0.8) {
+			revise(func(o *owner) { o.Suspend, o.Revision = false, o.Revision+raise })
+		}
+	case w.Orphans && s.chance(0.7):
+		w.release(job, o.Life)
+	default:
+		revise(func(o *owner) { o.Deleting = true })
+	}
+}
+
+// request records an intent through any replica, and repeats it a few times
+// until it gets an answer.
+func (w *world) request(s stream, intent call) {
+	for range 5 {
+		if p := w.anyProcess(s); p != nil {
+			c := intent
+			c.process = p.name
+			var refusal *lifecycle.RefusedError
+			if _, err := p.invoke(&c, func() {}); err == nil || errors.As(err, &refusal) {
+				return
+			}
+		}
+		w.sleep(w.ctx, s.between(5*time.Second, 15*time.Second))
+	}
+}
