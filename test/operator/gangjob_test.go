@@ -1,0 +1,181 @@
+package operator_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/podsteward/podsteward/test/internal/realcluster"
+)
+
+func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
+	access := install(t)
+	// A streaming list that the server refuses would count as a second watch.
+	t.Setenv("KUBE_FEATURE_WatchListClient", "false")
+	podWatches := realcluster.Request{Username: serviceAccount, Verb: "watch", Resource: "pods", Code: http.StatusOK}
+	before := len(requests(t, podWatches))
+	startOperator(t, access)
+	t.Cleanup(func() {
+		assert.Empty(t, requests(t, realcluster.Request{Username: serviceAccount, Code: http.StatusForbidden}))
+		assert.Len(t, requests(t, podWatches), before+1, "there is one pod informer")
+	})
+	for name, story := range map[string]func(*testing.T, session){
+		"the sample succeeds":                     sampleSucceeds,
+		"three edits end on the last spec":        threeEdits,
+		"an edit at or after the end runs":        editAtTheEnd,
+		"suspend and resume":                      suspendAndResume,
+		"abort, and an abort that comes too late": abortInTimeAndLate,
+		"deletion mid-run leaves nothing":         deleteMidRun,
+		"a successor of the same name is new":     successor,
+		"a name of 253 bytes":                     longestName,
+		"a user's fault is retried, then fails":   userFault,
+		"bad specs are refused or fail":           badSpecs,
+		"an idle job costs no request":            idleJob,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			story(t, newSession(t))
+		})
+	}
+}
+
+func sampleSucceeds(t *testing.T, s session) {
+	s.kubectl("apply", "-f", config("samples"))
+	s.await("Succeeded")
+	assert.Regexp(t, `NAME +STATE +WORKERS +ATTEMPT +REASON +AGE\nsample +Succeeded +2 +1 `, s.kubectl("get", "gangjobs"))
+	assert.Regexp(t, `^pod/sample-\w+-0$`, strings.Join(s.remains(), " "), "only the driver stays, for its logs")
+	s.eventually(`Normal +Succeeded .*Attempt 1 is Succeeded`, "describe", "gangjob/sample")
+}
+
+func threeEdits(t *testing.T, s session) {
+	s.apply("job", "forever", 1)
+	s.await("Running")
+	s.apply("job", "forever", 4)
+	s.apply("job", "crash", 2)
+	s.apply("job", "last", 3)
+	s.await("Succeeded")
+	assert.Equal(t, "Succeeded 4 4 ", s.status("state", "revision", "members", "retries"))
+	pods := s.pods()
+	require.Len(t, pods, 1)
+	assert.Equal(t, "last", pods[0].Spec.Containers[0].Image)
+}
+
+func editAtTheEnd(t *testing.T, s session) {
+	s.stubborn.Store(true)
+	s.apply("job", "first", 1)
+	s.eventually("Succeeding", "get", "gangjobs")
+	s.apply("job", "second", 1)
+	s.stubborn.Store(false)
+	s.await("Succeeded")
+	assert.Equal(t, "Succeeded 2 2", s.status("state", "run", "revision"))
+
+	s.apply("job", "crash", 0)
+	s.await("Finished")
+	assert.Equal(t, "Failed 3 3", s.status("state", "run", "revision"))
+}
+
+func suspendAndResume(t *testing.T, s session) {
+	s.apply("job", "forever", 2)
+	s.await("Running")
+	first := s.remains()
+	require.Len(t, first, 4)
+
+	s.edit(`{"suspend": true}`)
+	s.await("Suspended")
+	assert.Empty(t, s.remains())
+
+	s.edit(`{"suspend": false}`)
+	s.await("Running")
+	second := s.remains()
+	require.Len(t, second, 4)
+	assert.NotContains(t, first, second[0])
+	assert.Equal(t, "1 2 ", s.status("run", "attempt", "retries"))
+}
+
+func abortInTimeAndLate(t *testing.T, s session) {
+	s.apply("job", "forever", 2)
+	s.await("Running")
+	s.edit(`{"abort": true}`)
+	s.await("Aborted")
+	assert.Empty(t, s.remains())
+
+	s.edit(`{"abort": false, "template": {"spec": {"containers": [{"name": "main", "image": "quick"}]}}}`)
+	s.await("Succeeded")
+	s.edit(`{"abort": true}`)
+	s.await("Finished")
+	assert.Equal(t, "Succeeded 2 4", s.status("state", "run", "revision"))
+}
+
+func deleteMidRun(t *testing.T, s session) {
+	s.stubborn.Store(true)
+	s.apply("job", "forever", 2)
+	s.await("Running")
+	s.kubectl("delete", "gangjob/job", "--wait=false")
+	s.eventually(`Aborting .*0 of 3 pods gone`, "get", "gangjobs", "-o", "wide")
+	s.stubborn.Store(false)
+	s.kubectl("wait", "gangjob/job", "--for=delete", "--timeout", patience.String())
+	assert.Empty(t, s.remains())
+}
+
+func successor(t *testing.T, s session) {
+	s.apply("job", "forever", 1)
+	s.apply("job", "first", 1)
+	s.await("Succeeded")
+	s.kubectl("delete", "gangjob/job", "--timeout", patience.String())
+	assert.Empty(t, s.remains())
+	s.apply("job", "forever", 2)
+	s.await("Running")
+	assert.Equal(t, "1 1 3", s.status("attempt", "revision", "members"))
+}
+
+func longestName(t *testing.T, s session) {
+	name := strings.Repeat("0123456789.", 22) + "0123456789a"
+	s.apply(name, "quick", 1)
+	s.await("Succeeded")
+	s.eventually(`Normal +Succeeded `, "describe", "gangjobs")
+	s.kubectl("delete", "gangjob", name, "--timeout", patience.String())
+	assert.Empty(t, s.remains())
+}
+
+func userFault(t *testing.T, s session) {
+	out, err := s.try(strings.Replace(manifest("job", "crash", 0), `"workers"`, `"userRetries": 1, "workers"`, 1), "apply", "-f", "-")
+	require.NoError(t, err, out)
+	s.await("Failed")
+	assert.Equal(t, `2 {"user":1}`, s.status("attempt", "retries"))
+	s.eventually(`Warning +Failed `, "describe", "gangjobs")
+}
+
+func badSpecs(t *testing.T, s session) {
+	for _, workers := range []int{-1, 100_000} {
+		out, err := s.try(manifest("job", "quick", workers), "apply", "-f", "-")
+		require.Error(t, err)
+		assert.Contains(t, out, "spec.workers")
+	}
+	s.apply("job", "", 1)
+	s.await("Failed")
+	assert.Regexp(t, `^InvalidPod .*containers\[0\].image: Required`, s.status("reason", "message"))
+	assert.Empty(t, s.remains())
+}
+
+func idleJob(t *testing.T, s session) {
+	s.apply("job", "forever", 2)
+	s.await("Running")
+	count := func() int {
+		return len(requests(t, realcluster.Request{Username: serviceAccount, Namespace: s.namespace}))
+	}
+	last := count()
+	require.NotZero(t, last)
+	for range 3 {
+		time.Sleep(3 * time.Second)
+		now := count()
+		if now == last {
+			return
+		}
+		last = now
+	}
+	t.Error("the operator never fell silent")
+}
