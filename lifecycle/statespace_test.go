@@ -69,6 +69,7 @@ func allEvents() []namedEvent {
 	for n := int32(1); n <= maxRuns; n++ {
 		run := lifecycle.Run{Number: n}
 		events = append(events, namedEvent{Event: lifecycle.Abort{Run: run}, run: n}, namedEvent{Event: lifecycle.Resubmit{Run: run}, run: n})
+		events = append(events, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 1}, run: n}, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 2}, run: n})
 	}
 	return events
 }
