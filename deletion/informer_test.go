@@ -35,7 +35,7 @@ func TestWaitsShareTheInformerAtTwoReadsEachAndLeaveNothing(t *testing.T) {
 }
 
 func TestStaleInformerCannotHideAPod(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		d := w.deleter(Options{})
 		w.attach(d, "").SetLag(10 * time.Second)
 		w.create(first, "a")

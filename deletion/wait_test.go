@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -98,7 +97,7 @@ func TestDeleteBetweenTheListAndTheWatchIsSeen(t *testing.T) {
 		w.create(first, "a")
 		w.client.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
 			if r.Verb == "watch" {
-				assert.NoError(t, w.admin.Delete(ctx, "a", *metav1.NewDeleteOptions(0)))
+				return errors.Join(w.admin.Delete(ctx, "a", *metav1.NewDeleteOptions(0)), next())
 			}
 			return next()
 		})
