@@ -8,7 +8,7 @@ each = status=0; for module in $(1); do echo "== $@ in $$module"; (cd $$module &
 # Starts a recipe that needs the Kubernetes binaries.
 with-kubernetes = KUBEBUILDER_ASSETS=$$(hack/install-kubernetes.sh) || exit; export KUBEBUILDER_ASSETS
 
-.PHONY: test race vet lint e2e bench apidiff
+.PHONY: test race vet lint e2e soak safeguards bench apidiff
 
 test:
 	go test ./...
@@ -26,6 +26,16 @@ lint:
 # never cached, since Go cannot see which binaries the tests build and run.
 e2e:
 	@$(with-kubernetes); $(call each,$(NESTED),go test -p 1 -count 1 -timeout 20m ./...)
+
+# Random histories under faults, and the heap after 100,000 jobs.
+HISTORIES ?= 100000
+SEED ?= 1
+soak:
+	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/simulation -histories $(HISTORIES) -seed $(SEED) -jobs 100000
+
+# Removes each safeguard in turn, and fails unless the simulation notices.
+safeguards:
+	go run ./hack/safeguards
 
 bench:
 	@$(with-kubernetes); cd test && go run ./bench
