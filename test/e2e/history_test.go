@@ -68,8 +68,8 @@ func recordHistory(t *testing.T, client kubernetes.Interface, namespace string) 
 
 func (h *history) add(kind watch.EventType, object metav1.Object) {
 	revision, err := strconv.Atoi(object.GetResourceVersion())
-	if !assert.NoError(h.t, err) {
-		return
+	if err != nil {
+		h.t.Errorf("cannot order the history: %v", err)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
