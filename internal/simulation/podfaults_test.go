@@ -24,7 +24,6 @@ var dooms = []podtest.Script{
 	{Fate: podtest.Preempted, WillNotStop: true},
 	{Fate: podtest.Evicted},
 	{Fate: podtest.Killed},
-	{Fate: podtest.NodeLost},
 	{Fate: podtest.Unschedulable},
 	{Fate: podtest.Unreported},
 	{Fate: podtest.Rejected},
@@ -106,15 +105,18 @@ func (w *world) squat(s stream, job grouping.Job, name string) {
 	}
 }
 
+func (w *world) killNode(s stream, node string) {
+	w.record(fault{kind: "dead node", detail: node})
+	w.tolerate(w.cluster.SetNodeDown(node, true))
+	w.undo(s, func() { w.tolerate(w.cluster.SetNodeDown(node, false)) })
+}
+
 // disturbCluster plays one fault on a job's pods or on what they need.
 func (w *world) disturbCluster(s stream, job grouping.Job) {
 	status := read(w, w.jobs[job].status)
 	switch s.IntN(12) {
 	case 0:
-		node := pick(s, nodes...)
-		w.record(fault{kind: "dead node", detail: node})
-		w.tolerate(w.cluster.SetNodeDown(node, true))
-		w.undo(s, func() { w.tolerate(w.cluster.SetNodeDown(node, false)) })
+		w.killNode(s, pick(s, nodes...))
 	case 1:
 		limit := s.IntN(4)
 		w.record(fault{kind: "quota", detail: fmt.Sprint(limit, " pods in ", job.Namespace)})
@@ -137,7 +139,7 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 	victim := s.IntN(len(pods))
 	pod := &pods[victim]
 	note := func(kind string) { w.record(fault{job, kind, identify(pod)}) }
-	switch s.IntN(9) {
+	switch s.IntN(10) {
 	case 0, 1:
 		note("preemption that takes the peers down")
 		for i := range pods {
@@ -162,6 +164,10 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 			note("finalizer")
 			w.patchMetadata(pod, `{"finalizers":["`+finalizer+`"]}`)
 			w.undo(s, func() { w.patchMetadata(pod, `{"finalizers":null}`) })
+		}
+	case 7:
+		if pod.Spec.NodeName != "" {
+			w.killNode(s, pod.Spec.NodeName)
 		}
 	default:
 		// A stray that has lost its labels too has nothing left to be found by.

@@ -32,10 +32,12 @@ func (c *checker) checkCreated(pod *podFacts) {
 	case len(earlier) == 0:
 	case sub.recordedBy[pod.member] == "":
 		c.tally.add(reached, "a member created again before its pod was recorded")
-	case by.unanswered || sub.recordedBy[pod.member] != by.call.process:
-		c.tally.add(excuses, excuseLateSecondPod)
-	default:
+	case !by.unanswered && sub.recordedBy[pod.member] == by.call.process:
 		c.violate(4, pod.job, "%s created member %d again after recording it", by.call, pod.member)
+	case !condemns(job.status, pod) && !job.status.Finished.Has(pod.member):
+		c.tally.add(excuses, excuseLateReplacement)
+	default:
+		c.tally.add(excuses, excuseLateSecondPod)
 	}
 	if pod.late {
 		c.tally.add(reached, "a create that landed late")

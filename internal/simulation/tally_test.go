@@ -12,7 +12,8 @@ import (
 const (
 	excuseLateAtTeardown    = "late create: it landed after a teardown's last list (P2, P3)"
 	excuseLateAtStart       = "late create: it was still there at the next submission's first pod (P3)"
-	excuseLateSecondPod     = "late create: it landed after the member's recorded pod had gone (P4)"
+	excuseLateSecondPod     = "late create: it landed as a stray, after the member's recorded pod had gone (P4)"
+	excuseLateReplacement   = "late create: it landed in the place of a recorded pod that had just been lost (P4)"
 	excuseRemovedUnrecorded = "a finished pod was removed before that was recorded (P7)"
 	excuseForced            = "a pod was deleted by force, by opt-in (P2, P3)"
 	excuseStopped           = "a stopped pod counted as gone, by opt-in (P2, P3)"
