@@ -1,0 +1,105 @@
+// Package chaos_test runs many jobs on a real API server while the server, the
+// network and the controller all fail.
+package chaos_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+	corev1 "k8s.io/api/core/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/test/internal/controller"
+	"github.com/podsteward/podsteward/test/internal/realcluster"
+)
+
+const (
+	jobCount = 200
+	members  = 8
+)
+
+var (
+	runnerKubeconfig = flag.String("runner-kubeconfig", "", "be the controller that the test starts and kills")
+	runnerNamespace  = flag.String("runner-namespace", "", "that controller's namespace")
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *runnerKubeconfig == "" {
+		os.Exit(realcluster.Main(m, realcluster.Options{Audit: true}))
+	}
+	baseline := goleak.IgnoreCurrent()
+	err := runUntilTerminated(*runnerKubeconfig, *runnerNamespace)
+	if err == nil {
+		err = goleak.Find(baseline)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func jobsIn(namespace string) []grouping.Job {
+	jobs := make([]grouping.Job, jobCount)
+	for i := range jobs {
+		jobs[i] = grouping.Job{Namespace: namespace, Project: "chaos", Name: fmt.Sprint("job-", i)}
+	}
+	return jobs
+}
+
+func runUntilTerminated(kubeconfig, namespace string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS = -1
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+	defer utilnet.CloseIdleConnectionsFor(httpClient.Transport)
+	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return err
+	}
+
+	wake := make(chan grouping.Job)
+	changed := func(obj any) {
+		if submission, ok := (grouping.Scheme{}).Read(obj.(*corev1.ConfigMap)); ok {
+			select {
+			case wake <- submission.Job:
+			case <-ctx.Done():
+			}
+		}
+	}
+	records := coreinformers.NewConfigMapInformer(client, namespace, 0, nil)
+	if _, err := records.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }}); err != nil {
+		return err
+	}
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer stop()
+	wg.Go(func() { records.RunWithContext(ctx) })
+
+	return controller.Run(ctx, controller.Config{
+		Client: client, Jobs: jobsIn(namespace), Members: members, Workers: 8, Wake: wake,
+		Pod:    &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "worker"}}}},
+		Synced: func(grouping.Job, lifecycle.Status) {},
+	})
+}
