@@ -80,7 +80,10 @@ func (st *step) send(ctx context.Context, members []int) batch {
 	progressed := false
 	for n, creation := range creations {
 		switch err := creation.Err; {
-		case creation.Outcome == podcache.Created, st.heldByOurs(creation):
+		case st.heldByOurs(creation):
+			st.wakeAt(st.now()) // the informer will never report this pod
+			fallthrough
+		case creation.Outcome == podcache.Created:
 			st.memory.created.Add(members[n])
 			progressed = true
 		case creation.Outcome == podcache.NotAttempted:

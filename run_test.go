@@ -241,6 +241,20 @@ func TestAPodThatLosesItsLabelsIsStillJudged(t *testing.T) {
 	})
 }
 
+func TestAPodThatLosesItsLabelsBeforeItIsRecordedIsStillJudged(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.script = always(podtest.Script{After: time.Minute})
+		mend := w.client.Intercept(podtest.Fail("patch", "configmaps", -1, errors.New("no leader")))
+		w.start()
+		w.stop()
+		w.patch(0, `{"metadata":{"labels":null}}`)
+		mend()
+		w.start()
+
+		assert.Equal(t, lifecycle.Succeeded, w.after(2*time.Minute).State)
+	})
+}
+
 func TestTheDriverDecidesAndAProxyDoesNotKeepItRunning(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		withProxy := template.DeepCopy()
