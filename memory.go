@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/grouping"
@@ -61,6 +62,8 @@ type suspect struct {
 	events         []corev1.Event
 	fetched        time.Time
 	noticed, saved issues.Issue
+	// savedUID tells the pod whose evidence was saved from a late one of its name.
+	savedUID types.UID
 }
 
 func (n *notes) suspect(pod string) *suspect {

@@ -122,7 +122,7 @@ func (st *step) saveEvidence(ctx context.Context, c *census) (bool, error) {
 	var tasks []task
 	for i, issue := range c.verdict.Issues {
 		if m := c.members[i]; m.Pod != nil && (isDue(issue) || i == c.verdict.Cause) {
-			if suspect := st.memory.suspect(m.Name); !sameTrouble(suspect.saved, issue) {
+			if suspect := st.memory.suspect(m.Name); suspect.savedUID != m.Pod.UID || !sameTrouble(suspect.saved, issue) {
 				tasks = append(tasks, task{st.incident(st.roster.submission, m, issue), suspect})
 			}
 		}
@@ -135,7 +135,7 @@ func (st *step) saveEvidence(ctx context.Context, c *census) (bool, error) {
 		if err := runHook(ctx, st.opts.Hooks.Timeout, func(ctx context.Context) error { return st.opts.Hooks.Evidence(ctx, t.incident) }); err != nil {
 			return fmt.Errorf("save the evidence of pod %s: %w", t.incident.PodName, err)
 		}
-		t.suspect.saved = t.incident.Issue
+		t.suspect.saved, t.suspect.savedUID = t.incident.Issue, t.incident.Pod.UID
 		return nil
 	})
 }

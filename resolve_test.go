@@ -215,6 +215,28 @@ func TestNothingIsDeletedUntilAllEvidenceIsSavedAndOneFailureStopsNoOther(t *tes
 	}
 }
 
+func TestEvidenceIsSavedAgainForALatePodUnderTheSameName(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		var saved atomic.Int32
+		w.opts.Hooks.Evidence = func(ctx context.Context, i podsteward.Incident) error {
+			if saved.Add(1) > 1 {
+				return nil
+			}
+			pods, late := w.cluster.CoreV1().Pods(job.Namespace), template.DeepCopy()
+			late.Name, late.Labels = i.PodName, i.Pod.Labels
+			assert.NoError(t, pods.Delete(ctx, i.PodName, *metav1.NewDeleteOptions(0)))
+			_, err := pods.Create(ctx, late, metav1.CreateOptions{})
+			time.Sleep(time.Second)
+			return err
+		}
+		w.script = always(badImage)
+		w.start()
+
+		assert.Equal(t, "BadImage", w.after(time.Minute).Reason)
+		assert.Equal(t, int32(2), saved.Load())
+	})
+}
+
 func TestAHoldKeepsTheStuckPodAndTheJobFailing(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		w.opts.Hold, w.script = time.Hour, always(badImage)
