@@ -66,9 +66,9 @@ func (st *step) findMissing(ctx context.Context, c *census, missing []int) error
 	if err != nil {
 		return err
 	}
-	for n, pod := range found {
-		m := &c.members[missing[n]]
-		if m.Name, m.Gone = st.roster.podName(missing[n]), pod == nil; m.Gone {
+	for _, i := range missing {
+		m, pod := &c.members[i], found[i]
+		if m.Name, m.Gone = st.roster.podName(i), st.memory.absent.Has(i); m.Gone {
 			pod = st.memories.farewell(st.memory, m.Name).last
 		}
 		m.Pod = st.memories.restore(st.memory, pod)

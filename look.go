@@ -3,6 +3,7 @@ package podsteward
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,13 +44,14 @@ func (st *step) list(ctx context.Context) ([]*corev1.Pod, error) {
 	return pods, err
 }
 
-// readByName reads members' pods from the API server, whatever their labels. A
-// member that has no pod gets nil. If there are more than maxBatch, the result is
-// for the first ones.
-func (st *step) readByName(ctx context.Context, members []int) ([]*corev1.Pod, error) {
+// readByName reads up to maxBatch members' pods from the API server, whatever
+// their labels. It returns those that it found and notes the rest as absent, also
+// beside an error: on a throttled client, no one step may get through them all.
+func (st *step) readByName(ctx context.Context, members []int) (map[int]*corev1.Pod, error) {
+	members = slices.DeleteFunc(slices.Clone(members), st.memory.absent.Has)
 	members = members[:min(len(members), maxBatch)]
 	opts := parallel.Options{Limit: st.opts.Parallelism, StopOnError: true}
-	return parallel.Map(ctx, members, opts, func(ctx context.Context, member int) (*corev1.Pod, error) {
+	pods, err := parallel.Map(ctx, members, opts, func(ctx context.Context, member int) (*corev1.Pod, error) {
 		name := st.roster.podName(member)
 		pod, err := st.pods.Pods(st.job.Namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
@@ -63,6 +65,15 @@ func (st *step) readByName(ctx context.Context, members []int) ([]*corev1.Pod, e
 		}
 		return pod, nil
 	})
+	found := map[int]*corev1.Pod{}
+	for n, member := range members {
+		if pods[n] != nil {
+			found[member] = pods[n]
+		} else if parallel.ItemError(err, n) == nil {
+			st.memory.absent.Add(member)
+		}
+	}
+	return found, err
 }
 
 func podFinished(pod *corev1.Pod) bool {

@@ -42,6 +42,8 @@ type notes struct {
 
 	// created and finished may be ahead of the status.
 	created, finished memberset.Set
+	// absent holds the members that a read by name has shown to have no pod.
+	absent memberset.Set
 	// cleared is set once a live list showed no pod of an earlier incarnation.
 	cleared bool
 	// createAfter ends the backoff after a refused create, which refusal describes.
@@ -51,8 +53,6 @@ type notes struct {
 
 	// listed is when pods were last listed for a teardown.
 	listed time.Time
-	// absent holds the members that a read by name has shown to have no pod.
-	absent memberset.Set
 	// backlog holds condemned pods whose deletes did not fit into one step.
 	backlog []*corev1.Pod
 }

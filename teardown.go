@@ -93,10 +93,7 @@ func (st *step) sweepLive(ctx context.Context, unanswered int) (left string, err
 	if err != nil {
 		return "", err
 	}
-	pods, unconfirmed, err := st.confirmByName(ctx, pods)
-	if err != nil {
-		return "", err
-	}
+	pods, unconfirmed, readErr := st.confirmByName(ctx, pods) // a failed read holds back no delete
 	condemned := st.condemned(pods)
 	if len(condemned) > 0 || len(objects) > 0 || st.finalizing {
 		if err := st.fence(ctx); err != nil {
@@ -105,7 +102,7 @@ func (st *step) sweepLive(ctx context.Context, unanswered int) (left string, err
 	}
 	resourceErr := st.deleteResources(ctx, objects)
 	result, err := st.request(ctx, condemned)
-	if err := errors.Join(resourceErr, err); err != nil {
+	if err := errors.Join(resourceErr, err, readErr); err != nil {
 		return "", err
 	}
 	st.memory.listed = st.now()
@@ -176,17 +173,15 @@ func (st *step) request(ctx context.Context, condemned []*corev1.Pod) (deletion.
 func (st *step) confirmByName(ctx context.Context, listed []*corev1.Pod) ([]*corev1.Pod, int, error) {
 	members := st.unconfirmed(listed)
 	found, err := st.readByName(ctx, members)
-	if err != nil {
-		return nil, 0, err
-	}
-	for n, pod := range found {
-		if pod != nil {
+	unread := 0
+	for _, member := range members {
+		if pod := found[member]; pod != nil {
 			listed = append(listed, pod)
-		} else {
-			st.memory.absent.Add(members[n])
+		} else if !st.memory.absent.Has(member) {
+			unread++
 		}
 	}
-	return listed, len(members) - len(found), nil
+	return listed, unread, err
 }
 
 // unconfirmed returns the members that may have a pod which the list missed.
