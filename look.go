@@ -55,7 +55,7 @@ func (st *step) readByName(ctx context.Context, members []int) (map[int]*corev1.
 		name := st.roster.podName(member)
 		pod, err := st.pods.Pods(st.job.Namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err):
+		case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err): // not a proxy's 404
 			return nil, nil
 		case err != nil:
 			return nil, fmt.Errorf("get pod %s: %w", name, err)

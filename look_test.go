@@ -3,12 +3,14 @@ package podsteward_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -63,5 +65,18 @@ func TestAPodThatCannotBeReadHoldsBackTheOutcomeAndNoDelete(t *testing.T) {
 		assert.Empty(t, w.pods())
 		assert.Equal(t, lifecycle.Aborting, status.State)
 		assert.Contains(t, status.Blocked, "etcd is down")
+	})
+}
+
+func TestAProxysNotFoundIsNotAVanishedPod(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.start()
+		w.after(time.Minute)
+		noRoute := apierrors.NewGenericServerResponse(http.StatusNotFound, "get", corev1.Resource("pods"), w.podName(0), "default backend", 0, true)
+		w.client.Intercept(podtest.Fail("get", "pods", -1, noRoute))
+		w.patch(0, `{"metadata":{"labels":null}}`)
+		assert.Zero(t, w.after(time.Minute).Retries)
+		w.abort()
+		assert.Equal(t, lifecycle.Aborting, w.after(time.Minute).State)
 	})
 }

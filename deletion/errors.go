@@ -41,9 +41,12 @@ func permanent(err error) bool {
 
 var errFence = errors.New("fence")
 
-// alreadyGone reports whether a delete failed because its object no longer exists. A webhook can
-// answer 409 too, so a conflict counts only if it is about the UID.
+// alreadyGone reports whether a request failed because its object no longer exists. A proxy with no
+// route to the server answers 404 too, and a webhook can deny a request with any code.
 func alreadyGone(err error) bool {
+	if err == nil || apierrors.IsUnexpectedServerError(err) || strings.Contains(err.Error(), "admission webhook") {
+		return false
+	}
 	return apierrors.IsNotFound(err) || apierrors.IsConflict(err) && strings.Contains(err.Error(), "UID")
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
@@ -76,7 +75,7 @@ func (t *teardown) confirm(ctx context.Context, ids []identity) error {
 		switch err := errs[i]; {
 		case err == nil && (id.uid == "" || id.uid == live[i].UID):
 			t.observe(live[i])
-		case err == nil || apierrors.IsNotFound(err):
+		case err == nil || alreadyGone(err):
 			t.pods[id] = nil
 		default:
 			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
 	clocktesting "k8s.io/utils/clock/testing"
 	"k8s.io/utils/ptr"
@@ -49,6 +51,36 @@ func TestConflictFromAWebhookIsNotGone(t *testing.T) {
 		_, err = d.Request(t.Context(), pods)
 		require.NoError(t, err)
 		require.NotNil(t, w.get("p-0").DeletionTimestamp, "the failure released the mark")
+	})
+}
+
+func TestOnlyTheServersOwnAnswerMeansGone(t *testing.T) {
+	denial := func(code int32) error {
+		return &apierrors.StatusError{ErrStatus: metav1.Status{
+			Code: code, Message: `admission webhook "backup.example.com" denied the request: no snapshot for this UID`,
+		}}
+	}
+	noRoute := apierrors.NewGenericServerResponse(http.StatusNotFound, "get", corev1.Resource("pods"), "p-0", "default backend", 0, true)
+	for _, answer := range []error{noRoute, denial(http.StatusNotFound), denial(http.StatusConflict)} {
+		inWorld(t, func(t *testing.T, w *world) {
+			pods := w.createMany(1)
+			w.client.Intercept(podtest.Fail("delete", "pods", 1, answer))
+			result, err := w.deleter(Options{}).Request(t.Context(), pods)
+			require.ErrorIs(t, err, answer)
+			require.False(t, result.Done())
+		})
+	}
+	inWorld(t, func(t *testing.T, w *world) {
+		w.createMany(1)
+		d := w.deleter(Options{})
+		_, err := d.Step(t.Context(), Job(train, nil))
+		require.NoError(t, err)
+		_, err = w.admin.Patch(t.Context(), "p-0", types.MergePatchType, []byte(dropLabels), metav1.PatchOptions{})
+		require.NoError(t, err)
+		w.client.Intercept(podtest.Fail("get", "pods", 1, noRoute))
+		result, err := d.Step(t.Context(), Job(train, nil))
+		require.ErrorIs(t, err, noRoute)
+		require.Len(t, result.Remaining, 1)
 	})
 }
 

@@ -118,7 +118,7 @@ func (c *Cache) read(ctx context.Context, due claim) (answer, error) {
 	switch {
 	case err == nil && c.samePod(due.entry.Pod, holder):
 		return answer{definite: true, pod: holder}, nil
-	case err == nil || apierrors.IsNotFound(err):
+	case err == nil, apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err): // not a proxy's 404
 		return answer{definite: true}, nil
 	}
 	return answer{}, fmt.Errorf("read assumed pod %s: %w", key, err)

@@ -2,6 +2,7 @@ package podcache_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/podcache"
@@ -76,6 +78,17 @@ func TestExpiredPodFollowsItsLabels(t *testing.T) {
 	f.server.stored.Store(pod.Name, withoutKeys(pod))
 	f.expireAfter(assumeTTL)
 	f.requireEmpty()
+}
+
+func TestProxysNotFoundConcludesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.create(newPod(train, "a", 0))
+	noRoute := apierrors.NewGenericServerResponse(http.StatusNotFound, "get", podResource, "train-0", "default backend", 0, true)
+	f.server.onGet = func(string) (*corev1.Pod, error) { return nil, noRoute }
+	f.clock.Step(assumeTTL)
+	_, err := f.Expire(t.Context())
+	require.ErrorIs(t, err, noRoute)
+	assert.Equal(t, podcache.Assumed, f.only(train).State)
 }
 
 func TestFailedReadConcludesNothingAndIsRepeated(t *testing.T) {
