@@ -59,7 +59,7 @@ func (st *step) condemnsPod(pod *corev1.Pod, isMember, recordedFinished bool) bo
 // retention aside. An object with no submission serves the whole job.
 func (st *step) condemns(id string) bool {
 	state := st.status.State
-	return st.isEarlier(id) || state.Outcome() != "" || state == lifecycle.Restarting && id != ""
+	return st.isEarlier(id) || st.finalizing || state.Outcome() != "" || state == lifecycle.Restarting && id != ""
 }
 
 func (st *step) isEarlier(id string) bool {

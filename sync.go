@@ -58,7 +58,8 @@ func (s *Steward) Sync(ctx context.Context, job grouping.Job, spec Spec) (Result
 // the finalizer once Result.Finalized is set.
 //
 // The status stays in the store, where it stops a late Sync from starting the
-// job again. It must go with the owner before the job's name is used afresh.
+// job again. It must go with the owner before the job's name is used afresh. In
+// a namespace that is being deleted, Finalize does without a status that has gone.
 func (s *Steward) Finalize(ctx context.Context, job grouping.Job) (Result, error) {
 	return s.take(ctx, &step{Steward: s, job: job, finalizing: true})
 }
@@ -146,7 +147,11 @@ func (st *step) round(ctx context.Context) error {
 	}
 	switch state := st.status.State; {
 	case st.finalizing && state.Outcome() == "":
-		return st.apply(ctx, lifecycle.Abort{Run: st.status.CurrentRun(), Message: "The job was deleted."})
+		err := st.apply(ctx, lifecycle.Abort{Run: st.status.CurrentRun(), Message: "The job was deleted."})
+		if state == "" && namespaceClosed(err) {
+			return st.tearDown(ctx)
+		}
+		return err
 	case state == "":
 		return st.open(ctx)
 	case state == lifecycle.Suspended:

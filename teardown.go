@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/internal/memberset"
@@ -30,7 +31,7 @@ func (st *step) tearDown(ctx context.Context) error {
 		return st.fail(ctx, err)
 	case left != "":
 		return st.block(ctx, left)
-	case state.Terminal():
+	case state.Terminal(), state == "":
 		if st.blockChanges("") {
 			err = st.apply(ctx, lifecycle.Block{Submission: st.status.Submission, State: state})
 		}
@@ -44,6 +45,17 @@ func (st *step) tearDown(ctx context.Context) error {
 	default:
 		return st.open(ctx)
 	}
+}
+
+// namespaceClosed reports whether a create failed because its namespace is being
+// deleted or has gone. No job can start there, so none needs a record to stop it.
+func namespaceClosed(err error) bool {
+	var status apierrors.APIStatus
+	if apierrors.IsNotFound(err) && errors.As(err, &status) {
+		details := status.Status().Details
+		return details != nil && details.Kind == "namespaces"
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // tidy deletes strays, and pods whose retention has ended, if the cache shows any.

@@ -1,0 +1,35 @@
+package podsteward_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/podtest"
+)
+
+func TestFinalizeEndsInANamespaceThatIsBeingDeleted(t *testing.T) {
+	terminating := apierrors.NewForbidden(corev1.Resource("configmaps"), "", errors.New("the namespace is being terminated"))
+	terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+	for _, refusal := range []error{terminating, apierrors.NewNotFound(corev1.Resource("namespaces"), job.Namespace)} {
+		inWorld(t, 2, func(t *testing.T, w *world) {
+			w.script = slowToStop
+			w.start()
+			w.after(time.Minute)
+			w.client.Intercept(podtest.Fail("create", "", -1, refusal))
+			require.NoError(t, w.cluster.CoreV1().ConfigMaps(job.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+
+			w.edit(func() { w.finalize = true })
+			assert.False(t, w.last.Finalized, "the pods are still stopping")
+			w.after(time.Minute)
+			assert.True(t, w.last.Finalized)
+			assert.Empty(t, w.pods())
+		})
+	}
+}
