@@ -34,24 +34,25 @@ func Example() {
 	go func() { check(cluster.Run(ctx)) }()
 	var client kubernetes.Interface = cluster
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "trainer"}}}}
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[grouping.Job]())
+	defer queue.ShutDown()
 
 	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{})
 	check(err)
 	steward, err := podsteward.New(client.CoreV1(), store, podsteward.Options{})
 	check(err)
-
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[grouping.Job]())
-	defer queue.ShutDown()
 	factory := informers.NewSharedInformerFactory(client, 0)
 	check(steward.Attach(factory.Core().V1().Pods().Informer(), queue.Add))
 	factory.Start(ctx.Done())
 	cache.WaitForCacheSync(ctx.Done(), steward.HasSynced)
 
-	spec := podsteward.Spec{Members: 8, Pod: func(podsteward.Member) (*corev1.Pod, error) { return pod, nil }}
 	queue.Add(grouping.Job{Namespace: "default", Project: "vision", Name: "train"})
 	for {
 		job, _ := queue.Get()
-		result, err := steward.Sync(ctx, job, spec)
+		result, err := steward.Sync(ctx, job, podsteward.Spec{
+			Members: 8,
+			Pod:     func(podsteward.Member) (*corev1.Pod, error) { return pod, nil },
+		})
 		queue.Done(job)
 		if err != nil {
 			queue.AddRateLimited(job)

@@ -1,0 +1,57 @@
+package podsteward_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// filesEndingIn returns the repository's files with that suffix, by path.
+func filesEndingIn(t *testing.T, suffix string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	require.NoError(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, suffix) {
+			var text []byte
+			text, err = os.ReadFile(path)
+			files[path] = string(text)
+		}
+		return err
+	}))
+	return files
+}
+
+func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	var all strings.Builder
+	for _, text := range filesEndingIn(t, ".go") {
+		all.WriteString(squeeze(text))
+	}
+	source, pages := all.String(), filesEndingIn(t, ".md")
+	snippets := regexp.MustCompile("(?s)```go\r?\n(.*?)```")
+	tests, links := regexp.MustCompile("`(Test[A-Z]\\w+)`"), regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	require.Regexp(t, snippets, pages["README.md"])
+
+	for path, page := range pages {
+		for _, match := range snippets.FindAllStringSubmatch(page, -1) {
+			if !strings.Contains(source, squeeze(match[1])) {
+				t.Errorf("%s has code that no compiled file has:\n%s", path, match[1])
+			}
+		}
+		for _, match := range tests.FindAllStringSubmatch(page, -1) {
+			if !strings.Contains(source, "func "+match[1]+"(") {
+				t.Errorf("%s names %s, which does not exist", path, match[1])
+			}
+		}
+		for _, match := range links.FindAllStringSubmatch(page, -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(path), match[1]))
+			assert.NoError(t, err, "a link in %s", path)
+		}
+	}
+}
