@@ -23,6 +23,8 @@ const (
 	// noRecord stands in for the status of a job that has not started, so that
 	// an empty or missing value always means damage.
 	noRecord = "none"
+	// maxPatches is how often a swap is sent while the server calls it invalid.
+	maxPatches = 5
 )
 
 // ConfigMapOptions configures a ConfigMapStore.
@@ -141,23 +143,24 @@ func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text 
 		return nil, err
 	}
 	name := configMapName(job)
-	cm, err := c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
-	switch {
-	case err == nil:
-		return cm, nil
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
-		return nil, ErrConflict
-	case apierrors.IsInvalid(err):
-		// The server words a failed test like any other invalid patch.
-		current, readErr := c.Get(ctx, job)
-		if readErr != nil {
-			return nil, readErr
+	for try := 1; ; try++ {
+		cm, err := c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+		switch {
+		case err == nil:
+			return cm, nil
+		case apierrors.IsNotFound(err), apierrors.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
+			return nil, ErrConflict
+		case !apierrors.IsInvalid(err) || try == maxPatches:
+			return nil, fmt.Errorf("patch configmap %s: %w", name, err)
 		}
-		if current.Token != old {
+		// The server words a failed test like any other invalid patch. A record that
+		// reads as before may have changed and changed back, so that too is tried again.
+		if current, err := c.Get(ctx, job); err != nil {
+			return nil, err
+		} else if current.Token != old {
 			return nil, ErrConflict
 		}
 	}
-	return nil, fmt.Errorf("patch configmap %s: %w", name, err)
 }
 
 func configMapName(job grouping.Job) string {

@@ -12,7 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/fake"
+	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -137,4 +140,22 @@ func TestASwapOfABlankRecordDoesNotLandOnItsSuccessor(t *testing.T) {
 	require.NoError(t, err)
 	_, err = store.Swap(t.Context(), job, current, next)
 	assert.NoError(t, err)
+}
+
+func TestAFailedTestIsToldFromAnInvalidPatchThoughTheRecordChangedBack(t *testing.T) {
+	for failures, lasting := range map[int]bool{1: false, 1000: true} {
+		store, client := configMapStore(t, lifecycle.ConfigMapOptions{})
+		client.PrependReactor("patch", "configmaps", func(k8stesting.Action) (bool, runtime.Object, error) {
+			failures--
+			return failures >= 0, nil, apierrors.NewInvalid(schema.GroupKind{}, "", nil)
+		})
+		guard := newGuard(t, store, lifecycle.GuardOptions{})
+		_, err := guard.Apply(t.Context(), job, start)
+		require.NoError(t, err)
+
+		_, err = guard.Apply(t.Context(), job, abort)
+
+		assert.Equal(t, lasting, err != nil)
+		assert.Equal(t, lasting, apierrors.IsInvalid(err))
+	}
 }
