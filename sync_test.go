@@ -1,6 +1,7 @@
 package podsteward_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -11,6 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 )
 
@@ -26,10 +30,31 @@ func TestFinalizeEndsInANamespaceThatIsBeingDeleted(t *testing.T) {
 			require.NoError(t, w.cluster.CoreV1().ConfigMaps(job.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 
 			w.edit(func() { w.finalize = true })
-			assert.False(t, w.last.Finalized, "the pods are still stopping")
+			assert.False(t, w.lastResult().Finalized, "the pods are still stopping")
 			w.after(time.Minute)
-			assert.True(t, w.last.Finalized)
+			assert.True(t, w.lastResult().Finalized)
 			assert.Empty(t, w.pods())
+		})
+	}
+}
+
+func TestARefusalThatACallbackReturnsIsAnErrorLikeAnyOther(t *testing.T) {
+	refusal := &lifecycle.RefusedError{Err: lifecycle.ErrNoRecord} // as from a call about another job
+	for _, fail := range []func(*world){
+		func(w *world) {
+			w.spec.Prepare = func(context.Context, grouping.Submission) error { return refusal }
+		},
+		func(w *world) {
+			w.script = func(int, int) podtest.Script { return badImage }
+			w.opts.Hooks.Evidence = func(context.Context, podsteward.Incident) error { return refusal }
+		},
+	} {
+		inWorld(t, 1, func(t *testing.T, w *world) {
+			fail(w)
+			w.start()
+			assert.Contains(t, w.after(3*time.Second).Blocked, refusal.Error())
+			require.ErrorIs(t, w.lastError(), refusal)
+			assert.Less(t, w.count("get configmaps"), 30)
 		})
 	}
 }

@@ -311,11 +311,11 @@ func TestFinalizeRemovesEverythingAndKeepsADecidedOutcome(t *testing.T) {
 			w.after(time.Minute)
 			require.NotEmpty(t, w.pods())
 			w.edit(func() { w.finalize = true })
-			assert.Equal(t, len(w.pods()) == 0, w.last.Finalized)
+			assert.Equal(t, len(w.pods()) == 0, w.lastResult().Finalized)
 			status := w.after(time.Minute)
 			assert.Equal(t, want, status.State)
 			assert.Empty(t, status.Blocked)
-			assert.True(t, w.last.Finalized)
+			assert.True(t, w.lastResult().Finalized)
 			assert.Empty(t, w.pods())
 		})
 	}

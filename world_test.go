@@ -255,3 +255,8 @@ func (w *world) lastError() (err error) {
 	})
 	return err
 }
+
+func (w *world) lastResult() (result podsteward.Result) {
+	w.locked(func() { result = w.last })
+	return result
+}
