@@ -130,7 +130,7 @@ func (st *step) advance(ctx context.Context) (err error) {
 		st.memories.enter(st.memory, phaseOf(st.status))
 
 		switch err := st.round(ctx); {
-		case refused(err), errors.Is(err, errOvertaken):
+		case errors.Is(err, errOvertaken):
 		case err != nil:
 			return err
 		case phaseOf(st.latest.Status) == phaseOf(st.status):
@@ -189,6 +189,9 @@ func (st *step) specIsStale(ctx context.Context) bool {
 
 func (st *step) apply(ctx context.Context, events ...lifecycle.Event) (err error) {
 	st.latest, err = st.guard.ApplyTo(ctx, st.job, st.latest, events...)
+	if refused(err) {
+		return errOvertaken
+	}
 	return err
 }
 
@@ -223,7 +226,7 @@ func (st *step) blockChanges(message string) bool {
 
 // fail shows a failed call in the status, if it can, and returns it.
 func (st *step) fail(ctx context.Context, cause error) error {
-	if refused(cause) || errors.Is(cause, errOvertaken) {
+	if errors.Is(cause, errOvertaken) {
 		return cause
 	}
 	if ctx.Err() == nil {

@@ -52,7 +52,7 @@ func TestARefusalThatACallbackReturnsIsAnErrorLikeAnyOther(t *testing.T) {
 		inWorld(t, 1, func(t *testing.T, w *world) {
 			fail(w)
 			w.start()
-			assert.Contains(t, w.after(3*time.Second).Blocked, refusal.Error())
+			assert.Contains(t, w.after(3*time.Second).Blocked, "refused (no record)")
 			require.ErrorIs(t, w.lastError(), refusal)
 			assert.Less(t, w.count("get configmaps"), 30)
 		})
