@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/parallel"
@@ -41,7 +39,6 @@ type podRequests struct {
 }
 
 func newTeardownStage() (*teardownStage, error) {
-	log.SetLogger(klog.Background()) // envtest complains if it has none
 	templates, err := decodeFleet([]int{0}, corev1.PodRunning)
 	if err != nil {
 		return nil, err

@@ -66,6 +66,15 @@ func cacheUpdate(ctx context.Context) ([]finding, error) {
 	if sub, _ := bySweep.Read(c.pods[0]); len(large.Job(sub.Job)) != sweepSize {
 		return nil, fmt.Errorf("job %v does not have %d pods", sub.Job, sweepSize)
 	}
+	// A custom scheme for both, so that the job's size is the only difference.
+	byJob, err := grouping.NewScheme(grouping.Scheme{}.Layout())
+	if err != nil {
+		return nil, err
+	}
+	small, err := observedCache(byJob, c.pods)
+	if err != nil {
+		return nil, err
+	}
 	updates, err := newStatusUpdates(c.pods)
 	if err != nil {
 		return nil, err
@@ -73,7 +82,8 @@ func cacheUpdate(ctx context.Context) ([]finding, error) {
 	runtime.GC()
 
 	n, ours := len(updates.after), updates.through(c.ours.update)
-	m, err := interleave(ctx, rounds, timed(n, ours), timed(n, updates.through(c.updatePeer)), timed(n, updates.through(large.update)))
+	m, err := interleave(ctx, rounds, timed(n, ours), timed(n, updates.through(c.updatePeer)),
+		timed(n, updates.through(large.update)), timed(n, updates.through(small.update)))
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +92,6 @@ func cacheUpdate(ctx context.Context) ([]finding, error) {
 		note("%.0f ns", m[0]),
 		atLeast(m[1]/m[0], 2, "an Indexer with three indexes"),
 		check(allocs < 0.01, "%.0f allocations (target: none)", allocs),
-		atMost(m[2]/m[0], 1.1, "as long in a job of 10,000"), // level, give or take noise
+		atMost(m[2]/m[3], 1.1, "as long in a job of 10,000"), // level, give or take noise
 	}, err
 }

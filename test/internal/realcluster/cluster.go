@@ -16,7 +16,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/podsteward/podsteward/test/internal/process"
 )
@@ -128,6 +130,7 @@ func (c *Cluster) startServer(opts Options) error {
 		server.Configure().Set(name, value)
 	}
 
+	log.SetLogger(klog.Background()) // envtest complains if it has none
 	c.env = &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: etcd},
 		UseExistingCluster:       new(false), // Whatever the environment says.
