@@ -47,7 +47,9 @@ func (st *step) condemnsPod(pod *corev1.Pod, isMember, recordedFinished bool) bo
 	case !state.Terminal():
 		return false
 	}
-	keepUntil := finishTime(pod, st.status.Since.Time).Add(st.opts.Retention)
+	// Each sweep lists the whole job, so pods go in groups.
+	grain := st.opts.Retention / 100
+	keepUntil := finishTime(pod, st.status.Since.Time).Add(st.opts.Retention).Add(grain).Truncate(grain)
 	if st.now().Before(keepUntil) {
 		st.wakeAt(keepUntil)
 		return false

@@ -40,7 +40,7 @@ type Options struct {
 	// name, before the job fails. The default is 30 minutes.
 	CreateDeadline time.Duration
 	// Retention is how long after it finished a pod of a Succeeded or Failed job
-	// stays, for its logs. The default is one hour.
+	// stays, for its logs; it can be 1% longer. The default is one hour.
 	Retention time.Duration
 	// Hold keeps the stuck pod that failed a job for this long, with the job in
 	// Failing, so that someone can inspect it. By default it is not kept.

@@ -299,6 +299,18 @@ func TestRetentionCountsFromEachPodsFinish(t *testing.T) {
 	})
 }
 
+func TestRetentionDoesNotListTheJobOncePerPod(t *testing.T) {
+	inWorld(t, 120, func(t *testing.T, w *world) {
+		w.script = func(_, member int) podtest.Script { return podtest.Script{After: time.Duration(member) * time.Second} }
+		w.start()
+		require.Equal(t, lifecycle.Succeeded, w.after(59*time.Minute).State)
+		before := w.count("list pods")
+		w.after(5 * time.Minute)
+		assert.Empty(t, w.pods())
+		assert.LessOrEqual(t, w.count("list pods")-before, 20)
+	})
+}
+
 func TestFinalizeRemovesEverythingAndKeepsADecidedOutcome(t *testing.T) {
 	for want, script := range map[lifecycle.State]podtest.Script{
 		lifecycle.Aborted:   slowToStop(0, 0),
