@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// minShrink is the capacity below which a group is not worth copying to a smaller one.
+const minShrink = 64
+
 // An objectKey tells objects apart. It has the kind because a job's Service and
 // its ConfigMap often share a name.
 type objectKey struct {

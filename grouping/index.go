@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
 // An Index holds objects by project, job and submission. It is safe for
@@ -21,8 +23,8 @@ type Index[T metav1.Object] struct {
 	mu sync.RWMutex
 	// An update replaces an entry and changes only the position of any other,
 	// so queries can sort and read entries after they have let go of the lock.
-	entries  shrinkMap[objectKey, *entry[T]]
-	projects shrinkMap[Project, *shrinkMap[string, group[T]]]
+	entries  shrinkmap.Map[objectKey, *entry[T]]
+	projects shrinkmap.Map[Project, *shrinkmap.Map[string, group[T]]]
 }
 
 var _ cache.ResourceEventHandler = (*Index[metav1.Object])(nil)
@@ -47,8 +49,8 @@ func (x *Index[T]) Set(obj T) bool {
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	old := x.entries.items[e.key]
-	x.entries.set(e.key, e)
+	old := x.entries.Get(e.key)
+	x.entries.Set(e.key, e)
 	if old != nil && old.sub.Job == sub.Job {
 		e.at = old.at
 		x.group(sub.Job)[e.at] = e
@@ -71,14 +73,14 @@ func (x *Index[T]) Delete(obj T) {
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	e := x.entries.items[key]
+	e := x.entries.Get(key)
 	if e == nil {
 		return
 	}
 	if held := e.obj.GetUID(); held != "" && uid != "" && held != uid {
 		return
 	}
-	x.entries.delete(key)
+	x.entries.Delete(key)
 	x.setGroup(e.sub.Job, x.group(e.sub.Job).without(e))
 }
 
@@ -106,15 +108,15 @@ func (x *Index[T]) OnDelete(obj any) {
 func (x *Index[T]) Len() int {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return len(x.entries.items)
+	return x.entries.Len()
 }
 
 // Project returns the objects of all the project's jobs.
 func (x *Index[T]) Project(project Project) []T {
 	var found group[T]
 	x.mu.RLock()
-	if jobs := x.projects.items[project]; jobs != nil {
-		for name, g := range jobs.items {
+	if jobs := x.projects.Get(project); jobs != nil {
+		for name, g := range jobs.All() {
 			if name != "" {
 				found = append(found, g...)
 			}
@@ -165,25 +167,25 @@ func (x *Index[T]) read(obj T) (Submission, bool) {
 }
 
 func (x *Index[T]) group(job Job) group[T] {
-	if jobs := x.projects.items[job.project()]; jobs != nil {
-		return jobs.items[job.Name]
+	if jobs := x.projects.Get(job.project()); jobs != nil {
+		return jobs.Get(job.Name)
 	}
 	return nil
 }
 
 // setGroup stores a job's group, and frees whatever an empty one leaves empty.
 func (x *Index[T]) setGroup(job Job, g group[T]) {
-	jobs := x.projects.items[job.project()]
+	jobs := x.projects.Get(job.project())
 	if jobs == nil {
-		jobs = &shrinkMap[string, group[T]]{}
-		x.projects.set(job.project(), jobs)
+		jobs = &shrinkmap.Map[string, group[T]]{}
+		x.projects.Set(job.project(), jobs)
 	}
 	if len(g) > 0 {
-		jobs.set(job.Name, g)
+		jobs.Set(job.Name, g)
 		return
 	}
-	jobs.delete(job.Name)
-	if len(jobs.items) == 0 {
-		x.projects.delete(job.project())
+	jobs.Delete(job.Name)
+	if jobs.Len() == 0 {
+		x.projects.Delete(job.project())
 	}
 }

@@ -1,9 +1,6 @@
 package grouping
 
 import (
-	"maps"
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -38,7 +35,10 @@ type SubmissionNode[T metav1.Object] struct {
 // Snapshot returns the whole index as a tree, which later changes do not affect.
 func (x *Index[T]) Snapshot() Tree[T] {
 	x.mu.RLock()
-	all := slices.AppendSeq(make(group[T], 0, len(x.entries.items)), maps.Values(x.entries.items))
+	all := make(group[T], 0, x.entries.Len())
+	for _, e := range x.entries.All() {
+		all = append(all, e)
+	}
 	x.mu.RUnlock()
 
 	// Not nil, so that JSON has [] and not null.

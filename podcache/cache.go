@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
 const (
@@ -58,10 +59,10 @@ type Cache struct {
 
 	mu            sync.RWMutex
 	registrations []cache.ResourceEventHandlerRegistration
-	jobs          table[grouping.Job, *jobEntries]
+	jobs          shrinkmap.Map[grouping.Job, *jobEntries]
 	// The informer shows one pod per name at a time. It may be behind by
 	// several, so a name can have assumed entries too.
-	observed table[types.NamespacedName, *entry]
+	observed shrinkmap.Map[types.NamespacedName, *entry]
 	assumed  multiTable[types.NamespacedName, *entry]
 	calls    multiTable[types.NamespacedName, *createCall]
 	expiries expiryQueue
@@ -105,7 +106,7 @@ func (c *Cache) Job(job grouping.Job) []Entry {
 func (c *Cache) AppendJob(dst []Entry, job grouping.Job) []Entry {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	held := c.jobs.get(job)
+	held := c.jobs.Get(job)
 	if held == nil {
 		return dst
 	}

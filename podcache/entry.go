@@ -122,10 +122,10 @@ func (c *Cache) samePod(a, b *corev1.Pod) bool {
 // find returns the entry of pod's name whose pod is the same as pod, or nil.
 func (c *Cache) find(pod *corev1.Pod, same func(a, b *corev1.Pod) bool) *entry {
 	name := nameOf(pod)
-	if e := c.observed.get(name); e != nil && same(e.Pod, pod) {
+	if e := c.observed.Get(name); e != nil && same(e.Pod, pod) {
 		return e
 	}
-	for _, e := range c.assumed.get(name) {
+	for _, e := range c.assumed.Get(name) {
 		if same(e.Pod, pod) {
 			return e
 		}
@@ -142,11 +142,11 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	}
 	name, uid := pod.Name, string(pod.UID)
 	pack(&sub.Job.Namespace, &name, &sub.Job.Project, &sub.Job.Name, &sub.ID, &uid)
-	job := c.jobs.get(sub.Job)
+	job := c.jobs.Get(sub.Job)
 	if job == nil {
 		job = &jobEntries{}
 		job.entries = job.inline[:0]
-		c.jobs.set(sub.Job, job)
+		c.jobs.Set(sub.Job, job)
 	}
 	e := &entry{
 		Entry: Entry{Pod: pod, Submission: sub, State: as},
@@ -156,7 +156,7 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 		clear(job.inline[:]) // or it would keep removed pods alive
 	}
 	if e.shown {
-		c.observed.set(e.key(), e)
+		c.observed.Set(e.key(), e)
 	} else {
 		c.assumed.add(e.key(), e)
 		e.Expires = c.opts.Clock.Now().Add(c.opts.AssumeTTL)
@@ -180,10 +180,10 @@ func (c *Cache) remove(e *entry) {
 	e.job.entries = entries[:last]
 	e.job = nil
 	if last == 0 {
-		c.jobs.delete(e.Submission.Job)
+		c.jobs.Delete(e.Submission.Job)
 	}
 	if e.shown {
-		c.observed.delete(e.key())
+		c.observed.Delete(e.key())
 	} else {
 		c.assumed.remove(e.key(), e)
 		c.expiries.remove(e)

@@ -107,7 +107,7 @@ func (c *Cache) announce(left []Entry, joined grouping.Job, added bool) {
 func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.observed.get(nameOf(pod))
+	e := c.observed.Get(nameOf(pod))
 	if e == nil || e.uid != string(pod.UID) || e.Submission != sub {
 		return false
 	}
@@ -123,7 +123,7 @@ func (c *Cache) observe(pod *corev1.Pod) (left []Entry) {
 	defer c.mu.Unlock()
 	c.showToCalls(pod)
 	previous := c.find(pod, c.samePod)
-	if other := c.observed.get(nameOf(pod)); other != nil && other != previous {
+	if other := c.observed.Get(nameOf(pod)); other != nil && other != previous {
 		left = append(left, c.removeAs(other, other.Pod))
 	}
 	if previous == nil {
@@ -153,7 +153,7 @@ func (c *Cache) forget(final *corev1.Pod) []Entry {
 func (c *Cache) forgetName(name types.NamespacedName) []Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.observed.get(name); e != nil {
+	if e := c.observed.Get(name); e != nil {
 		return []Entry{c.removeAs(e, e.Pod)}
 	}
 	return nil

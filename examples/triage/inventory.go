@@ -79,13 +79,6 @@ func slimPod(pod *corev1.Pod) (*corev1.Pod, error) {
 		return nil, fmt.Errorf("trim pod %s: %w", pod.Name, err)
 	}
 	slim.Labels, slim.Annotations, slim.OwnerReferences = nil, nil, nil
-	if pod.Spec.NodeName == "" {
-		// These date the scheduler's first look at a pod that was gated.
-		slim.ManagedFields = nil
-		for _, f := range pod.ManagedFields {
-			slim.ManagedFields = append(slim.ManagedFields, metav1.ManagedFieldsEntry{Subresource: f.Subresource, Time: f.Time})
-		}
-	}
 	return slim, nil
 }
 
