@@ -54,6 +54,7 @@ type Options struct {
 	// Resources are other kinds of object that a teardown removes, before the
 	// pods. An object that carries a submission's keys goes with that submission.
 	// One that carries only the job's stays through restarts, until the outcome.
+	// Succeeded and Failed do not wait for one that is already being deleted.
 	Resources []deletion.Resource
 
 	// Parallelism limits the concurrent API calls and hooks of one call. The

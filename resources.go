@@ -8,6 +8,7 @@ import (
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/podlist"
+	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -26,6 +27,9 @@ func (st *step) listResources(ctx context.Context) ([]object, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Finished pods are kept, and a PersistentVolumeClaim does not go before them.
+	outcome := st.status.State.Outcome()
+	askingIsEnough := !st.finalizing && (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed)
 	var objects []object
 	for _, kind := range st.opts.Resources {
 		listed, err := kind.List(ctx, st.job.Namespace, selector)
@@ -33,7 +37,11 @@ func (st *step) listResources(ctx context.Context) ([]object, error) {
 			return nil, err
 		}
 		for _, obj := range listed {
-			if submission, ok := st.opts.Scheme.Read(obj); ok && submission.Job == st.job && st.condemns(submission.ID) {
+			submission, ok := st.opts.Scheme.Read(obj)
+			if !ok || submission.Job != st.job || !st.condemns(submission.ID) {
+				continue
+			}
+			if !askingIsEnough || obj.GetDeletionTimestamp() == nil {
 				objects = append(objects, object{obj, kind})
 			}
 		}
