@@ -47,7 +47,7 @@ type ConfigMapStore struct {
 
 // NewConfigMapStore returns a Store on client, which must not read from a cache.
 func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStore, error) {
-	if client == nil {
+	if isNil(client) {
 		return nil, fmt.Errorf("%w: the ConfigMap client is nil", ErrInvalid)
 	}
 	return &ConfigMapStore{client: client, opts: opts}, nil

@@ -51,7 +51,7 @@ type CustomResourceStore struct {
 // NewCustomResourceStore returns a Store on the namespaced resource gvr.
 func NewCustomResourceStore(client dynamic.Interface, gvr schema.GroupVersionResource, opts CustomResourceOptions) (*CustomResourceStore, error) {
 	switch {
-	case client == nil:
+	case isNil(client):
 		return nil, fmt.Errorf("%w: the dynamic client is nil", ErrInvalid)
 	case gvr.Version == "" || gvr.Resource == "":
 		return nil, fmt.Errorf("%w: %q lacks a version or a resource", ErrInvalid, gvr)

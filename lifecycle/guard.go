@@ -37,7 +37,7 @@ type Guard struct {
 
 // NewGuard returns a Guard on store.
 func NewGuard(store Store, opts GuardOptions) (*Guard, error) {
-	if store == nil {
+	if isNil(store) {
 		return nil, fmt.Errorf("%w: the store is nil", ErrInvalid)
 	}
 	if opts.Clock == nil {
