@@ -2,10 +2,10 @@
 // write Kubernetes job controllers.
 //
 // It does not queue, admit or schedule jobs, and never replaces one pod of a
-// running job: a fault restarts the whole submission. It starts no goroutine
-// that outlives a call and no informer. A create that got no answer can still
-// land late; such a stray is deleted on sight. docs/guarantees.md has each
-// promise and its limits.
+// running job: a fault restarts the whole submission. It starts no informer, and
+// no goroutine outlives a call but that of a hook which ignores its deadline. A
+// create that got no answer can still land late; such a stray is deleted on
+// sight. docs/guarantees.md has each promise and its limits.
 //
 // # Running jobs
 //

@@ -11,6 +11,8 @@
 //     restart. Deterministic pod names are what prevents duplicates then.
 //   - A create that got no answer can land after a live read has found nothing.
 //     The pod then appears through the informer like any other.
+//   - So can one that was [Refused]: client-go itself repeats a request after a
+//     5xx with Retry-After, and reports only the last answer.
 //   - Where UIDs are empty, as on a fake clientset, two pods of one name are told
 //     apart by submission and member alone.
 //
