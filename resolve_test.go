@@ -224,7 +224,9 @@ func TestEvidenceIsSavedAgainForALatePodUnderTheSameName(t *testing.T) {
 			}
 			pods, late := w.cluster.CoreV1().Pods(job.Namespace), template.DeepCopy()
 			late.Name, late.Labels = i.PodName, i.Pod.Labels
-			assert.NoError(t, pods.Delete(ctx, i.PodName, *metav1.NewDeleteOptions(0)))
+			if err := pods.Delete(ctx, i.PodName, *metav1.NewDeleteOptions(0)); err != nil {
+				return err
+			}
 			_, err := pods.Create(ctx, late, metav1.CreateOptions{})
 			time.Sleep(time.Second)
 			return err

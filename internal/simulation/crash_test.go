@@ -85,9 +85,7 @@ func (f flow) play(t *testing.T, replicas int, m mishap, nth int64) (writes int6
 		w.start()
 		w.submit(job, owner{Life: 1, Revision: 1, Members: flowMembers, Budget: lifecycle.Retries{Infrastructure: 3}})
 		if f.intent != "" {
-			due := func() bool { return w.jobs[job].status().State == f.after || time.Since(w.began) > patience }
-			for !read(w, due) && w.sleep(w.ctx, time.Second) {
-			}
+			w.await(time.Second, func() bool { return w.jobs[job].status().State == f.after || time.Since(w.began) > patience })
 			w.request(w.dice.roll("user"), call{method: f.intent, job: job, run: read(w, w.jobs[job].status).CurrentRun()})
 		}
 		w.finish()

@@ -99,7 +99,9 @@ func newTurnover(t *testing.T) *turnover {
 
 func (u *turnover) script(pod *corev1.Pod) podtest.Script {
 	record, err := u.store.Get(u.t.Context(), jobOf(pod))
-	assert.NoError(u.t, err)
+	if !assert.NoError(u.t, err) {
+		return podtest.Script{}
+	}
 	switch passage(jobOf(pod).Project) {
 	case isAborted, isDropped:
 		return podtest.Script{Fate: podtest.Runs}

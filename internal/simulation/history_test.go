@@ -122,11 +122,11 @@ func (e sent) describe() (grouping.Job, string) {
 	if !e.writes() {
 		return e.call.job, ""
 	}
-	return e.call.job, "  sent: " + e.request.String()
+	return e.call.job, "  sent: " + e.String()
 }
 
 func (e served) describe() (grouping.Job, string) {
-	text := "  served: " + e.request.String()
+	text := "  served: " + e.String()
 	if e.err != nil {
 		text += fmt.Sprintf(": %.60v", e.err)
 	}

@@ -88,13 +88,13 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 	case serverError:
 		err = apierrors.NewInternalError(errors.New("etcd has no leader"))
 	case landsLate, crashDuring:
-		p.after(delay(true), func() { _ = p.serve(r, from, next) })
+		p.after(delay(true), func() { _ = p.serve(r, next) })
 		err = errTimeout
 	default:
 		if !p.pause(ctx, delay(m == stallBefore)) {
 			return ctx.Err()
 		}
-		if err = p.serve(r, from, next); r.unanswered {
+		if err = p.serve(r, next); r.unanswered {
 			err = errTimeout
 		}
 	}
@@ -116,20 +116,15 @@ func (w *world) pause(ctx context.Context, d time.Duration) bool {
 	return w.sleep(ctx, d)
 }
 
-func (w *world) serve(r *request, from origin, next func() error) error {
+func (w *world) serve(r *request, next func() error) error {
 	w.wire.Lock()
 	defer w.wire.Unlock()
 	w.locked(func() { w.serving = r })
 	err := next()
-	anchored := false
 	w.locked(func() {
 		w.serving = nil
 		w.recordLocked(served{r, err})
-		anchored = r.is("get", "configmaps") && w.jobs[r.call.job].status().State != ""
 	})
-	if anchored {
-		from.anchor()
-	}
 	return err
 }
 

@@ -132,7 +132,7 @@ func (p *process) assemble(informer cache.SharedIndexInformer) error {
 	if p.Events {
 		opts.Hooks.Events = podsteward.FetchEvents(core)
 	}
-	if p.steward, err = podsteward.New(core, store, opts); err != nil {
+	if p.steward, err = podsteward.New(core, anchoringStore{store}, opts); err != nil {
 		return err
 	}
 	return p.steward.Attach(informer, p.enqueue)
@@ -207,6 +207,17 @@ type origin struct {
 }
 
 type originKey struct{}
+
+// anchoringStore tells when a call has been handed a record; see beginStep.
+type anchoringStore struct{ lifecycle.Store }
+
+func (a anchoringStore) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
+	record, err := a.Store.Get(ctx, job)
+	if from, ok := ctx.Value(originKey{}).(origin); ok && record.Status.State != "" {
+		from.anchor()
+	}
+	return record, err
+}
 
 func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err error) {
 	ctx := context.WithValue(p.alive, originKey{}, origin{c, anchor})

@@ -79,7 +79,7 @@ func (c *checker) checkDeleted(pod *podFacts, by *request, marked bool) {
 		c.violate(5, job, "%s deleted %s, which is not the job's", by.call, identify(pod.Pod))
 	case pod.born > c.requests[by].sent:
 		c.violate(5, job, "%s deleted %s, which did not exist when it asked", by.call, identify(pod.Pod))
-	case !condemns(status, pod) && !(duplicate && !pod.endedWell):
+	case !condemns(status, pod) && (!duplicate || pod.endedWell):
 		c.violate(5, job, "%s deleted %s of the current submission, which is %s", by.call, identify(pod.Pod), status.State)
 	case !by.forces() || !marked:
 	case !c.Force || pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Add(c.ForceAfter)):

@@ -118,7 +118,8 @@ func TestASeedReplaysItsHistory(t *testing.T) {
 	const seeds = 20
 	same := 0
 	for seed := range uint64(seeds) {
-		if simulate(t, seed).history.about(namesakes[0]) == simulate(t, seed).history.about(namesakes[0]) {
+		first, second := simulate(t, seed), simulate(t, seed)
+		if first.history.about(namesakes[0]) == second.history.about(namesakes[0]) {
 			same++
 		}
 	}

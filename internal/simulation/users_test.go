@@ -71,9 +71,7 @@ func (w *world) announceLocked(job grouping.Job) {
 }
 
 func (w *world) blankRecord(job grouping.Job) *corev1.ConfigMap {
-	store, err := lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
-	assert.NoError(w.t, err)
-	blank, err := store.Blank(job)
+	blank, err := w.records.Blank(job)
 	assert.NoError(w.t, err)
 	return blank
 }
@@ -100,8 +98,7 @@ func (w *world) release(job grouping.Job, life int) {
 	assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
 	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && !w.isCalm() {
 		w.after(s.between(time.Millisecond, 10*time.Second), func() {
-			for read(w, func() bool { return w.jobs[job].unanchored > 0 }) && w.sleep(w.ctx, 100*time.Millisecond) {
-			}
+			w.await(100*time.Millisecond, func() bool { return w.jobs[job].unanchored == 0 })
 			w.submit(job, drawOwner(s, life+1))
 		})
 	}

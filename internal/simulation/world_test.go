@@ -36,6 +36,7 @@ type world struct {
 	t       *testing.T
 	dice    *dice
 	cluster *podtest.Cluster
+	records *lifecycle.ConfigMapStore // only to name and label them
 	began   time.Time
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -84,6 +85,8 @@ func newWorld(t *testing.T, dice *dice, settings settings) *world {
 		Nodes: nodes, Observe: w.observe, Kubelet: func(pod *corev1.Pod) podtest.Script { return w.script(pod) },
 	})
 	require.NoError(t, err)
+	w.records, err = lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
+	require.NoError(t, err)
 	return w
 }
 
@@ -99,8 +102,7 @@ func (w *world) start() {
 // twice: with the blockers that were left behind, and then without them.
 func (w *world) finish() {
 	w.locked(func() { w.calm = true })
-	for read(w, func() bool { return w.pending > 0 }) && w.sleep(w.ctx, 5*time.Second) {
-	}
+	w.await(5*time.Second, func() bool { return w.pending == 0 })
 	w.record(remark("Faults stop. What blocks a pod stays."))
 	w.awaitRest(true, func() {})
 	w.record(remark("Nothing blocks a pod any more."))
@@ -140,6 +142,13 @@ func (w *world) sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+// await polls a condition, under the lock, until it holds or the world ends.
+func (w *world) await(interval time.Duration, condition func() bool) {
+	for w.ctx.Err() == nil && !read(w, condition) {
+		w.sleep(w.ctx, interval)
+	}
 }
 
 // after does something later. Faults have not stopped until it is done.
