@@ -99,8 +99,8 @@ func newTurnover(t *testing.T) *turnover {
 
 func (u *turnover) script(pod *corev1.Pod) podtest.Script {
 	record, err := u.store.Get(u.t.Context(), jobOf(pod))
-	if !assert.NoError(u.t, err) {
-		return podtest.Script{}
+	if err != nil {
+		u.t.Error(err)
 	}
 	switch passage(jobOf(pod).Project) {
 	case isAborted, isDropped:
