@@ -2,6 +2,7 @@ package podsteward
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -79,6 +80,11 @@ func callHook[T any](ctx context.Context, timeout time.Duration, hook func(conte
 	}()
 	select {
 	case err := <-done:
+		// The error can end up in the status, which is no place for a stack.
+		if panicked := (*parallel.PanicError)(nil); errors.As(err, &panicked) {
+			klog.FromContext(ctx).Error(err, "A hook panicked")
+			err = fmt.Errorf("the hook panicked: %v", panicked.Value)
+		}
 		return value, err
 	case <-ctx.Done():
 		var zero T

@@ -11,6 +11,7 @@ import (
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -108,7 +109,7 @@ func (o Options) withDefaults() (Options, error) {
 	if o.Hooks.RecoverAttempts < 0 {
 		return o, fmt.Errorf("Hooks.RecoverAttempts %d is negative", o.Hooks.RecoverAttempts)
 	}
-	if slices.Contains(o.Resources, nil) {
+	if slices.ContainsFunc(o.Resources, func(kind deletion.Resource) bool { return nilcheck.IsNil(kind) }) {
 		return o, errors.New("one of the Resources is nil")
 	}
 	o.Hooks.RecoverAttempts = cmp.Or(o.Hooks.RecoverAttempts, 3)

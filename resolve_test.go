@@ -202,7 +202,9 @@ func TestNothingIsDeletedUntilAllEvidenceIsSavedAndOneFailureStopsNoOther(t *tes
 				}
 				w.script = always(badImage)
 				w.start()
-				assert.Contains(t, w.after(10*time.Minute).Blocked, name)
+				blocked := w.after(10 * time.Minute).Blocked
+				assert.Contains(t, blocked, name)
+				assert.NotContains(t, blocked, "goroutine")
 				assert.Equal(t, int32(2), saved.Load())
 				assert.Zero(t, w.count("delete pods"))
 

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -271,6 +272,8 @@ func TestTheDriverDecidesAndAProxyDoesNotKeepItRunning(t *testing.T) {
 	})
 }
 
+type nilInformer struct{ podcache.Informer }
+
 func TestBadInputIsNamedAndNothingIsTouched(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		steward, err := podsteward.New(w.client.CoreV1(), w.store, podsteward.Options{})
@@ -305,6 +308,9 @@ func TestBadInputIsNamedAndNothingIsTouched(t *testing.T) {
 		}
 		_, err = podsteward.New(nil, w.store, podsteward.Options{})
 		require.ErrorContains(t, err, "nil")
+		_, err = podsteward.New((*typedcorev1.CoreV1Client)(nil), w.store, podsteward.Options{})
+		require.ErrorContains(t, err, "nil")
+		require.ErrorContains(t, steward.Attach((*nilInformer)(nil), func(grouping.Job) {}), "nil")
 		assert.Empty(t, w.calls)
 	})
 }

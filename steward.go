@@ -10,6 +10,7 @@ import (
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -76,7 +77,7 @@ func assemble(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) 
 // block. Changes to a job's spec, and intents recorded by other processes, are
 // the caller's to watch.
 func (s *Steward) Attach(informer podcache.Informer, enqueue func(grouping.Job)) error {
-	if informer == nil || enqueue == nil {
+	if nilcheck.IsNil(informer) || enqueue == nil {
 		return fmt.Errorf("%w: the informer or enqueue is nil", ErrInvalid)
 	}
 	s.mu.Lock()

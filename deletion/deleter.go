@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 const (
@@ -62,7 +62,7 @@ type Deleter struct {
 // New returns a Deleter that works through pods, usually a clientset's CoreV1().
 func New(pods typedcorev1.PodsGetter, opts Options) (*Deleter, error) {
 	switch {
-	case isNil(pods):
+	case nilcheck.IsNil(pods):
 		return nil, errors.New("deletion: the client is nil")
 	case opts.Parallelism < 0:
 		return nil, fmt.Errorf("deletion: Parallelism %d is negative", opts.Parallelism)
@@ -78,7 +78,7 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Deleter, error) {
 	if opts.ForceAfter != nil {
 		opts.ForceAfter = ptr.To(*opts.ForceAfter)
 	}
-	if isNil(opts.Marker) {
+	if nilcheck.IsNil(opts.Marker) {
 		opts.Marker = noMarker{}
 	}
 	if opts.Clock == nil {
@@ -91,9 +91,3 @@ type noMarker struct{}
 
 func (noMarker) MarkDeleting(*corev1.Pod) bool { return true }
 func (noMarker) UnmarkDeleting(*corev1.Pod)    {}
-
-// isNil also recognises a nil pointer inside an interface.
-func isNil(v any) bool {
-	value := reflect.ValueOf(v)
-	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
-}

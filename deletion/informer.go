@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // Informer is the part of a pod informer that a Deleter needs. client-go's and controller-runtime's both fit.
@@ -24,7 +25,7 @@ type Informer interface {
 // The informer may be filtered, but a wait for pods that it does not cover moves only every
 // [Options.Recheck]. A transform must keep pods' keys, finalizers and node name.
 func (d *Deleter) Attach(informer Informer) error {
-	if isNil(informer) {
+	if nilcheck.IsNil(informer) {
 		return errors.New("deletion: the informer is nil")
 	}
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{

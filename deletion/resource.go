@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // A Resource is a namespaced kind of object, other than pods, that takes part in a teardown.
@@ -37,7 +39,7 @@ type dynamicResource struct {
 }
 
 func (r dynamicResource) check() error {
-	if isNil(r.client) {
+	if nilcheck.IsNil(r.client) {
 		return fmt.Errorf("deletion: the dynamic client for %s is nil", r.gvr.GroupResource())
 	}
 	if r.gvr.Version == "" || r.gvr.Resource == "" {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/podlist"
 )
 
@@ -129,7 +130,7 @@ func (t Target) scope(scheme grouping.Scheme) (scope, error) {
 		return scope{}, fmt.Errorf("deletion: the submission of job %s has no ID: %w", t.sub.Job, grouping.ErrInvalid)
 	}
 	for _, kind := range kinds {
-		if isNil(kind) {
+		if nilcheck.IsNil(kind) {
 			return scope{}, errors.New("deletion: a resource is nil")
 		}
 		if dynamic, ok := kind.(dynamicResource); ok {

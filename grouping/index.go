@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
@@ -41,7 +42,7 @@ func NewIndex[T metav1.Object](schemes ...Scheme) *Index[T] {
 // reports whether obj belongs to a job; if not, it is kept in [Index.Unkeyed].
 // A nil obj is ignored.
 func (x *Index[T]) Set(obj T) bool {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return false
 	}
 	sub, keyed := x.read(obj)
@@ -66,7 +67,7 @@ func (x *Index[T]) Set(obj T) bool {
 // Delete removes the object of obj's kind, namespace and name, whatever obj's
 // labels now say. It leaves a successor with another UID alone.
 func (x *Index[T]) Delete(obj T) {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return
 	}
 	key, uid := keyOf(obj), obj.GetUID()

@@ -1,12 +1,16 @@
 package grouping
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
+)
 
 // JobOf returns the job that an object, such as a custom resource, stands for.
 // The project is the object's UID, so an object that is deleted and created
 // again is another job, and a stale copy of the first cannot touch the second.
 func JobOf(owner metav1.Object) Job {
-	if isNil(owner) {
+	if nilcheck.IsNil(owner) {
 		return Job{}
 	}
 	return Job{Namespace: owner.GetNamespace(), Project: string(owner.GetUID()), Name: owner.GetName()}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // presets is in order of detection. A system comes before those that it runs
@@ -101,7 +103,7 @@ func Preset(name string) (Scheme, error) {
 // Detect returns the preset that reads obj. When several do, the outermost
 // owner wins: a JobSet's pod belongs to the JobSet, not to one of its Jobs.
 func Detect(obj metav1.Object) (Scheme, bool) {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return Scheme{}, false
 	}
 	scheme, _, ok := readFirst(presets, obj)

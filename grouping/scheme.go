@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // ErrInvalid is wrapped by every error about a bad name, value or layout.
@@ -102,7 +103,7 @@ func (s Scheme) layout() *Layout {
 // Read returns the submission that obj belongs to. The ID is empty if obj names
 // none. Read reports false if obj names no job, or lacks a required project.
 func (s Scheme) Read(obj metav1.Object) (Submission, bool) {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return Submission{}, false
 	}
 	return s.read(obj.GetNamespace(), metadataOf(obj))
@@ -120,7 +121,7 @@ func (s Scheme) read(namespace string, m metadata) (Submission, bool) {
 // Member returns obj's place in its submission, or "" if it names none. A role
 // and a member are joined by a slash.
 func (s Scheme) Member(obj metav1.Object) string {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return ""
 	}
 	l, m := s.layout(), metadataOf(obj)
@@ -170,7 +171,7 @@ func (s Scheme) validateProject(project Project) error {
 // job's. It gives obj new label and annotation maps, so a template that shares
 // the old ones is safe. After an error obj is unchanged.
 func (s Scheme) Stamp(obj metav1.Object, sub Submission, member string) error {
-	if isNil(obj) {
+	if nilcheck.IsNil(obj) {
 		return fmt.Errorf("%w object: nil", ErrInvalid)
 	}
 	if err := s.Validate(sub.Job); err != nil {
@@ -222,10 +223,4 @@ func nilIfEmpty(m map[string]string) map[string]string {
 		return nil
 	}
 	return m
-}
-
-// isNil also catches a nil pointer, such as a *Pod, inside the interface.
-func isNil(obj metav1.Object) bool {
-	v := reflect.ValueOf(obj)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }

@@ -15,6 +15,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/objectname"
 )
 
@@ -47,7 +48,7 @@ type ConfigMapStore struct {
 
 // NewConfigMapStore returns a Store on client, which must not read from a cache.
 func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStore, error) {
-	if isNil(client) {
+	if nilcheck.IsNil(client) {
 		return nil, fmt.Errorf("%w: the ConfigMap client is nil", ErrInvalid)
 	}
 	return &ConfigMapStore{client: client, opts: opts}, nil

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 const conditionsField = "conditions"
@@ -51,7 +52,7 @@ type CustomResourceStore struct {
 // NewCustomResourceStore returns a Store on the namespaced resource gvr.
 func NewCustomResourceStore(client dynamic.Interface, gvr schema.GroupVersionResource, opts CustomResourceOptions) (*CustomResourceStore, error) {
 	switch {
-	case isNil(client):
+	case nilcheck.IsNil(client):
 		return nil, fmt.Errorf("%w: the dynamic client is nil", ErrInvalid)
 	case gvr.Version == "" || gvr.Resource == "":
 		return nil, fmt.Errorf("%w: %q lacks a version or a resource", ErrInvalid, gvr)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // maxConflicts only stops a broken Store from spinning: every real conflict
@@ -37,7 +38,7 @@ type Guard struct {
 
 // NewGuard returns a Guard on store.
 func NewGuard(store Store, opts GuardOptions) (*Guard, error) {
-	if isNil(store) {
+	if nilcheck.IsNil(store) {
 		return nil, fmt.Errorf("%w: the store is nil", ErrInvalid)
 	}
 	if opts.Clock == nil {

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/podsteward/podsteward/grouping"
 )
@@ -24,10 +23,4 @@ type Record struct {
 	// Token is whatever the Store needs to tell that the record has not changed
 	// since, such as a resource version. Only the Store reads it.
 	Token string
-}
-
-// isNil also recognises a nil pointer inside an interface.
-func isNil(v any) bool {
-	value := reflect.ValueOf(v)
-	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
 }

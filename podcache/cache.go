@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
@@ -73,7 +74,7 @@ type Cache struct {
 // starts nothing.
 func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 	switch {
-	case pods == nil:
+	case nilcheck.IsNil(pods):
 		return nil, errors.New("podcache: the pod client is nil")
 	case opts.AssumeTTL < 0:
 		return nil, fmt.Errorf("podcache: AssumeTTL %v is negative", opts.AssumeTTL)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 // ErrNotSynced means that the cache has not yet been given the informer's
@@ -24,7 +25,7 @@ type Informer interface {
 // Attach feeds the cache from informer, which the caller runs. Several informers
 // can be attached as long as no pod is in two of them: one per namespace, say.
 func (c *Cache) Attach(informer Informer) error {
-	if informer == nil {
+	if nilcheck.IsNil(informer) {
 		return errors.New("podcache: the informer is nil")
 	}
 	registration, err := informer.AddEventHandler(handler{c})
