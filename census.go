@@ -39,7 +39,7 @@ func (st *step) takeCensus(ctx context.Context, pods []*corev1.Pod) (*census, er
 		m.Finished = c.finished.Has(i) || st.memory.finished.Has(i)
 		m.Follower = len(st.spec.Deciders) > 0
 		if st.spec.Containers != nil {
-			m.Containers = st.spec.Containers(i)
+			m.Containers = st.spec.Containers(st.member(i))
 		}
 		if m.Pod == nil && !m.Finished && (c.created.Has(i) || st.memory.created.Has(i)) {
 			missing = append(missing, i)

@@ -59,7 +59,7 @@ func (st *step) send(ctx context.Context, members []int) batch {
 	pods := make([]*corev1.Pod, len(members))
 	for n, member := range members {
 		var err error
-		if pods[n], err = st.build(member); err != nil {
+		if pods[n], err = st.build(ctx, member); err != nil {
 			err = fmt.Errorf("build the pod of member %d: %w", member, err)
 			return batch{blocked: err.Error(), err: err}
 		}
@@ -125,7 +125,7 @@ func lacksRight(err error) bool {
 // backOff schedules the next try after a refusal, or gives up at the deadline.
 // Waiting as long again as the refusal has lasted doubles the wait with no counter.
 func (st *step) backOff(refusal string, progressed bool) *lifecycle.Cause {
-	now, since := st.now(), st.latest.Status.RefusedSince.Time
+	now, since := st.now(), st.latest.Status.CreateRefusedSince.Time
 	if progressed || since.IsZero() {
 		since = now
 	}
@@ -139,8 +139,8 @@ func (st *step) backOff(refusal string, progressed bool) *lifecycle.Cause {
 	return nil
 }
 
-func (st *step) build(member int) (*corev1.Pod, error) {
-	template, err := st.spec.Pod(st.member(member))
+func (st *step) build(ctx context.Context, member int) (*corev1.Pod, error) {
+	template, err := st.spec.Pod(ctx, st.member(member))
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (st *step) build(member int) (*corev1.Pod, error) {
 		Labels: template.Labels, Annotations: template.Annotations, OwnerReferences: template.OwnerReferences,
 	}}
 	if err := st.opts.Scheme.Stamp(pod, st.roster.submission, strconv.Itoa(member)); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return nil, err
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, submissionAnnotation, st.status.Submission)
 	if owner := st.spec.Owner; owner != nil {

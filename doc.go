@@ -20,9 +20,10 @@
 // # Words
 //
 // A job belongs to a project. A run is one request to run it, with one outcome
-// and its own retry budgets. A submission is one attempt, and a member is one
-// numbered slot of it, which gets one pod. A pod is gone when the API server no
-// longer has its UID; missing from a cache is not gone.
+// and its own retry budgets. A submission is one try at it, with a random ID; its
+// ordinal is the attempt. A member is one numbered slot of a submission, and gets
+// one pod. A pod is gone when the API server no longer has its UID; missing from
+// a cache is not gone.
 //
 // # The parts
 //

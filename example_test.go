@@ -51,7 +51,7 @@ func Example() {
 		job, _ := queue.Get()
 		result, err := steward.Sync(ctx, job, podsteward.Spec{
 			Members: 8,
-			Pod:     func(podsteward.Member) (*corev1.Pod, error) { return pod, nil },
+			Pod:     func(context.Context, podsteward.Member) (*corev1.Pod, error) { return pod, nil },
 		})
 		queue.Done(job)
 		if err != nil {
@@ -86,7 +86,7 @@ func Example_fakeClientset() {
 	cache.WaitForCacheSync(ctx.Done(), steward.HasSynced, func() bool { return len(client.Actions()) >= 2 })
 
 	job := grouping.Job{Namespace: "default", Project: "vision", Name: "train"}
-	spec := podsteward.Spec{Members: 1, Pod: func(podsteward.Member) (*corev1.Pod, error) { return &corev1.Pod{}, nil }}
+	spec := podsteward.Spec{Members: 1, Pod: func(context.Context, podsteward.Member) (*corev1.Pod, error) { return &corev1.Pod{}, nil }}
 	result, err := steward.Sync(ctx, job, spec)
 	check(err)
 	fmt.Println(result.Status.State)

@@ -84,7 +84,7 @@ func TestOnThePlainFakeAnAbortedJobDoesNotComplete(t *testing.T) {
 		p.sync()
 
 		p.setPhase(corev1.PodSucceeded)
-		_, err = p.Report(t.Context(), grouping.Submission{Job: job, ID: started.Submission}, lifecycle.Succeeded, "")
+		_, err = p.Report(t.Context(), grouping.Submission{Job: job, ID: started.Submission}, lifecycle.Succeeded, lifecycle.Cause{})
 		require.ErrorIs(t, err, lifecycle.ErrBackward)
 		assert.Equal(t, lifecycle.Aborting, p.sync().State)
 
@@ -123,7 +123,7 @@ func TestOnThePlainFakeAnOldRunsPodsDoNotFailTheNewOne(t *testing.T) {
 
 		p.letGo()
 		assert.Equal(t, int64(3), p.sync().Revision)
-		_, err := p.Report(t.Context(), grouping.Submission{Job: job, ID: old.Submission}, lifecycle.Failed, "")
+		_, err := p.Report(t.Context(), grouping.Submission{Job: job, ID: old.Submission}, lifecycle.Failed, lifecycle.Cause{})
 		require.ErrorIs(t, err, lifecycle.ErrStale)
 		p.setPhase(corev1.PodSucceeded)
 		assert.Equal(t, lifecycle.Succeeded, p.sync().State)

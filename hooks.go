@@ -52,17 +52,17 @@ type Incident struct {
 	Pod    *corev1.Pod
 	Events []corev1.Event
 	Issue  issues.Issue
-	// Time is when the pod was judged.
-	Time time.Time
+
+	judged time.Time
 }
 
 // Evidence returns a bounded record of the incident that is safe to store.
 func (i Incident) Evidence() issues.Evidence {
-	return issues.NewEvidence(i.Pod, i.Events, i.Issue, i.Time)
+	return issues.NewEvidence(i.Pod, i.Events, i.Issue, i.judged)
 }
 
 func (st *step) incident(submission grouping.Submission, m issues.Member, issue issues.Issue) Incident {
-	return Incident{Submission: submission, PodName: m.Name, Pod: m.Pod, Events: m.Events, Issue: issue, Time: st.now()}
+	return Incident{Submission: submission, PodName: m.Name, Pod: m.Pod, Events: m.Events, Issue: issue, judged: st.now()}
 }
 
 // callHook returns when the hook does or at the deadline, whichever is first.

@@ -43,7 +43,7 @@ func withDeclaredJob(t *testing.T, story func(*testing.T, declared)) {
 
 func (d declared) sync(spec podsteward.Spec) (podsteward.Result, error) {
 	defer synctest.Wait()
-	spec.Members, spec.Pod = 1, func(podsteward.Member) (*corev1.Pod, error) {
+	spec.Members, spec.Pod = 1, func(context.Context, podsteward.Member) (*corev1.Pod, error) {
 		return &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "image"}}}}, nil
 	}
 	return d.Sync(d.t.Context(), d.job, spec)
@@ -64,7 +64,7 @@ func (d declared) settles(spec podsteward.Spec, state lifecycle.State, run int32
 }
 
 func (d declared) succeed(status lifecycle.Status) {
-	_, err := d.Report(d.t.Context(), grouping.Submission{Job: d.job, ID: status.Submission}, lifecycle.Succeeded, "")
+	_, err := d.Report(d.t.Context(), grouping.Submission{Job: d.job, ID: status.Submission}, lifecycle.Succeeded, lifecycle.Cause{})
 	require.NoError(d.t, err)
 }
 

@@ -41,7 +41,7 @@ func TestATeardownEndsThoughNoStepGetsThroughItsReads(t *testing.T) {
 
 func TestVanishedPodsAreNoticedThoughNoStepGetsThroughItsReads(t *testing.T) {
 	inWorld(t, 100, func(t *testing.T, w *world) {
-		w.spec.Retries = &lifecycle.Retries{}
+		w.spec.MaxRetries = &lifecycle.Retries{}
 		w.start()
 		w.stop()
 		require.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))

@@ -17,8 +17,9 @@ import (
 )
 
 // ErrInvalid is wrapped by errors about bad options, a bad job name or a bad
-// Spec. Trying again with the same input will not help.
-var ErrInvalid = lifecycle.ErrInvalid
+// Spec. Trying again with the same input will not help. It is the same error as
+// grouping's and lifecycle's.
+var ErrInvalid = grouping.ErrInvalid
 
 // Options configures a Steward. The zero value works, and a zero field means
 // its default.
@@ -52,8 +53,8 @@ type Options struct {
 	// ForceAfter opts in to deleting a pod by force once it is this long past its
 	// deletionTimestamp. That does not prove that its processes have died.
 	ForceAfter *time.Duration
-	// Resources are other kinds of object that a teardown removes, before the
-	// pods. An object that carries a submission's keys goes with that submission.
+	// Resources are other kinds of object that a teardown removes. They go
+	// before the pods, in case they own some. An object that carries a submission's keys goes with that submission.
 	// One that carries only the job's stays through restarts, until the outcome.
 	// Succeeded and Failed do not wait for one that is already being deleted.
 	Resources []deletion.Resource

@@ -99,7 +99,7 @@ func TestANewRevisionDoesNotWaitOutABackoff(t *testing.T) {
 func TestTheUsersFaultsHaveTheirOwnBudget(t *testing.T) {
 	for _, budget := range []int32{0, 2} {
 		inWorld(t, 1, func(t *testing.T, w *world) {
-			w.spec.Retries, w.script = &lifecycle.Retries{User: budget, Infrastructure: 9}, always(podtest.Script{ExitCode: 1})
+			w.spec.MaxRetries, w.script = &lifecycle.Retries{User: budget, Infrastructure: 9}, always(podtest.Script{ExitCode: 1})
 			w.start()
 			status := w.after(10 * time.Minute)
 			assert.Equal(t, lifecycle.Failed, status.State)

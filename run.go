@@ -86,11 +86,11 @@ func (st *step) tend(ctx context.Context, pods []*corev1.Pod) error {
 func (st *step) carryOn(ctx context.Context, c *census) error {
 	batch := st.create(ctx, c)
 	progress := st.progress(c)
-	progress.Refused = batch.refused
+	progress.CreateRefused = batch.refused
 	if batch.fatal != nil {
 		return st.apply(ctx, progress, lifecycle.Report{Submission: st.status.Submission, State: lifecycle.Failing, Cause: *batch.fatal})
 	}
-	events, urgent := []lifecycle.Event{progress}, len(progress.Created) > 0 || batch.refused && st.status.RefusedSince.IsZero()
+	events, urgent := []lifecycle.Event{progress}, len(progress.Created) > 0 || batch.refused && st.status.CreateRefusedSince.IsZero()
 
 	state := st.latest.Status.State
 	if state == lifecycle.Pending && c.started {

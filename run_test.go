@@ -95,7 +95,7 @@ func TestAPodThatTheInformerHasNotShownIsNeitherFailedNorCreatedAgain(t *testing
 
 func TestAPodCreatedAndRemovedWhileTheWatchIsDownIsSettledByALiveRead(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.spec.Retries, w.spec.Suspend = &lifecycle.Retries{}, true
+		w.spec.MaxRetries, w.spec.Suspend = &lifecycle.Retries{}, true
 		w.start()
 		w.client.DropWatches(podtest.Silenced)
 		w.edit(func() { w.spec.Suspend = false })
@@ -167,7 +167,7 @@ func TestAStrangerThatHoldsAMembersNameIsWaitedForAndNeverDeleted(t *testing.T) 
 
 func TestAnInvalidPodFailsTheJob(t *testing.T) {
 	inWorld(t, 4, func(t *testing.T, w *world) {
-		w.spec.Pod = func(podsteward.Member) (*corev1.Pod, error) { return &corev1.Pod{}, nil }
+		w.spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return &corev1.Pod{}, nil }
 		w.start()
 		status := w.after(0)
 		assert.Equal(t, lifecycle.Failed, status.State)
@@ -178,7 +178,7 @@ func TestAnInvalidPodFailsTheJob(t *testing.T) {
 
 func TestAnErrorFromTheSpecsPodShowsInTheStatus(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.spec.Pod = func(podsteward.Member) (*corev1.Pod, error) { return nil, context.DeadlineExceeded }
+		w.spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return nil, context.DeadlineExceeded }
 		w.start()
 		assert.Contains(t, w.after(0).Blocked, "build the pod of member 0")
 		assert.ErrorIs(t, w.lastError(), context.DeadlineExceeded)
@@ -219,7 +219,7 @@ func TestAPodThatFinishesAndGoesBetweenTwoStepsStillSucceeded(t *testing.T) {
 
 func TestAPodThatIsDeletedAndExits0BetweenTwoStepsDidNotSucceed(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.spec.Retries = &lifecycle.Retries{}
+		w.spec.MaxRetries = &lifecycle.Retries{}
 		w.script = func(int, int) podtest.Script { return podtest.Script{Fate: podtest.Runs, StopAfter: 3 * time.Second} }
 		w.start()
 		w.after(time.Minute)
@@ -260,8 +260,8 @@ func TestTheDriverDecidesAndAProxyDoesNotKeepItRunning(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		withProxy := template.DeepCopy()
 		withProxy.Spec.Containers = append(withProxy.Spec.Containers, corev1.Container{Name: "proxy", Image: "proxy"})
-		w.spec.Pod = func(podsteward.Member) (*corev1.Pod, error) { return withProxy, nil }
-		w.spec.Deciders, w.spec.Containers = []int{0}, func(int) []string { return []string{"main"} }
+		w.spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return withProxy, nil }
+		w.spec.Deciders, w.spec.Containers = []int{0}, func(podsteward.Member) []string { return []string{"main"} }
 		w.start()
 
 		w.play(1, podtest.Script{ExitCode: 1})
@@ -285,7 +285,7 @@ func TestBadInputIsNamedAndNothingIsTouched(t *testing.T) {
 			"100001 members": func(_ *grouping.Job, s *podsteward.Spec) { s.Members = 100_001 },
 			"Pod is nil":     func(_ *grouping.Job, s *podsteward.Spec) { s.Pod = nil },
 			"revision -1":    func(_ *grouping.Job, s *podsteward.Spec) { s.Revision = -1 },
-			"retry budget":   func(_ *grouping.Job, s *podsteward.Spec) { s.Retries = &lifecycle.Retries{User: -1} },
+			"retry budget":   func(_ *grouping.Job, s *podsteward.Spec) { s.MaxRetries = &lifecycle.Retries{User: -1} },
 			"decider 1":      func(_ *grouping.Job, s *podsteward.Spec) { s.Deciders = []int{1} },
 		} {
 			job, spec := job, specOf(1)
@@ -296,7 +296,7 @@ func TestBadInputIsNamedAndNothingIsTouched(t *testing.T) {
 		}
 		_, err = steward.Sync(t.Context(), job, specOf(1))
 		require.ErrorIs(t, err, podcache.ErrNotSynced)
-		_, err = steward.Report(t.Context(), grouping.Submission{Job: job, ID: "s"}, lifecycle.Aborted, "")
+		_, err = steward.Report(t.Context(), grouping.Submission{Job: job, ID: "s"}, lifecycle.Aborted, lifecycle.Cause{})
 		require.ErrorIs(t, err, podsteward.ErrInvalid)
 
 		for want, opts := range map[string]podsteward.Options{

@@ -14,13 +14,14 @@ import (
 
 // Spec says what a job should run. Give the same one to every Sync of a revision.
 type Spec struct {
-	// Members is the number of pods, from 1 to lifecycle.MaxMembers.
+	// Members is the number of pods, from 1 to lifecycle.MaxMembers. To change it,
+	// or what Pod returns, raise Revision.
 	Members int
 	// Pod returns a member's pod. It may return one shared template: the Steward
 	// copies it, sets the name, the namespace, the identity labels and the owner,
-	// and makes an unset restartPolicy Never. An error shows in the status, and
-	// is returned by Sync.
-	Pod func(Member) (*corev1.Pod, error)
+	// and makes an unset restartPolicy Never. An error shows in the status and
+	// is returned by Sync, for as long as it lasts: it has no deadline.
+	Pod func(context.Context, Member) (*corev1.Pod, error)
 	// Prepare, if set, creates what a submission's pods need, such as a Service;
 	// see Options.Resources for its removal. It is called before each batch of
 	// pods, so it must be idempotent. An error holds the pods back, as Pod's does.
@@ -43,16 +44,19 @@ type Spec struct {
 	// Abort is set. Without it, an edit that races with the end may never run.
 	Rerun bool
 
-	// Retries is each run's budget. Nil means none for the user's faults and 3
-	// for the infrastructure's.
-	Retries *lifecycle.Retries
+	// MaxRetries is each run's budget. Nil means none for the user's faults and 3
+	// for the infrastructure's; if it is set, a zero field means none. An issue
+	// that is blamed on the user draws on User, whatever its action. Any other
+	// draws on Infrastructure if its action is to retry, and else fails the job.
+	MaxRetries *lifecycle.Retries
 	// Deciders are the members that decide the result, such as a driver. Empty
-	// means all. The others may exit with any code, and are deleted once the
-	// deciders have succeeded, but it is still an issue if one is stuck or lost.
+	// means all. The others are followers. They may exit with any code, and are
+	// deleted once the deciders have succeeded, but it is still an issue if one
+	// is stuck or lost.
 	Deciders []int
 	// Containers returns the containers that decide a member's result, such as a
 	// main container beside a proxy. Nil or empty means all.
-	Containers func(member int) []string
+	Containers func(Member) []string
 }
 
 // Member is one numbered slot of a submission.
@@ -64,8 +68,9 @@ type Member struct {
 	Index int
 }
 
-// PodName returns the name of the member's pod, which is also a valid host name.
-// For a peer's, change Index.
+// PodName returns the name of the member's pod. For a peer's, change Index. It is
+// a valid host name, which resolves if the pod's spec has it as the hostname and a
+// headless Service as the subdomain.
 func (m Member) PodName() string {
 	return newRoster(m.Submission, 0).podName(m.Index)
 }
@@ -78,8 +83,8 @@ func (s Spec) validate() error {
 		return errors.New("Spec.Pod is nil")
 	case s.Revision < 0:
 		return fmt.Errorf("revision %d is negative", s.Revision)
-	case s.Retries != nil && (s.Retries.User < 0 || s.Retries.Infrastructure < 0):
-		return fmt.Errorf("retry budget %+v is negative", *s.Retries)
+	case s.MaxRetries != nil && (s.MaxRetries.User < 0 || s.MaxRetries.Infrastructure < 0):
+		return fmt.Errorf("retry budget %+v is negative", *s.MaxRetries)
 	}
 	for _, member := range s.Deciders {
 		if member < 0 || member >= s.Members {
@@ -90,8 +95,8 @@ func (s Spec) validate() error {
 }
 
 func (s Spec) budget() lifecycle.Retries {
-	if s.Retries == nil {
+	if s.MaxRetries == nil {
 		return lifecycle.Retries{Infrastructure: 3}
 	}
-	return *s.Retries
+	return *s.MaxRetries
 }

@@ -1,6 +1,7 @@
 package podsteward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type Steward struct {
 func New(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) (*Steward, error) {
 	s, err := assemble(pods, store, opts)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return nil, asInvalid(err)
 	}
 	return s, nil
 }
@@ -66,7 +67,7 @@ func assemble(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) 
 		return nil, err
 	}
 	s.guard, err = lifecycle.NewGuard(store, lifecycle.GuardOptions{
-		Clock: opts.Clock, NewID: opts.NewID, OnTransition: s.noticeTransition, OnRefused: s.noticeRefusal,
+		Clock: opts.Clock, NewID: opts.NewID, OnTransition: s.noticeTransition, OnRefusal: s.noticeRefusal,
 	})
 	return s, err
 }
@@ -112,28 +113,32 @@ func (s *Steward) Status(ctx context.Context, job grouping.Job) (lifecycle.Statu
 }
 
 // Abort records that the run ends Aborted, which Sync writes once every pod is
-// gone. Take run from the status that the request was based on; the zero Run is
-// the first. A job with no record is aborted before it can start.
+// gone. Take run from the status that the request was based on; the zero RunRef
+// is the first. A job with no record is aborted before it can start: Abort
+// creates the record, and the name stays aborted until that is deleted. To abort
+// only a job that exists, pass the CurrentRun of a Status that is not zero.
 //
 // If another outcome is decided, or the run is over, the error is a
 // *lifecycle.RefusedError and the status returned is the one that stands.
-func (s *Steward) Abort(ctx context.Context, job grouping.Job, run lifecycle.Run, message string) (lifecycle.Status, error) {
+func (s *Steward) Abort(ctx context.Context, job grouping.Job, run lifecycle.RunRef, message string) (lifecycle.Status, error) {
 	return s.record(ctx, job, lifecycle.Abort{Run: run, Message: message})
 }
 
 // Resubmit records that run is replaced by a new one, with fresh retry budgets,
 // which Sync starts once the old pods are gone. Repeating it changes nothing. It
 // is refused, as Abort can be, while the job is Succeeding, Failing or Aborting.
-func (s *Steward) Resubmit(ctx context.Context, job grouping.Job, run lifecycle.Run, message string) (lifecycle.Status, error) {
+func (s *Steward) Resubmit(ctx context.Context, job grouping.Job, run lifecycle.RunRef, message string) (lifecycle.Status, error) {
 	return s.record(ctx, job, lifecycle.Resubmit{Run: run, Message: message})
 }
 
 // Report records an outcome that a workload reports itself, lifecycle.Succeeded
 // or lifecycle.Failed; a reported failure is not retried. A workload finds its
-// submission's ID in its pod's labels. The report is refused, as Abort can be,
-// if it is from an earlier submission or something else is already decided.
-func (s *Steward) Report(ctx context.Context, submission grouping.Submission, outcome lifecycle.State, message string) (lifecycle.Status, error) {
-	report := lifecycle.Report{Submission: submission.ID, Cause: lifecycle.Cause{Reason: "Reported", Message: message}}
+// submission's ID in its pod's labels. The cause may be zero. The report is
+// refused, as Abort can be, if it is from an earlier submission or something else
+// is already decided.
+func (s *Steward) Report(ctx context.Context, submission grouping.Submission, outcome lifecycle.State, cause lifecycle.Cause) (lifecycle.Status, error) {
+	cause.Reason = cmp.Or(cause.Reason, "Reported")
+	report := lifecycle.Report{Submission: submission.ID, Cause: cause}
 	switch outcome {
 	case lifecycle.Succeeded:
 		report.State = lifecycle.Succeeding
@@ -162,5 +167,12 @@ func refused(err error) bool {
 }
 
 func invalid(job grouping.Job, cause error) error {
-	return fmt.Errorf("job %.200q: %w: %w", job, ErrInvalid, cause)
+	return fmt.Errorf("job %.200q: %w", job, asInvalid(cause))
+}
+
+func asInvalid(err error) error {
+	if errors.Is(err, ErrInvalid) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrInvalid, err)
 }

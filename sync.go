@@ -28,7 +28,8 @@ const (
 
 // Result is what one step found. It is meaningful beside an error too.
 type Result struct {
-	// Status is the job's status as last read or written.
+	// Status is the job's status as last read or written. It is zero if the step
+	// failed before reading it, or the job has no record.
 	Status lifecycle.Status
 	// RequeueAfter is when the job needs another step even if nothing changes.
 	// Zero means never.

@@ -52,7 +52,7 @@ func TestAnAbortBeforeTheStartCreatesNothing(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		other, err := podsteward.New(w.cluster.CoreV1(), w.store, podsteward.Options{})
 		require.NoError(t, err)
-		_, err = other.Abort(t.Context(), job, lifecycle.Run{}, "")
+		_, err = other.Abort(t.Context(), job, lifecycle.RunRef{}, "")
 		require.NoError(t, err)
 		w.start()
 		assert.Equal(t, lifecycle.Aborted, w.after(0).State)
@@ -64,7 +64,7 @@ func TestALostStatusWriteDeletesNothing(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		w.start()
 		w.client.Intercept(podtest.Fail("patch", "configmaps", 1, apierrors.NewInternalError(errors.New("lost"))))
-		_, err := w.Abort(t.Context(), job, lifecycle.Run{}, "")
+		_, err := w.Abort(t.Context(), job, lifecycle.RunRef{}, "")
 		require.Error(t, err)
 		assert.Equal(t, lifecycle.Running, w.after(time.Hour).State)
 		assert.Zero(t, w.count("delete pods"))
@@ -214,7 +214,7 @@ func TestASlowFinalizeDoesNotAbortTheJobsSuccessor(t *testing.T) {
 		var once sync.Once
 		w.client.Intercept(func(ctx context.Context, _ podtest.Request, next func() error) error {
 			once.Do(func() {
-				store.Delete(job)
+				assert.NoError(t, store.Delete(t.Context(), job))
 				_, err := prompt.Sync(ctx, job, w.spec)
 				assert.NoError(t, err)
 			})

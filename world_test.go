@@ -33,7 +33,7 @@ var (
 )
 
 func specOf(members int) podsteward.Spec {
-	return podsteward.Spec{Members: members, Pod: func(podsteward.Member) (*corev1.Pod, error) { return template, nil }}
+	return podsteward.Spec{Members: members, Pod: func(context.Context, podsteward.Member) (*corev1.Pod, error) { return template, nil }}
 }
 
 // world is a cluster and a controller of one job, in virtual time. Set spec,

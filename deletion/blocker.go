@@ -49,7 +49,7 @@ type Blocker struct {
 	Reason Reason
 	// Finalizers are those of a terminating pod, whatever the Reason.
 	Finalizers []string
-	// Due reports that a delete or a forced delete would be sent now, marks aside.
+	// Due reports that a delete or a forced delete would be sent now, ignoring Options.Marker.
 	Due bool
 	// Err is set with ReasonDeleteFailed.
 	Err error

@@ -11,6 +11,7 @@ type Project struct {
 func (p Project) String() string { return p.Namespace + "/" + p.Name }
 
 // A Job is what a user asked to run. All three fields identify it together.
+// The default scheme needs all three; others may admit an empty Project.
 type Job struct {
 	Namespace string `json:"namespace"`
 	Project   string `json:"project"`

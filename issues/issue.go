@@ -10,7 +10,7 @@ const (
 	ActionNone  Action = "none"  // the pod is running or has finished well
 	ActionWait  Action = "wait"  // look again on the next change, or at the deadline
 	ActionRetry Action = "retry" // another attempt may succeed
-	ActionFail  Action = "fail"  // another attempt would end the same way
+	ActionFail  Action = "fail"  // another attempt is likely to end the same way
 )
 
 // Blame says whose fault an issue is. It is empty when nothing is wrong.

@@ -109,6 +109,19 @@ func (c *ConfigMapStore) Swap(ctx context.Context, job grouping.Job, old Record,
 	return Record{Status: next, Token: token(cm.UID, string(text))}, nil
 }
 
+// Delete deletes the job's ConfigMap, so that its name can be used afresh. It
+// needs delete on configmaps. No ConfigMap is no error.
+func (c *ConfigMapStore) Delete(ctx context.Context, job grouping.Job) error {
+	if err := c.opts.Scheme.Validate(job); err != nil {
+		return err
+	}
+	name := configMapName(job)
+	if err := c.client.ConfigMaps(job.Namespace).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("delete configmap %s: %w", name, err)
+	}
+	return nil
+}
+
 func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text string) (*corev1.ConfigMap, error) {
 	cm, err := c.Blank(job)
 	if err != nil {

@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"reflect"
@@ -157,5 +158,23 @@ func TestAFailedTestIsToldFromAnInvalidPatchThoughTheRecordChangedBack(t *testin
 
 		assert.Equal(t, lasting, err != nil)
 		assert.Equal(t, lasting, apierrors.IsInvalid(err))
+	}
+}
+
+func TestADeletedJobHasNoRecord(t *testing.T) {
+	for name, store := range stores(t) {
+		guard := newGuard(t, store, lifecycle.GuardOptions{})
+		_, err := guard.Apply(t.Context(), job, start)
+		require.NoError(t, err)
+		deleter, ok := store.(interface {
+			Delete(context.Context, grouping.Job) error
+		})
+		require.True(t, ok, name)
+		for range 2 {
+			require.NoError(t, deleter.Delete(t.Context(), job), name)
+		}
+		record, err := guard.Get(t.Context(), job)
+		require.NoError(t, err)
+		assert.Zero(t, record.Status, name)
 	}
 }

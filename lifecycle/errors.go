@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+
+	"github.com/podsteward/podsteward/grouping"
 )
 
 // The causes of a RefusedError.
@@ -17,7 +19,7 @@ var (
 
 var (
 	// ErrInvalid means that an argument makes no sense in any state.
-	ErrInvalid = errors.New("invalid input")
+	ErrInvalid = grouping.ErrInvalid
 	// ErrConflict means that another writer changed the record first.
 	ErrConflict = errors.New("the status record was changed by another writer")
 	// ErrDamaged means that the stored record cannot be read. It is left as it is.

@@ -9,10 +9,11 @@ type Event interface {
 	apply(s Status, now time.Time, id string) (Status, error)
 }
 
-// Open makes a submission Pending, or Suspended.
+// Open makes a submission Pending, or Suspended. A new submission gets its ID from
+// the Guard, or from the caller of Transition: read it from the resulting Status.
 type Open struct {
-	// From and Submission are what the caller saw. From is empty to start a job
-	// with no record, Suspended to resume it or revise it, and Restarting to
+	// From and Submission are what the caller saw. Both are empty to start a job
+	// with no record. From is Suspended to resume or revise it, and Restarting to
 	// open the next attempt once the pods of Submission are gone.
 	From       State
 	Submission string
@@ -27,9 +28,9 @@ type Open struct {
 type Progress struct {
 	Submission        string
 	Created, Finished []int
-	// Refused says that a create was refused. It sets Status.RefusedSince, which
-	// each newly created member clears.
-	Refused bool
+	// CreateRefused sets Status.CreateRefusedSince, which each newly created
+	// member clears.
+	CreateRefused bool
 }
 
 // Report moves a submission forward to State, skipping steps if need be.
@@ -62,14 +63,14 @@ type Restart struct {
 // once another outcome is decided. It creates the record if there is none, so
 // that it wins against a start in flight.
 type Abort struct {
-	Run     Run
+	Run     RunRef
 	Message string
 }
 
 // Resubmit ends Run and starts the next, with fresh retry budgets. It restarts
 // an undecided job or reopens a finished one, and is refused in between.
 type Resubmit struct {
-	Run     Run
+	Run     RunRef
 	Message string
 }
 

@@ -25,8 +25,8 @@ type GuardOptions struct {
 	// state or the run. It is called at most once for each: not at all if the
 	// process dies first, or if the write landed but returned an error.
 	OnTransition func(ctx context.Context, job grouping.Job, from, to Status)
-	// OnRefused is called for each refusal.
-	OnRefused func(job grouping.Job, refusal *RefusedError)
+	// OnRefusal is called for each refusal.
+	OnRefusal func(job grouping.Job, refusal *RefusedError)
 }
 
 // Guard applies events to the records in a Store. Any number of Guards, in any
@@ -114,8 +114,8 @@ func (g *Guard) judge(job grouping.Job, current Status, events []Event) (Status,
 		var refusal *RefusedError
 		if errors.As(err, &refusal) {
 			refusal.Current = current // not the half-applied status, which was never stored
-			if g.opts.OnRefused != nil {
-				g.opts.OnRefused(job, refusal)
+			if g.opts.OnRefusal != nil {
+				g.opts.OnRefusal(job, refusal)
 			}
 		}
 		return current, fmt.Errorf("job %s: %w", job, err)

@@ -27,7 +27,7 @@ func TestAStaleWriterIsJudgedAgainAndDoesNotOverwriteSucceeded(t *testing.T) {
 	for name, store := range stores(t) {
 		t.Run(name, func(t *testing.T) {
 			var refusals int
-			guard := newGuard(t, store, lifecycle.GuardOptions{OnRefused: func(grouping.Job, *lifecycle.RefusedError) { refusals++ }})
+			guard := newGuard(t, store, lifecycle.GuardOptions{OnRefusal: func(grouping.Job, *lifecycle.RefusedError) { refusals++ }})
 			stale, err := guard.Apply(t.Context(), job, start)
 			require.NoError(t, err)
 			_, err = guard.Apply(t.Context(), job, report(lifecycle.Succeeded))

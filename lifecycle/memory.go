@@ -41,9 +41,13 @@ func (m *MemoryStore) Swap(ctx context.Context, job grouping.Job, old Record, ne
 	return Record{Status: next}, nil
 }
 
-// Delete forgets the job, whose name can then be used afresh.
-func (m *MemoryStore) Delete(job grouping.Job) {
+// Delete forgets the job, whose name can then be used afresh. No record is no error.
+func (m *MemoryStore) Delete(ctx context.Context, job grouping.Job) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.statuses, job)
+	return nil
 }

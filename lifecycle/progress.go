@@ -21,10 +21,10 @@ func (e Progress) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, err
 	}
 	if created != s.Created {
-		s.Created, s.RefusedSince = created, metav1.Time{}
+		s.Created, s.CreateRefusedSince = created, metav1.Time{}
 	}
-	if e.Refused && s.RefusedSince.IsZero() {
-		s.RefusedSince = timestamp(now)
+	if e.CreateRefused && s.CreateRefusedSince.IsZero() {
+		s.CreateRefusedSince = timestamp(now)
 	}
 	s.Finished, err = s.Finished.with(e.Finished, s.Members)
 	return s, err

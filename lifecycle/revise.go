@@ -9,7 +9,7 @@ import (
 // outcome as it is. It is refused while that is undecided, since a new revision
 // then calls for a Restart, and is stale below the recorded revision.
 type Revise struct {
-	Run      Run
+	Run      RunRef
 	Revision int64
 }
 

@@ -16,7 +16,7 @@ func TestReviseChangesOnlyTheRevisionOfADecidedRun(t *testing.T) {
 
 	_, err := next(want, lifecycle.Revise{Revision: 1})
 	require.ErrorIs(t, err, lifecycle.ErrStale)
-	_, err = next(after(t, start, resubmit, lifecycle.Abort{Run: lifecycle.Run{Number: 2}}), lifecycle.Revise{Revision: 2})
+	_, err = next(after(t, start, resubmit, lifecycle.Abort{Run: lifecycle.RunRef{Number: 2}}), lifecycle.Revise{Revision: 2})
 	require.ErrorIs(t, err, lifecycle.ErrStale)
 	_, err = next(after(t, start), lifecycle.Revise{Revision: 2})
 	require.ErrorIs(t, err, lifecycle.ErrBackward)

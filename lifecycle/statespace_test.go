@@ -51,7 +51,7 @@ func allEvents() []namedEvent {
 		own := story{
 			lifecycle.Progress{Submission: id, Created: []int{0}},
 			lifecycle.Progress{Submission: id, Finished: []int{0}},
-			lifecycle.Progress{Submission: id, Refused: true},
+			lifecycle.Progress{Submission: id, CreateRefused: true},
 			lifecycle.Recovery{Submission: id, Attempts: 1, NotBefore: epoch},
 			lifecycle.Block{Submission: id, State: lifecycle.Aborting, Message: "blocked"},
 			lifecycle.Restart{Submission: id, Revision: 2},
@@ -67,7 +67,7 @@ func allEvents() []namedEvent {
 		}
 	}
 	for n := int32(1); n <= maxRuns; n++ {
-		run := lifecycle.Run{Number: n}
+		run := lifecycle.RunRef{Number: n}
 		events = append(events, namedEvent{Event: lifecycle.Abort{Run: run}, run: n}, namedEvent{Event: lifecycle.Resubmit{Run: run}, run: n})
 		events = append(events, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 1}, run: n}, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 2}, run: n})
 	}

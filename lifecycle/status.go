@@ -22,7 +22,7 @@ type Status struct {
 	Version int32 `json:"version,omitempty"`
 	// Incarnation tells a re-created job from an earlier one of the same name.
 	Incarnation string `json:"incarnation,omitempty"`
-	// Run counts requests to run the job, from 1. Only a resubmit raises it.
+	// Run counts requests to run the job, from 1. Only a Resubmit event raises it.
 	Run int32 `json:"run,omitempty"`
 	// Attempt counts submissions, from 1 and across runs.
 	Attempt int32 `json:"attempt,omitempty"`
@@ -58,8 +58,8 @@ type Status struct {
 	// NotBefore ends a wait: for a recovery while the job is active, the
 	// backoff while it is Restarting, the hold while it is Failing.
 	NotBefore metav1.Time `json:"notBefore,omitempty,omitzero"`
-	// RefusedSince is when the API server began to refuse this submission's creates.
-	RefusedSince metav1.Time `json:"refusedSince,omitempty,omitzero"`
+	// CreateRefusedSince is when the API server began to refuse this submission's creates.
+	CreateRefusedSince metav1.Time `json:"createRefusedSince,omitempty,omitzero"`
 }
 
 // Retries counts retries by whose fault they were.
@@ -70,17 +70,17 @@ type Retries struct {
 	Infrastructure int32 `json:"infrastructure,omitempty"`
 }
 
-// Run names one run of a job, so that a replayed abort or resubmit cannot hit a
-// later one. The zero Run names the first run.
-type Run struct {
+// RunRef names one run of a job, so that a replayed abort or resubmit cannot hit a
+// later one. The zero RunRef names the first run.
+type RunRef struct {
 	// Incarnation, if set, must be the job's.
 	Incarnation string
 	Number      int32
 }
 
 // CurrentRun names the run that s describes.
-func (s Status) CurrentRun() Run {
-	return Run{Incarnation: s.Incarnation, Number: s.Run}
+func (s Status) CurrentRun() RunRef {
+	return RunRef{Incarnation: s.Incarnation, Number: s.Run}
 }
 
 // DeepCopyInto copies s into out, as generated code expects.

@@ -46,6 +46,8 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 		return s, fmt.Errorf("%w: revision %d is negative", ErrInvalid, e.Revision)
 	case e.From != "" && e.From != Suspended && e.From != Restarting:
 		return s, fmt.Errorf("%w: no submission opens from %.40q", ErrInvalid, e.From)
+	case e.From == "" && e.Submission != "":
+		return s, fmt.Errorf("%w: a new job's submission ID cannot be chosen", ErrInvalid)
 	case e.From == "" && s.State != "":
 		return s, nil
 	case e.From != "":
@@ -169,7 +171,7 @@ func first(id string) Status {
 // enter moves to state and drops the waits of the state before.
 func (s Status) enter(state State, now time.Time) Status {
 	if !s.State.Active() || !state.Active() {
-		s.Blocked, s.Recoveries, s.NotBefore, s.RefusedSince = "", 0, metav1.Time{}, metav1.Time{}
+		s.Blocked, s.Recoveries, s.NotBefore, s.CreateRefusedSince = "", 0, metav1.Time{}, metav1.Time{}
 	}
 	s.State, s.Since = state, timestamp(now)
 	return s
@@ -200,20 +202,22 @@ func (s Status) expect(submission string) error {
 	return nil
 }
 
-func (s Status) expectRun(run Run) error {
+func (s Status) expectRun(run RunRef) error {
 	switch {
 	case run.Number < 0:
 		return fmt.Errorf("%w: run %d is negative", ErrInvalid, run.Number)
 	case s.State == "":
 		return refuse(s, ErrNoRecord, "the job has not started")
 	case !run.names(s.Incarnation, s.Run):
-		return refuse(s, ErrStale, fmt.Sprintf("run %d of incarnation %.63q is not the current one, %d of %q",
-			run.Number, run.Incarnation, s.Run, s.Incarnation))
+		if !run.names(run.Incarnation, s.Run) {
+			return refuse(s, ErrStale, fmt.Sprintf("run %d is not the current one, %d", max(run.Number, 1), s.Run))
+		}
+		return refuse(s, ErrStale, "the run is that of a deleted job of the same name")
 	}
 	return nil
 }
 
-func (r Run) names(incarnation string, number int32) bool {
+func (r RunRef) names(incarnation string, number int32) bool {
 	return (r.Incarnation == "" || r.Incarnation == incarnation) && (r.Number == number || r.Number == 0 && number == 1)
 }
 

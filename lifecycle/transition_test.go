@@ -65,8 +65,8 @@ func TestEventsOutOfTurnAreRefusedWithTheCurrentStatus(t *testing.T) {
 		"an earlier submission's report":      {story{start, preempt, reopen}, report(lifecycle.Failed), lifecycle.ErrStale},
 		"an earlier submission's restart":     {story{start, preempt, reopen}, preempt, lifecycle.ErrStale},
 		"an earlier run's abort":              {story{start, resubmit}, abort, lifecycle.ErrStale},
-		"an earlier incarnation's abort":      {story{start}, lifecycle.Abort{Run: lifecycle.Run{Incarnation: "old", Number: 1}}, lifecycle.ErrStale},
-		"a deleted job's abort":               {nil, lifecycle.Abort{Run: lifecycle.Run{Incarnation: "old", Number: 1}}, lifecycle.ErrNoRecord},
+		"an earlier incarnation's abort":      {story{start}, lifecycle.Abort{Run: lifecycle.RunRef{Incarnation: "old", Number: 1}}, lifecycle.ErrStale},
+		"a deleted job's abort":               {nil, lifecycle.Abort{Run: lifecycle.RunRef{Incarnation: "old", Number: 1}}, lifecycle.ErrNoRecord},
 		"a resubmit of nothing":               {nil, resubmit, lifecycle.ErrNoRecord},
 		"a lower revision":                    {story{start, lifecycle.Restart{Submission: "s1", Revision: 2}}, reopen, lifecycle.ErrStale},
 		"progress after a decision":           {story{start, abort}, lifecycle.Progress{Submission: "s1", Created: []int{0}}, lifecycle.ErrBackward},
@@ -94,6 +94,7 @@ func TestNonsenseIsInvalid(t *testing.T) {
 		lifecycle.Open{},
 		lifecycle.Open{Members: lifecycle.MaxMembers + 1},
 		lifecycle.Open{Members: 1, Revision: -1},
+		lifecycle.Open{Members: 1, Submission: "mine"},
 		lifecycle.Open{Members: 1, From: lifecycle.Running},
 		lifecycle.Report{State: lifecycle.Running},
 		report("Completed"),
@@ -102,7 +103,7 @@ func TestNonsenseIsInvalid(t *testing.T) {
 		lifecycle.Progress{Submission: "s1", Finished: []int{-1}},
 		lifecycle.Restart{Submission: "s1", Charge: lifecycle.Retries{User: -1}},
 		lifecycle.Recovery{Submission: "s1", Attempts: -1},
-		lifecycle.Abort{Run: lifecycle.Run{Number: -1}},
+		lifecycle.Abort{Run: lifecycle.RunRef{Number: -1}},
 	}) {
 		_, err := next(after(t, start), event)
 		assert.ErrorIs(t, err, lifecycle.ErrInvalid, "%#v", event)
@@ -122,7 +123,7 @@ func TestOneSubmissionIsChargedOnce(t *testing.T) {
 
 func TestAResubmitStartsOneRunWithFreshBudgets(t *testing.T) {
 	s := after(t, start, preempt, resubmit, resubmit, reopen, resubmit)
-	assert.Equal(t, lifecycle.Run{Incarnation: "s1", Number: 2}, s.CurrentRun())
+	assert.Equal(t, lifecycle.RunRef{Incarnation: "s1", Number: 2}, s.CurrentRun())
 	assert.Equal(t, lifecycle.Pending, s.State)
 	assert.Zero(t, s.Retries)
 }
@@ -144,13 +145,13 @@ func TestABackoffIsNeverCutShort(t *testing.T) {
 }
 
 func TestANewlyCreatedMemberEndsARefusal(t *testing.T) {
-	refused := lifecycle.Progress{Submission: "s1", Created: []int{0}, Refused: true}
+	refused := lifecycle.Progress{Submission: "s1", Created: []int{0}, CreateRefused: true}
 	s, err := lifecycle.Transition(after(t, start, refused), refused, epoch.Add(time.Hour), "id")
 	require.NoError(t, err)
-	assert.True(t, s.RefusedSince.Time.Equal(epoch))
+	assert.True(t, s.CreateRefusedSince.Time.Equal(epoch))
 	s, err = next(s, lifecycle.Progress{Submission: "s1", Created: []int{1}})
 	require.NoError(t, err)
-	assert.Zero(t, s.RefusedSince)
+	assert.Zero(t, s.CreateRefusedSince)
 }
 
 func TestTheLargestRecordStaysUnder64KiB(t *testing.T) {

@@ -96,7 +96,7 @@ func TestConcurrentCallersCreateEachPodOnce(t *testing.T) {
 	for range 4 {
 		callers.Go(func() error {
 			results, err := f.Create(t.Context(), pods)
-			assert.Equal(t, map[podcache.Outcome]int{podcache.Created: len(pods)}, countOutcomes(results))
+			assert.Equal(t, map[podcache.CreateOutcome]int{podcache.Created: len(pods)}, countOutcomes(results))
 			return err
 		})
 	}

@@ -46,7 +46,7 @@ func TestEveryPodOfAJobIsCountedAndDeletedInOnePass(t *testing.T) {
 	onFakeClientset(t, func(t *testing.T, client *fake.Clientset, c *podcache.Cache) {
 		results, err := c.Create(t.Context(), newPods(train, "a", 16))
 		require.NoError(t, err)
-		assert.Equal(t, map[podcache.Outcome]int{podcache.Created: 16}, countOutcomes(results))
+		assert.Equal(t, map[podcache.CreateOutcome]int{podcache.Created: 16}, countOutcomes(results))
 		assert.Len(t, c.Job(train), 16)
 		synctest.Wait()
 		assert.Equal(t, podcache.Stats{Observed: 16}, c.Stats())

@@ -18,13 +18,13 @@ import (
 // ErrNameTaken means that a pod of another submission or member holds the name.
 var ErrNameTaken = errors.New("another pod holds the name")
 
-// Outcome says what became of one pod given to [Cache.Create].
-type Outcome uint8
+// CreateOutcome says what became of one pod given to [Cache.Create].
+type CreateOutcome uint8
 
 const (
 	// NotAttempted means that nothing was sent, because another pod's create
 	// failed or the context ended.
-	NotAttempted Outcome = iota
+	NotAttempted CreateOutcome = iota
 	// Created means that the pod was created, by this call or before it.
 	Created
 	// Refused means that the server turned this request down. If an earlier
@@ -36,7 +36,7 @@ const (
 )
 
 // String returns the name of the constant.
-func (o Outcome) String() string {
+func (o CreateOutcome) String() string {
 	switch o {
 	case NotAttempted:
 		return "NotAttempted"
@@ -47,12 +47,12 @@ func (o Outcome) String() string {
 	case Unknown:
 		return "Unknown"
 	}
-	return fmt.Sprintf("Outcome(%d)", uint8(o))
+	return fmt.Sprintf("CreateOutcome(%d)", uint8(o))
 }
 
 // Creation is the result of [Cache.Create] for one pod.
 type Creation struct {
-	Outcome Outcome
+	Outcome CreateOutcome
 	// Pod is the server's pod if Created, the holder of the name if Err is
 	// [ErrNameTaken], and nil otherwise. It is shared and read-only.
 	Pod *corev1.Pod

@@ -272,7 +272,7 @@ func TestFullQuotaCostsAHandfulOfCalls(t *testing.T) {
 
 	results, err = f.Create(t.Context(), pods)
 	require.NoError(t, err)
-	assert.Equal(t, map[podcache.Outcome]int{podcache.Created: 5, podcache.Refused: 1, podcache.NotAttempted: 494}, countOutcomes(results))
+	assert.Equal(t, map[podcache.CreateOutcome]int{podcache.Created: 5, podcache.Refused: 1, podcache.NotAttempted: 494}, countOutcomes(results))
 }
 
 func TestCreateWithAnEndedContextAssumesNothing(t *testing.T) {

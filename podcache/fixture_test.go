@@ -232,8 +232,8 @@ func (f *fixture) requireEmpty() {
 	require.Zero(f.t, f.expireAfter(0), "a read is still scheduled")
 }
 
-func countOutcomes(results []podcache.Creation) map[podcache.Outcome]int {
-	counts := map[podcache.Outcome]int{}
+func countOutcomes(results []podcache.Creation) map[podcache.CreateOutcome]int {
+	counts := map[podcache.CreateOutcome]int{}
 	for _, r := range results {
 		counts[r.Outcome]++
 	}

@@ -33,7 +33,7 @@ type controller struct {
 	// owner holds the job's definition and status, and owns its pods.
 	owner atomic.Pointer[corev1.ConfigMap]
 	// current is the run that the user last saw, and that a request is about.
-	current         lifecycle.Run
+	current         lifecycle.RunRef
 	abort, resubmit atomic.Bool
 }
 

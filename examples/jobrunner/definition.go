@@ -31,11 +31,11 @@ type definition struct {
 
 func (d definition) spec(owner *corev1.ConfigMap) podsteward.Spec {
 	return podsteward.Spec{
-		Members:  d.Members,
-		Pod:      func(podsteward.Member) (*corev1.Pod, error) { return d.Template, nil },
-		Owner:    &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)},
-		Revision: d.Revision,
-		Retries:  &lifecycle.Retries{Infrastructure: d.Retries},
+		Members:    d.Members,
+		Pod:        func(context.Context, podsteward.Member) (*corev1.Pod, error) { return d.Template, nil },
+		Owner:      &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)},
+		Revision:   d.Revision,
+		MaxRetries: &lifecycle.Retries{Infrastructure: d.Retries},
 	}
 }
 

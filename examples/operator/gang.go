@@ -33,16 +33,18 @@ func specOf(gang *v1alpha1.GangJob, services client.Writer) podsteward.Spec {
 		Members:  1 + int(gang.Spec.Workers),
 		Deciders: []int{driver},
 		Owner:    owner,
-		Pod:      func(member podsteward.Member) (*corev1.Pod, error) { return podOf(gang, member), nil },
+		Pod: func(_ context.Context, member podsteward.Member) (*corev1.Pod, error) {
+			return podOf(gang, member), nil
+		},
 		Prepare: func(ctx context.Context, submission grouping.Submission) error {
 			return createService(ctx, services, submission, *owner)
 		},
 
-		Revision: gang.Generation,
-		Rerun:    true,
-		Suspend:  gang.Spec.Suspend,
-		Abort:    gang.Spec.Abort,
-		Retries:  &lifecycle.Retries{User: gang.Spec.UserRetries, Infrastructure: ptr.Deref(gang.Spec.InfrastructureRetries, 0)},
+		Revision:   gang.Generation,
+		Rerun:      true,
+		Suspend:    gang.Spec.Suspend,
+		Abort:      gang.Spec.Abort,
+		MaxRetries: &lifecycle.Retries{User: gang.Spec.UserRetries, Infrastructure: ptr.Deref(gang.Spec.InfrastructureRetries, 0)},
 	}
 }
 

@@ -60,6 +60,7 @@ func TestEveryWayOfSavingGivesTheSameReport(t *testing.T) {
 		"other kinds":         "[" + others + "]" + asJSON + "\n---\nkind: Node\nmetadata: {name: n}\n",
 		"newer fields":        strings.ReplaceAll(asJSON, `"phase"`, `"novelty": {"a": [1]}, "phase"`),
 		"saved twice":         asJSON + asJSON,
+		"kind typed by hand":  strings.ReplaceAll(asYAML, "\n  kind: Pod\n", "\n  kind: pod\n"),
 		"byte-order mark":     "\ufeff" + asJSON,
 		"CRLF":                strings.ReplaceAll(asYAML, "\n", "\r\n"),
 		"UTF-16LE":            utf16(unicode.LittleEndian, asJSON),

@@ -146,7 +146,7 @@ func (r *jsonReader) object(data []byte, listed string) error {
 		return r.nestedList(data)
 	case strings.Contains(header.APIVersion, "/") && !strings.HasPrefix(header.APIVersion, eventsv1.GroupName+"/"):
 		return nil // another group's, even if it is called Pod
-	case kind == "Pod" || kind == "" && len(pod.Spec.Containers) > 0:
+	case strings.EqualFold(kind, "Pod") || kind == "" && len(pod.Spec.Containers) > 0:
 		return r.pod(&pod, podErr)
 	case kind != "Event" && kind != "":
 		return nil

@@ -39,7 +39,7 @@ type jobFacts struct {
 	// pods are those that Stewards created for the job and that still exist.
 	pods        []*podFacts
 	submissions map[string]*submissionFacts
-	outcomes    map[lifecycle.Run]lifecycle.State
+	outcomes    map[lifecycle.RunRef]lifecycle.State
 }
 
 type submissionFacts struct {
@@ -144,7 +144,7 @@ func (c *checker) read(e event) {
 
 func (c *checker) job(job grouping.Job) *jobFacts {
 	if c.jobs[job] == nil {
-		c.jobs[job] = &jobFacts{submissions: map[string]*submissionFacts{}, outcomes: map[lifecycle.Run]lifecycle.State{}}
+		c.jobs[job] = &jobFacts{submissions: map[string]*submissionFacts{}, outcomes: map[lifecycle.RunRef]lifecycle.State{}}
 	}
 	return c.jobs[job]
 }

@@ -124,7 +124,7 @@ func (u *turnover) passWave(first int) {
 		left := live[:0]
 		for _, job := range live {
 			if u.step(job) {
-				u.store.Delete(job)
+				require.NoError(u.t, u.store.Delete(u.t.Context(), job))
 			} else {
 				left = append(left, job)
 			}

@@ -29,10 +29,10 @@ type call struct {
 	method  method
 	job     grouping.Job
 
-	owner      owner           // of Sync and Finalize
-	run        lifecycle.Run   // of Abort and Resubmit
-	submission string          // of Report
-	outcome    lifecycle.State // of Report
+	owner      owner            // of Sync and Finalize
+	run        lifecycle.RunRef // of Abort and Resubmit
+	submission string           // of Report
+	outcome    lifecycle.State  // of Report
 }
 
 func (c *call) isStep() bool { return c.method == callSync || c.method == callFinalize }

@@ -231,7 +231,7 @@ func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err 
 	case callResubmit:
 		result.Status, err = p.steward.Resubmit(ctx, c.job, c.run, "")
 	case callReport:
-		result.Status, err = p.steward.Report(ctx, grouping.Submission{Job: c.job, ID: c.submission}, c.outcome, "")
+		result.Status, err = p.steward.Report(ctx, grouping.Submission{Job: c.job, ID: c.submission}, c.outcome, lifecycle.Cause{})
 	}
 	if p.alive.Err() == nil {
 		p.record(returned{c, result, err})
@@ -240,11 +240,11 @@ func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err 
 }
 
 func specOf(o owner) podsteward.Spec {
-	spec := podsteward.Spec{Members: o.Members, Revision: o.Revision, Suspend: o.Suspend, Abort: o.Abort, Rerun: o.Rerun, Retries: &o.Budget}
+	spec := podsteward.Spec{Members: o.Members, Revision: o.Revision, Suspend: o.Suspend, Abort: o.Abort, Rerun: o.Rerun, MaxRetries: &o.Budget}
 	if o.Driver {
 		spec.Deciders = []int{0}
 	}
-	spec.Pod = func(m podsteward.Member) (*corev1.Pod, error) {
+	spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
 		pod := plainPod()
 		if o.follows(m.Index) {
 			pod.Annotations = map[string]string{followerAnnotation: "true"}

@@ -31,13 +31,13 @@ func active(s lifecycle.Status) bool {
 
 func terminal(s lifecycle.Status) bool { return s.State != "" && outcomeOf[s.State] == s.State }
 
-func runOf(s lifecycle.Status) lifecycle.Run {
-	return lifecycle.Run{Incarnation: s.Incarnation, Number: s.Run}
+func runOf(s lifecycle.Status) lifecycle.RunRef {
+	return lifecycle.RunRef{Incarnation: s.Incarnation, Number: s.Run}
 }
 
 // names reports whether an intent's run is the status's.
-func names(run lifecycle.Run, s lifecycle.Status) bool {
-	return run == runOf(s) || run == lifecycle.Run{} && s.Run == 1
+func names(run lifecycle.RunRef, s lifecycle.Status) bool {
+	return run == runOf(s) || run == lifecycle.RunRef{} && s.Run == 1
 }
 
 func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {

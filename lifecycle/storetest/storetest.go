@@ -154,7 +154,7 @@ func history() ([]lifecycle.Status, error) {
 	status, err := lifecycle.Transition(lifecycle.Status{}, lifecycle.Open{Members: lifecycle.MaxMembers, Revision: 1}, now, id)
 	statuses := []lifecycle.Status{status}
 	for _, event := range []lifecycle.Event{
-		lifecycle.Progress{Submission: id, Finished: scattered, Refused: true},
+		lifecycle.Progress{Submission: id, Finished: scattered, CreateRefused: true},
 		lifecycle.Recovery{Submission: id, Attempts: 1, NotBefore: now},
 		lifecycle.Restart{
 			Submission: id, Charge: lifecycle.Retries{User: 1, Infrastructure: 1}, NotBefore: now,

@@ -58,7 +58,7 @@ func Run(ctx context.Context, config Config) error {
 	wg.Go(func() { pods.RunWithContext(ctx) })
 	cache.WaitForCacheSync(ctx.Done(), steward.HasSynced)
 
-	spec := podsteward.Spec{Members: config.Members, Pod: func(podsteward.Member) (*corev1.Pod, error) { return config.Pod, nil }}
+	spec := podsteward.Spec{Members: config.Members, Pod: func(context.Context, podsteward.Member) (*corev1.Pod, error) { return config.Pod, nil }}
 	for _, job := range config.Jobs {
 		queue.Add(job)
 	}

@@ -4060,6 +4060,9 @@ spec:
                     type: integer
                   blocked:
                     type: string
+                  createRefusedSince:
+                    format: date-time
+                    type: string
                   created:
                     type: string
                   finished:
@@ -4081,9 +4084,6 @@ spec:
                   recoveries:
                     format: int32
                     type: integer
-                  refusedSince:
-                    format: date-time
-                    type: string
                   retries:
                     properties:
                       infrastructure:
