@@ -53,10 +53,11 @@ type Options struct {
 	// ForceAfter opts in to deleting a pod by force once it is this long past its
 	// deletionTimestamp. That does not prove that its processes have died.
 	ForceAfter *time.Duration
-	// Resources are other kinds of object that a teardown removes. They go
-	// before the pods, in case they own some. An object that carries a submission's keys goes with that submission.
-	// One that carries only the job's stays through restarts, until the outcome.
-	// Succeeded and Failed do not wait for one that is already being deleted.
+	// Resources are other kinds of object that a teardown removes. They go before
+	// the pods, in case they own some. An object that carries a submission's keys
+	// goes with that submission. One that carries only the job's stays through
+	// restarts, until the outcome. Succeeded and Failed do not wait for one that
+	// is already being deleted.
 	Resources []deletion.Resource
 
 	// Parallelism limits the concurrent API calls and hooks of one call. The

@@ -214,9 +214,9 @@ func TestASlowFinalizeDoesNotAbortTheJobsSuccessor(t *testing.T) {
 		var once sync.Once
 		w.client.Intercept(func(ctx context.Context, _ podtest.Request, next func() error) error {
 			once.Do(func() {
-				assert.NoError(t, store.Delete(t.Context(), job))
+				deleteErr := store.Delete(ctx, job)
 				_, err := prompt.Sync(ctx, job, w.spec)
-				assert.NoError(t, err)
+				assert.NoError(t, errors.Join(deleteErr, err))
 			})
 			return next()
 		})

@@ -116,8 +116,8 @@ func race(t *testing.T, store lifecycle.Store, job grouping.Job, seed uint64) po
 					record, err = guard.Apply(t.Context(), job, call.event)
 				}
 				var refusal *lifecycle.RefusedError
-				if !errors.As(err, &refusal) {
-					assert.NoError(t, err)
+				if err != nil && !errors.As(err, &refusal) {
+					t.Errorf("client %d: %v", client, err)
 				}
 				history[client*operations+n] = porcupine.Operation{
 					ClientId: client, Input: call, Call: began, Output: output{record.Status, err != nil}, Return: ticks.Add(1),
