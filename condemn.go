@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -39,7 +40,7 @@ func (st *step) condemnsPod(pod *corev1.Pod, isMember, recordedFinished bool) bo
 		return st.condemns(id)
 	case st.holds(pod):
 		return false
-	case !podFinished(pod):
+	case !podstate.Finished(pod):
 		return true
 	case pod.DeletionTimestamp != nil:
 		// Someone's finalizer on a pod that ended well does not hold the outcome back.
@@ -84,7 +85,7 @@ func hasEnded(pod *corev1.Pod) bool {
 	ended := func(c corev1.ContainerStatus) bool {
 		return c.State.Terminated != nil || c.LastTerminationState.Terminated != nil
 	}
-	return podFinished(pod) || slices.ContainsFunc(pod.Status.ContainerStatuses, ended) ||
+	return podstate.Finished(pod) || slices.ContainsFunc(pod.Status.ContainerStatuses, ended) ||
 		slices.ContainsFunc(pod.Status.InitContainerStatuses, ended)
 }
 

@@ -5,6 +5,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -30,7 +31,7 @@ func (t tappedInformer) AddEventHandler(handler cache.ResourceEventHandler) (cac
 		AddFunc:    handler.OnAdd,
 		DeleteFunc: handler.OnDelete,
 		UpdateFunc: func(old, obj any) {
-			if pod, ok := obj.(*corev1.Pod); ok && pod.DeletionTimestamp != nil && !podFinished(pod) {
+			if pod, ok := obj.(*corev1.Pod); ok && pod.DeletionTimestamp != nil && !podstate.Finished(pod) {
 				submission, _ := t.steward.opts.Scheme.Read(pod)
 				t.steward.memories.bid(submission, pod.Name, func(f *farewell) {
 					if f.interrupted == nil {
@@ -51,7 +52,7 @@ func (ms *memories) keepLastState(last podcache.Entry) {
 func (ms *memories) bid(submission grouping.Submission, pod string, update func(*farewell)) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	m := ms.byJob[submission.Job]
+	m := ms.byJob.Get(submission.Job)
 	if m == nil || !m.phase.state.Active() || m.phase.submission != submission.ID {
 		return
 	}

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/podlist"
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -55,7 +55,7 @@ func (st *step) readByName(ctx context.Context, members []int) (map[int]*corev1.
 		name := st.roster.podName(member)
 		pod, err := st.pods.Pods(st.job.Namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err): // not a proxy's 404
+		case podstate.Absent(err):
 			return nil, nil
 		case err != nil:
 			return nil, fmt.Errorf("get pod %s: %w", name, err)
@@ -74,8 +74,4 @@ func (st *step) readByName(ctx context.Context, members []int) (map[int]*corev1.
 		}
 	}
 	return found, err
-}
-
-func podFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

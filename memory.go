@@ -12,6 +12,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/memberset"
+	"github.com/podsteward/podsteward/internal/shrinkmap"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -96,22 +97,22 @@ type memories struct {
 	hasPods func(grouping.Job) bool
 
 	mu    sync.Mutex
-	byJob map[grouping.Job]*memory
+	byJob shrinkmap.Map[grouping.Job, *memory]
 	byAge list.List // least recently used first
 }
 
 func newMemories(clock clock.PassiveClock, hasPods func(grouping.Job) bool) *memories {
-	return &memories{clock: clock, hasPods: hasPods, byJob: map[grouping.Job]*memory{}}
+	return &memories{clock: clock, hasPods: hasPods}
 }
 
 // acquire waits for the job's turn. The caller must release the memory.
 func (ms *memories) acquire(ctx context.Context, job grouping.Job) (*memory, error) {
 	ms.mu.Lock()
-	m := ms.byJob[job]
+	m := ms.byJob.Get(job)
 	if m == nil {
 		m = &memory{job: job, turn: make(chan struct{}, 1)}
 		m.place = ms.byAge.PushBack(m)
-		ms.byJob[job] = m
+		ms.byJob.Set(job, m)
 	}
 	m.users++
 	ms.touch(m)
@@ -147,9 +148,7 @@ func (ms *memories) touch(m *memory) {
 
 func (ms *memories) drop(m *memory) {
 	ms.byAge.Remove(m.place)
-	if delete(ms.byJob, m.job); len(ms.byJob) == 0 {
-		ms.byJob = map[grouping.Job]*memory{} // a map never shrinks
-	}
+	ms.byJob.Delete(m.job)
 }
 
 // dropAbandoned looks at two memories at most, which outpaces their creation.

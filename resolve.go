@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/parallel"
@@ -25,7 +26,7 @@ func isDue(issue issues.Issue) bool {
 
 // isAlive reports whether a member's pod could still recover, or be inspected.
 func isAlive(m issues.Member) bool {
-	return !m.Gone && m.Pod != nil && m.Pod.DeletionTimestamp == nil && !podFinished(m.Pod)
+	return !m.Gone && m.Pod != nil && m.Pod.DeletionTimestamp == nil && !podstate.Finished(m.Pod)
 }
 
 func (st *step) mustAct(c *census) bool {

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // A Condition is what a pod is waited for.
@@ -22,7 +24,7 @@ const (
 // metBy reports whether a pod that still exists meets the condition. Once true it stays true:
 // the server does not bind a terminating pod, and a kubelet does not restart a finished one.
 func (c Condition) metBy(pod *corev1.Pod) bool {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	finished := podstate.Finished(pod)
 	return c == Stopped && pod.DeletionTimestamp != nil && (finished || pod.Spec.NodeName == "")
 }
 

@@ -57,10 +57,6 @@ func hasRestartRule(c *corev1.Container, code int32) bool {
 	})
 }
 
-func isTerminal(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // lastExit returns when the last container exited, or zero.
 func lastExit(pod *corev1.Pod) time.Time {
 	var last time.Time

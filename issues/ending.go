@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 const (
@@ -153,7 +155,7 @@ func (e *exam) killed(container string) bool {
 
 func (e *exam) stuckTerminating() finding {
 	// A kubelet that has done its part leaves a grace period of zero.
-	if _, grace, _ := e.deletion(); len(e.Pod.Finalizers) > 0 && (grace == 0 || isTerminal(e.Pod)) {
+	if _, grace, _ := e.deletion(); len(e.Pod.Finalizers) > 0 && (grace == 0 || podstate.Finished(e.Pod)) {
 		return e.problem(KindStuckTerminating, ActionWait, BlameUnknown,
 			"is past its deletion deadline, held by finalizers", strings.Join(e.Pod.Finalizers, ", "))
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 const reasonRestartingAll = "RestartingAllContainers"
@@ -112,7 +114,7 @@ func describeExit(container string, exit *corev1.ContainerStateTerminated) strin
 
 // willRestart reports whether the kubelet will run the container again.
 func (e *exam) willRestart(name string, init bool, exit *corev1.ContainerStateTerminated) bool {
-	if isTerminal(e.Pod) {
+	if podstate.Finished(e.Pod) {
 		return false
 	}
 	if e.plannedRestart(name, exit) {

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -118,7 +118,7 @@ func (c *Cache) read(ctx context.Context, due claim) (answer, error) {
 	switch {
 	case err == nil && c.samePod(due.entry.Pod, holder):
 		return answer{definite: true, pod: holder}, nil
-	case err == nil, apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err): // not a proxy's 404
+	case err == nil, podstate.Absent(err):
 		return answer{definite: true}, nil
 	}
 	return answer{}, fmt.Errorf("read assumed pod %s: %w", key, err)
