@@ -80,6 +80,9 @@ type step struct {
 	roster roster
 	wake   time.Time
 	result Result
+	// tidying keeps the notes of a job at rest while its pods go. Without them,
+	// each pod's removal would cost a list of the job.
+	tidying bool
 }
 
 // errOvertaken ends a round whose phase another writer has ended.
@@ -91,7 +94,7 @@ func (s *Steward) take(ctx context.Context, st *step) (Result, error) {
 	}
 	defer func() {
 		state := st.latest.Status.State
-		atRest := (state.Terminal() || state == lifecycle.Suspended) && len(st.memory.backlog) == 0
+		atRest := (state.Terminal() || state == lifecycle.Suspended) && !st.tidying
 		s.memories.release(st.memory, !atRest || st.finalizing && !st.result.Finalized)
 	}()
 	err := st.advance(ctx)

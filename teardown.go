@@ -60,9 +60,10 @@ func namespaceClosed(err error) bool {
 
 // tidy deletes strays, and pods whose retention has ended, if the cache shows any.
 func (st *step) tidy(ctx context.Context, cached look) error {
-	if len(st.condemned(cached.pods)) == 0 {
+	if st.deleter.Inspect(st.condemned(cached.pods)).Done() {
 		return nil
 	}
+	st.tidying = true
 	if _, err := st.sweep(ctx, cached); err != nil {
 		return fmt.Errorf("job %s: %w", st.job, err)
 	}

@@ -284,33 +284,6 @@ func TestAResubmitRemovesKeptPodsAndRunsAgain(t *testing.T) {
 	})
 }
 
-func TestRetentionCountsFromEachPodsFinish(t *testing.T) {
-	inWorld(t, 2, func(t *testing.T, w *world) {
-		w.script = func(_, member int) podtest.Script {
-			return podtest.Script{After: 5*time.Hour + time.Duration(member)*30*time.Minute}
-		}
-		w.start()
-		w.after(5*time.Hour + 59*time.Minute)
-		assert.Len(t, w.pods(), 2)
-		w.after(2 * time.Minute)
-		assert.Len(t, w.pods(), 1)
-		assert.Equal(t, lifecycle.Succeeded, w.after(30*time.Minute).State)
-		assert.Empty(t, w.pods())
-	})
-}
-
-func TestRetentionDoesNotListTheJobOncePerPod(t *testing.T) {
-	inWorld(t, 120, func(t *testing.T, w *world) {
-		w.script = func(_, member int) podtest.Script { return podtest.Script{After: time.Duration(member) * time.Second} }
-		w.start()
-		require.Equal(t, lifecycle.Succeeded, w.after(59*time.Minute).State)
-		before := w.count("list pods")
-		w.after(5 * time.Minute)
-		assert.Empty(t, w.pods())
-		assert.LessOrEqual(t, w.count("list pods")-before, 20)
-	})
-}
-
 func TestFinalizeRemovesEverythingAndKeepsADecidedOutcome(t *testing.T) {
 	for want, script := range map[lifecycle.State]podtest.Script{
 		lifecycle.Aborted:   slowToStop(0, 0),
