@@ -60,6 +60,9 @@ func ForEach[T any](ctx context.Context, items []T, opts Options, fn func(contex
 	if err != nil {
 		return refuse(len(items), err)
 	}
+	if ctx, err = opts.Shared.enter(ctx); err != nil {
+		return refuse(len(items), err)
+	}
 	p := &pool[T]{ctx: ctx, opts: opts, items: items, fn: fn, queue: newQueue(len(items))}
 	return p.run(limit)
 }

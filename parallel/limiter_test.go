@@ -97,3 +97,26 @@ func TestAFailureEndsTheWaitForASlot(t *testing.T) {
 		assert.Equal(t, time.Second, time.Since(start))
 	})
 }
+
+func TestANestedCallOnTheSameLimiterIsRefusedAndDoesNotHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// through makes one call inside another, with a limiter for each level.
+		var through func(ctx context.Context, limiters ...*parallel.Limiter) error
+		through = func(ctx context.Context, limiters ...*parallel.Limiter) error {
+			if len(limiters) == 0 {
+				return nil
+			}
+			return parallel.ForEach(ctx, upTo(2), parallel.Options{Shared: limiters[0]}, func(ctx context.Context, _ int) error {
+				return through(ctx, limiters[1:]...)
+			})
+		}
+		one, other, roomy := limiter(t, 1), limiter(t, 1), limiter(t, 100)
+		for _, limiters := range [][]*parallel.Limiter{{one, one}, {one, nil, one}, {one, other, one}, {roomy, roomy}} {
+			err := through(t.Context(), limiters...)
+			require.ErrorContains(t, err, "an enclosing call uses the same limiter")
+			assert.Equal(t, "ff", outcomes(err, 2))
+		}
+		require.NoError(t, through(t.Context(), one, other))
+		require.NoError(t, through(t.Context(), nil, one))
+	})
+}
