@@ -9,6 +9,7 @@ import (
 // JobOf returns the job that an object, such as a custom resource, stands for.
 // The project is the object's UID, so an object that is deleted and created
 // again is another job, and a stale copy of the first cannot touch the second.
+// For a cluster-scoped object, set Namespace to where its pods run.
 func JobOf(owner metav1.Object) Job {
 	if nilcheck.IsNil(owner) {
 		return Job{}
@@ -19,9 +20,11 @@ func JobOf(owner metav1.Object) Job {
 // OwnerScheme returns a scheme that fits every job from [JobOf]. It has the
 // default scheme's labels, but keeps a name that is no label value, such as one
 // of over 63 bytes, in an annotation, and admits the empty UID of a fake client.
-func OwnerScheme() Scheme {
+func OwnerScheme() Scheme { return ownerScheme(true) }
+
+func ownerScheme(uidOptional bool) Scheme {
 	layout := defaultLayout.clone()
 	layout.Job = append(layout.Job, Annotation(layout.Job[0].key))
-	layout.ProjectOptional = true
+	layout.ProjectOptional = uidOptional
 	return Scheme{name: "owner", custom: &layout}
 }

@@ -32,6 +32,18 @@ func TestOwnerSchemeFitsAnyNameAndTellsASuccessorApart(t *testing.T) {
 	}
 }
 
+func TestAnOwnersPodsAreDetectedWhateverItsName(t *testing.T) {
+	for _, name := range []string{"short", strings.Repeat("a", 64)} {
+		owner := &metav1.ObjectMeta{Namespace: "ns", Name: name, UID: "uid"}
+		submission := grouping.Submission{Job: grouping.JobOf(owner), ID: "s1"}
+		pod := podWith(pairs{"kueue.x-k8s.io/pod-group-name": "inner"}, nil)
+		require.NoError(t, grouping.OwnerScheme().Stamp(pod, submission, "0"))
+		scheme, _ := grouping.Detect(pod)
+		read, _ := scheme.Read(pod)
+		assert.Equal(t, submission, read)
+	}
+}
+
 func TestOwnerNeedsANameButNoUID(t *testing.T) {
 	scheme := grouping.OwnerScheme()
 	require.NoError(t, scheme.Validate(grouping.JobOf(&metav1.ObjectMeta{Namespace: "ns", Name: "fake"})))

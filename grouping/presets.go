@@ -14,6 +14,7 @@ import (
 // its work on, and systems that only queue or schedule pods come last.
 var presets = []Scheme{
 	{},
+	ownerScheme(false), // or a pod that lost its project would pass for another job's
 	{"mlrun", &Layout{
 		Project:         []Source{Label("mlrun/project")},
 		Job:             []Source{Label("mlrun/uid")},
@@ -57,7 +58,8 @@ var presets = []Scheme{
 		Project:         []Source{Label("volcano.sh/queue-name")},
 		Job:             []Source{Label("volcano.sh/job-name")},
 		Submission:      []Source{Annotation("volcano.sh/job-version")},
-		Member:          []Source{Label("volcano.sh/task-spec")},
+		Role:            []Source{Label("volcano.sh/task-spec")},
+		Member:          []Source{Label("volcano.sh/task-index")},
 		ProjectOptional: true,
 	}},
 	{"job", &Layout{
@@ -72,7 +74,7 @@ var presets = []Scheme{
 		ProjectOptional: true,
 	}},
 	{"yunikorn", &Layout{
-		Project: []Source{Label("yunikorn.apache.org/queue")},
+		Project: []Source{Label("yunikorn.apache.org/queue"), Annotation("yunikorn.apache.org/queue"), Label("queue")},
 		Job: []Source{
 			Label("yunikorn.apache.org/app-id"), Annotation("yunikorn.apache.org/app-id"),
 			Label("applicationId"), Label("spark-app-selector"),
@@ -83,8 +85,9 @@ var presets = []Scheme{
 }
 
 // Presets returns the built-in schemes in the order that [Detect] tries them:
-// default, mlrun, armada, argo, spark, kubeflow, ray, jobset, volcano, job
-// (batch/v1), kueue and yunikorn. [Scheme.Name] gives each one's name.
+// default, owner ([OwnerScheme], but it requires the UID), mlrun, armada, argo,
+// spark, kubeflow, ray, jobset, volcano, job (batch/v1), kueue and yunikorn.
+// [Scheme.Name] gives each one's name.
 func Presets() []Scheme { return slices.Clone(presets) }
 
 // Preset returns the one of [Presets] with that name. The error for any other

@@ -18,6 +18,10 @@ var foreignPods = map[string]struct {
 	"default": {pairs{
 		"podsteward.dev/project": "p", "podsteward.dev/job": "j", "podsteward.dev/submission": "s", "podsteward.dev/member": "0",
 	}, nil, "ns/p/j/s", "0"},
+	"owner": {
+		pairs{"podsteward.dev/project": "p", "podsteward.dev/submission": "s", "podsteward.dev/member": "0"},
+		pairs{"podsteward.dev/job": "j"}, "ns/p/j/s", "0",
+	},
 	"mlrun": {pairs{"mlrun/project": "p", "mlrun/uid": "j", "mpi-job-role": "launcher"}, nil, "ns/p/j/", "launcher"},
 	"armada": {pairs{
 		"armada_queue_id": "p", "armada_job_id": "j", "armada_job_run_id": "s", "armada_pod_number": "0",
@@ -35,8 +39,8 @@ var foreignPods = map[string]struct {
 		"jobset.sigs.k8s.io/replicatedjob-name": "workers", "jobset.sigs.k8s.io/job-index": "3",
 	}, nil, "ns//j/1", "workers/3"},
 	"volcano": {
-		pairs{"volcano.sh/queue-name": "p", "volcano.sh/job-name": "j", "volcano.sh/task-spec": "ps"},
-		pairs{"volcano.sh/job-version": "2"}, "ns/p/j/2", "ps",
+		pairs{"volcano.sh/queue-name": "p", "volcano.sh/job-name": "j", "volcano.sh/task-spec": "ps", "volcano.sh/task-index": "1"},
+		pairs{"volcano.sh/job-version": "2"}, "ns/p/j/2", "ps/1",
 	},
 	"job": {
 		pairs{"batch.kubernetes.io/job-name": "j", "batch.kubernetes.io/controller-uid": "s"},
@@ -92,7 +96,7 @@ func TestTheOutermostOwnerIsDetected(t *testing.T) {
 }
 
 func TestFallbacksAreReadInOrderAndAProjectMayBeMissing(t *testing.T) {
-	const appID, podGroup = "yunikorn.apache.org/app-id", "kueue.x-k8s.io/pod-group-name"
+	const appID, queue, podGroup = "yunikorn.apache.org/app-id", "yunikorn.apache.org/queue", "kueue.x-k8s.io/pod-group-name"
 	for _, tc := range []struct {
 		scheme              string
 		labels, annotations pairs
@@ -102,6 +106,9 @@ func TestFallbacksAreReadInOrderAndAProjectMayBeMissing(t *testing.T) {
 		{"yunikorn", pairs{appID: "", "applicationId": "c"}, pairs{appID: "b"}, "ns//b/"},
 		{"yunikorn", pairs{"applicationId": "c", "spark-app-selector": "d"}, nil, "ns//c/"},
 		{"yunikorn", pairs{"spark-app-selector": "d"}, nil, "ns//d/"},
+		{"yunikorn", pairs{appID: "a", queue: "root.x", "queue": "root.z"}, pairs{queue: "root.y"}, "ns/root.x/a/"},
+		{"yunikorn", pairs{appID: "a", "queue": "root.z"}, pairs{queue: "root.y"}, "ns/root.y/a/"},
+		{"yunikorn", pairs{"applicationId": "c", "queue": "root.z"}, nil, "ns/root.z/c/"},
 		{"kueue", pairs{podGroup: "label"}, pairs{podGroup: "annotation"}, "ns//annotation/"},
 		{"job", pairs{"job-name": "old", "controller-uid": "u"}, nil, "ns//old/u"},
 		{"job", pairs{"job-name": "old", "batch.kubernetes.io/job-name": "new"}, nil, "ns//new/"},
@@ -120,5 +127,5 @@ func TestFallbacksAreReadInOrderAndAProjectMayBeMissing(t *testing.T) {
 func TestAnUnknownPresetListsTheKnownOnes(t *testing.T) {
 	_, err := grouping.Preset("slurm")
 	require.ErrorIs(t, err, grouping.ErrInvalid)
-	require.ErrorContains(t, err, `scheme "slurm": must be one of default, mlrun, `)
+	require.ErrorContains(t, err, `scheme "slurm": must be one of default, owner, mlrun, `)
 }

@@ -119,7 +119,8 @@ func (s Scheme) read(namespace string, m metadata) (Submission, bool) {
 }
 
 // Member returns obj's place in its submission, or "" if it names none. A role
-// and a member are joined by a slash.
+// and a member are joined by a slash. Under some presets several pods share a
+// place, such as the workers of a Ray group.
 func (s Scheme) Member(obj metav1.Object) string {
 	if nilcheck.IsNil(obj) {
 		return ""

@@ -39,9 +39,10 @@ func (s Scheme) ProjectSelector(project Project) (labels.Selector, error) {
 }
 
 // JobSelector returns a selector for use in the job's namespace. It matches
-// every object of the job and never everything, but it may match others too:
-// filter the result with [Scheme.Read]. The error wraps [ErrInvalid] or
-// [ErrNoSelector].
+// every object of the job and never everything, but it may match others too,
+// under the kueue preset a whole queue. So filter the result with [Scheme.Read],
+// and never pass the selector to DeleteCollection. The error wraps [ErrInvalid]
+// or [ErrNoSelector].
 func (s Scheme) JobSelector(job Job) (labels.Selector, error) {
 	if err := s.Validate(job); err != nil {
 		return nil, err
