@@ -61,6 +61,9 @@ func (e *exam) byPodReason() (finding, bool) {
 	case "NodeLost":
 		kind, what = KindNodeLost, "lost its node"
 	case "DeadlineExceeded":
+		if e.Pod.Status.Phase == corev1.PodSucceeded {
+			return finding{}, false // the kubelet stamps this on pods that had finished in time, too
+		}
 		kind, action, blame, end, what = KindDeadlineExceeded, ActionFail, BlameUser, stopped, "outlived its active deadline"
 	case "SysctlForbidden", "AppArmor", "PodOSNotSupported":
 		kind, action, blame, end, what = KindRejected, ActionFail, BlameUser, stopped, rejected

@@ -2,6 +2,7 @@ package issues
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,11 +72,16 @@ func compareEvents(a, b *corev1.Event) int {
 		firstSeen(b).Compare(firstSeen(a)))
 }
 
+// concerns leaves out what happens to a debugger's container, which is not the pod's work.
+func (e *exam) concerns(event *corev1.Event) bool {
+	return isAbout(event, e.Pod) && !strings.HasPrefix(event.InvolvedObject.FieldPath, "spec.ephemeralContainers")
+}
+
 // lastEvent returns the pod's latest event that matches, or nil.
 func (e *exam) lastEvent(match func(*corev1.Event) bool) *corev1.Event {
 	var last *corev1.Event
 	for i := range e.Events {
-		if event := &e.Events[i]; isAbout(event, e.Pod) && match(event) && (last == nil || compareEvents(event, last) > 0) {
+		if event := &e.Events[i]; e.concerns(event) && match(event) && (last == nil || compareEvents(event, last) > 0) {
 			last = event
 		}
 	}
@@ -84,25 +90,34 @@ func (e *exam) lastEvent(match func(*corev1.Event) bool) *corev1.Event {
 
 // currency tells the events of the pod's present stage from those it has outgrown.
 type currency struct {
-	since    time.Time
-	progress *corev1.Event // the kubelet's latest step, or nil
-	mounted  bool
+	since   time.Time // the stage's start, or the kubelet's latest step within it
+	mounted bool
 }
 
 func (e *exam) currency(since time.Time) currency {
-	return currency{since, e.lastEvent(isProgress), e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
+	c := currency{since, e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
+	for i := range e.Events {
+		event := &e.Events[i]
+		if !e.concerns(event) || !isProgress(event) {
+			continue
+		}
+		// The kubelet repeats the earlier steps each time that a later one fails.
+		step := firstSeen(event)
+		if event.Reason == "Started" {
+			step = lastSeen(event)
+		}
+		c = currency{latest(c.since, step), true}
+	}
+	return c
 }
 
 func (c currency) holds(event *corev1.Event) bool {
-	if isOlder(event, c.since) {
-		return false
-	}
 	// Volumes are mounted before the sandbox is made and before any pull, even
 	// if the timestamps, in whole seconds, do not show it.
-	if event.Reason == "FailedMount" && (c.mounted || c.progress != nil) {
+	if c.mounted && event.Reason == "FailedMount" {
 		return false
 	}
-	return c.progress == nil || !isOlder(event, lastSeen(c.progress))
+	return !isOlder(event, c.since)
 }
 
 // startWarning returns the event that best explains a wait which began at since.

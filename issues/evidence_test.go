@@ -68,6 +68,13 @@ func TestEvidenceOfAHugePodIsBoundedAndKeepsWhatMatters(t *testing.T) {
 	assert.Equal(t, 402, evidence.Omitted+len(evidence.Events)+len(status.Conditions)+len(status.ContainerStatuses)+len(status.InitContainerStatuses))
 }
 
+func TestEvidenceKeepsBothEndsOfALongMessage(t *testing.T) {
+	pod := exited(1, 0, container("main", exit(1, "Error", "Traceback\n"+strings.Repeat("é", 1000)+"\nKeyError: 'x'", 0)))
+	message := issues.NewEvidence(pod, nil, issues.Issue{}, t0).Status.ContainerStatuses[0].State.Terminated.Message
+	assert.Regexp(t, "^Traceback é+…é+ KeyError: 'x'$", message)
+	assert.LessOrEqual(t, len(message), 1024)
+}
+
 func TestEvidenceOfAPodNeverSeenHoldsTheIssue(t *testing.T) {
 	issue := judge(0, member{Name: "m", Gone: true}).Issue
 	assert.Equal(t, issues.Evidence{Time: t0, Issue: issue}, issues.NewEvidence(nil, nil, issue, t0))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,10 +87,10 @@ func (e *exam) problem(kind Kind, action Action, blame Blame, what, detail strin
 		name = cmp.Or(name, e.Pod.Name)
 	}
 	message := "pod " + name + " " + what
-	if detail = printable.Line(detail, maxMessageBytes); detail != "" {
+	if detail = abridge(detail, maxMessageBytes); detail != "" {
 		message += ": " + detail
 	}
-	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: printable.Line(message, maxMessageBytes)}}
+	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: abridge(message, maxMessageBytes)}}
 }
 
 // after holds f at ActionWait until grace has passed since the given time.
@@ -123,6 +124,17 @@ func (e *exam) condition(kind corev1.PodConditionType, status corev1.ConditionSt
 // seconds saturates instead of overflowing.
 func seconds(n int64) time.Duration {
 	return time.Duration(min(max(n, 0), math.MaxInt64/int64(time.Second))) * time.Second
+}
+
+// abridge returns s as one printable line of at most maxBytes. It cuts the
+// middle, since wrapped errors and stack traces give their cause last.
+func abridge(s string, maxBytes int) string {
+	line := printable.Line(s, math.MaxInt)
+	if len(line) <= maxBytes {
+		return line
+	}
+	tail := strings.ToValidUTF8(line[len(line)-maxBytes/2:], "")
+	return printable.Line(line, maxBytes-len(tail)) + tail
 }
 
 // explain joins a reason and its message, either of which may be empty.

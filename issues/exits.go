@@ -24,10 +24,13 @@ func (e *exam) ownEnding() finding {
 			continue
 		}
 		exit := s.State.Terminated
+		if last := s.LastTerminationState.Terminated; s.State.Waiting != nil && status.Phase == corev1.PodFailed && isMadeUp(last) {
+			exit = last // until the kubelet has cleaned up, a lost container shows as waiting
+		}
 		switch {
 		case exit == nil || e.willRestart(s.Name, init, exit):
 			unfinished = unfinished || e.decides(s.Name, init)
-		case exit.ExitCode != 0 || exit.Reason == "OOMKilled":
+		case isFailure(exit):
 			failure = worseExit(failure, e.failedExit(s.Name, exit))
 		case e.decides(s.Name, init):
 			completed++
@@ -71,7 +74,17 @@ func allExitedZero(pod *corev1.Pod) bool {
 	return true
 }
 
-// worseExit prefers any real exit to one that the kubelet made up.
+func isFailure(exit *corev1.ContainerStateTerminated) bool {
+	return exit.ExitCode != 0 || exit.Reason == "OOMKilled"
+}
+
+// isMadeUp reports whether the exit stands in for one that nobody saw: the
+// kubelet's for a missing container, or containerd's after a reboot.
+func isMadeUp(exit *corev1.ContainerStateTerminated) bool {
+	return exit != nil && (exit.Reason == "ContainerStatusUnknown" || exit.Reason == "Unknown" && exit.ExitCode == 255)
+}
+
+// worseExit prefers any real exit to one that was made up.
 func worseExit(f, g finding) finding {
 	switch {
 	case f.end == interrupted && g.end != interrupted:
@@ -85,15 +98,15 @@ func worseExit(f, g finding) finding {
 
 func (e *exam) failedExit(container string, exit *corev1.ContainerStateTerminated) finding {
 	kind, action, blame, end, what := KindFailed, ActionFail, BlameUser, exited, "failed"
-	switch exit.Reason {
-	case "OOMKilled":
+	switch {
+	case exit.Reason == "OOMKilled":
 		kind, what = KindOutOfMemory, "ran out of memory"
-	case "StartError", "ContainerCannotRun":
+	case exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun":
 		kind, blame, end, what = KindFailedStarting, launchBlame(exit.Message), stopped, "could not start"
 		if blame != BlameUser {
 			action = ActionRetry
 		}
-	case "ContainerStatusUnknown":
+	case isMadeUp(exit):
 		kind, action, blame, end, what = KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "lost a container"
 	}
 	message := exit.Message

@@ -11,8 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
-
-	"github.com/podsteward/podsteward/internal/printable"
 )
 
 const (
@@ -76,7 +74,7 @@ func (t *LogTail) read(ctx context.Context, pods typedcorev1.PodInterface, name 
 	data, err := io.ReadAll(io.LimitReader(stream, maxLogReadBytes))
 	lines := slices.Collect(strings.Lines(string(data)))
 	for _, line := range lines[max(0, len(lines)-maxLogLines):] {
-		t.Lines = append(t.Lines, printable.Line(line, maxLogLineBytes))
+		t.Lines = append(t.Lines, abridge(line, maxLogLineBytes))
 	}
 	for len(t.Lines) > 0 && encodedSize(*t) > maxLogTailBytes {
 		t.Lines = t.Lines[1:]

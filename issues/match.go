@@ -47,7 +47,8 @@ func (e *exam) withRules(base finding) finding {
 func (e *exam) match(rule *compiledRule, base finding) (match, bool) {
 	switch status := &e.Pod.Status; rule.Source {
 	case SourceEvent:
-		if base.Kind != "" {
+		// An event's grace is time to recover, which a pod that was taken away cannot use.
+		if base.Kind != "" && (base.end != interrupted || rule.Grace == 0) {
 			return e.matchEvent(rule)
 		}
 	case SourceWaiting:
@@ -63,9 +64,19 @@ func (e *exam) match(rule *compiledRule, base finding) (match, bool) {
 			return match{detail: explain(status.Reason, status.Message), since: latest(base.since, e.stageStart())}, true
 		}
 	case SourceCondition:
-		return e.matchCondition(rule, base)
+		if base.end == notEnded || !isStageCondition(rule.Condition) {
+			return e.matchCondition(rule, base)
+		}
 	}
 	return match{}, false
+}
+
+// isStageCondition reports whether the condition says how far a pod has come,
+// and so nothing about why it ended.
+func isStageCondition(kind corev1.PodConditionType) bool {
+	return slices.Contains([]corev1.PodConditionType{
+		corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady,
+	}, kind)
 }
 
 func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {
@@ -122,7 +133,7 @@ func (e *exam) matchExit(rule *compiledRule) (match, bool) {
 		if s.State.Waiting != nil {
 			exit = s.LastTerminationState.Terminated
 		}
-		if exit == nil || exit.ExitCode == 0 || exit.Reason == reasonRestartingAll {
+		if exit == nil || !isFailure(exit) || isMadeUp(exit) || exit.Reason == reasonRestartingAll {
 			continue
 		}
 		chosen := rule.Container == s.Name || rule.Container == "" && e.counts(s.Name, init)

@@ -24,12 +24,14 @@ var (
 	timedOut        = phrases{"timeout", "timed out", "deadline exceeded", "deadlineexceeded", "failed to sync"}
 	registryTrouble = phrases{"too many requests", "toomanyrequests", "rate limit", "qps exceeded", "service unavailable",
 		"connection refused", "connection reset", "no such host"}
-	imageMissing = phrases{"not found", "notfound", "manifest unknown", "name unknown", "does not exist", "no match for platform",
+	imageStoreTrouble = phrases{"content digest", "content store", "parent snapshot", "extraction snapshot", "extract layer", "lease does not exist"}
+	imageMissing      = phrases{"not found", "notfound", "manifest unknown", "name unknown", "does not exist",
+		"no match for platform", "no image found in", "no matching manifest",
 		"denied", "unauthorized", "forbidden", "authentication required", "authorization failed", "no basic auth credentials"}
 	runtimeHook = phrases{"running hook", "prestart hook", "createruntime hook", "createcontainer hook"}
 	nodeTrouble = phrases{"nvidia", "cdi ", "device", "cgroup", "is reserved for", "already in use"}
-	badCommand  = phrases{"executable file", "exec: ", "exec format error", "no command specified",
-		"unable to find user", "unable to find group", "no users found"}
+	badSpec     = phrases{"executable file", "exec: ", "exec format error", "no command specified",
+		"unable to find user", "unable to find group", "no users found", "memory limit too low", "memory limit could be too low"}
 )
 
 func isMissingConfig(message string) bool {
@@ -40,10 +42,10 @@ func isMissingConfig(message string) bool {
 func pullBlame(message, image string) Blame {
 	var prose strings.Builder
 	prose.Grow(len(message) + 1)
-	refused := false
+	refused, tag := false, image[strings.LastIndexByte(image, ':')+1:]
 	for word := range strings.FieldsSeq(message) {
 		switch bare := strings.Trim(word, `\":,.()`); {
-		case bare == image || strings.Contains(word, "/"):
+		case bare == image || bare == tag || strings.Contains(word, "/"):
 			// References and URLs hold words of the user's choosing, such as "timeout".
 		case bare == "429" || len(bare) == 3 && bare >= "500" && bare <= "599":
 			return BlameInfrastructure
@@ -55,7 +57,7 @@ func pullBlame(message, image string) Blame {
 		}
 	}
 	switch message = strings.ToLower(prose.String()); {
-	case registryTrouble.in(message) || timedOut.in(message):
+	case registryTrouble.in(message) || imageStoreTrouble.in(message) || timedOut.in(message):
 		return BlameInfrastructure
 	case refused || imageMissing.in(message):
 		return BlameUser
@@ -81,7 +83,7 @@ func launchBlame(message string) Blame {
 	switch {
 	case runtimeHook.in(message): // first, since a hook's executable can be missing too
 		return BlameInfrastructure
-	case badCommand.in(message):
+	case badSpec.in(message):
 		return BlameUser
 	case nodeTrouble.in(message) || timedOut.in(message):
 		return BlameInfrastructure

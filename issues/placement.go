@@ -23,9 +23,9 @@ func (e *exam) unscheduled() finding {
 	detail := ""
 	switch {
 	case event != nil && isBindFailure(event):
-		return e.bindFailed(latest(since, firstSeen(event)), event.Message)
+		return e.bindFailed(e.bindingStart(since, firstSeen(event)), event.Message)
 	case refusal != nil && bindFailure.in(refusal.Message):
-		return e.bindFailed(since, refusal.Message)
+		return e.bindFailed(e.bindingStart(since, e.lastStatusWrite()), refusal.Message)
 	case refusal != nil:
 		detail = refusal.Message
 	case event != nil:
@@ -45,6 +45,15 @@ func (e *exam) bindFailed(since time.Time, detail string) finding {
 		e.problem(KindFailedAfterAllocation, ActionRetry, BlameInfrastructure, "could not be bound to its node", detail))
 }
 
+// bindingStart does not charge the wait for a node to the binding, nor let
+// failures that keep changing their wording put the deadline off for ever.
+func (e *exam) bindingStart(scheduling, failure time.Time) time.Time {
+	if scheduling.IsZero() {
+		return failure
+	}
+	return earliest(latest(scheduling, failure), scheduling.Add(e.grace.Scheduling))
+}
+
 // schedulingStart returns when the scheduler was first free to place the pod.
 func (e *exam) schedulingStart() time.Time {
 	created := e.Pod.CreationTimestamp.Time
@@ -60,20 +69,24 @@ func (e *exam) schedulingStart() time.Time {
 	}
 	since = time.Time{}
 	for i := range e.Events {
-		if event := &e.Events[i]; isAbout(event, e.Pod) && isSchedulingFailure(event) {
+		if event := &e.Events[i]; e.concerns(event) && isSchedulingFailure(event) {
 			since = earliest(since, firstSeen(event))
 		}
 	}
 	if !since.IsZero() {
 		return since
 	}
-	// The scheduler wrote its refusal after the gate was lifted.
+	return e.lastStatusWrite() // the scheduler wrote its refusal after the gate was lifted
+}
+
+func (e *exam) lastStatusWrite() time.Time {
+	var last time.Time
 	for _, entry := range e.Pod.ManagedFields {
 		if entry.Subresource == "status" && entry.Time != nil {
-			since = latest(since, entry.Time.Time)
+			last = latest(last, entry.Time.Time)
 		}
 	}
-	return since
+	return last
 }
 
 // bound judges a pod that has a node but no container statuses.

@@ -92,6 +92,13 @@ func unschedulable(d time.Duration) change {
 	return cond(corev1.PodScheduled, "False", "Unschedulable", "0/3 nodes are available", d)
 }
 
+// statusWritten is the server's record of a write to the status at t0+d.
+func statusWritten(d time.Duration) change {
+	return func(p *corev1.Pod) {
+		p.ManagedFields = []metav1.ManagedFieldsEntry{{Time: ptr.To(at(d + minute))}, {Subresource: "status", Time: ptr.To(at(d))}}
+	}
+}
+
 func marked(reason string, d time.Duration) change {
 	return cond(corev1.DisruptionTarget, "True", reason, "", d)
 }
@@ -122,6 +129,9 @@ func wait(reason, message string) corev1.ContainerState {
 func exit(code int32, reason, message string, d time.Duration) corev1.ContainerState {
 	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason, Message: message, FinishedAt: at(d)}}
 }
+
+// lost is what the kubelet makes up for a container that its runtime no longer has.
+var lost = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "ContainerStatusUnknown"}}
 
 // container sets the state of main, or adds another container.
 func container(name string, state corev1.ContainerState) change {

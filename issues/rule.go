@@ -26,18 +26,20 @@ type Source string
 // The sources. No rule sees a pod that has succeeded.
 const (
 	// SourceEvent is the events since the pod last made progress. They are not
-	// read while the pod is healthy.
+	// read while the pod is healthy, nor by a rule with a Grace once the pod has
+	// been disrupted or deleted.
 	SourceEvent Source = "event"
 	// SourceWaiting is the waiting state of a container.
 	SourceWaiting Source = "waiting"
-	// SourceExit is the non-zero exit of a container that is not running again,
-	// with its reason and termination message. The exits of a pod that was
-	// disrupted or deleted are not read.
+	// SourceExit is the non-zero or OOMKilled exit of a container that is not
+	// running again, with its reason and termination message. The exits of a pod
+	// that was disrupted or deleted are not read, nor is that of a lost container.
 	SourceExit Source = "exit"
 	// SourcePod is the pod's status.reason and status.message, if either is set.
 	SourcePod Source = "pod"
 	// SourceCondition is one of the pod's conditions. The PodScheduled of a gated
-	// pod matches only a rule whose Reason asks for it.
+	// pod matches only a rule whose Reason asks for it. The conditions that mark
+	// a pod's stages, from PodScheduled to Ready, are not read once it has ended.
 	SourceCondition Source = "condition"
 )
 
@@ -146,6 +148,9 @@ func compilePattern(pattern string) (*regexp.Regexp, error) {
 	case strings.ContainsRune(pattern, '\u00a0'):
 		// Pasted from a web page, it looks like a space and matches none.
 		return nil, errors.New(`the expression holds a no-break space; write a plain space, or \xa0`)
+	case strings.HasSuffix(pattern, "\n"):
+		// YAML's | and > add one, and few messages have it.
+		return nil, errors.New(`the expression ends in a line break; in YAML write |- or >-, or \n to match one`)
 	default:
 		return regexp.Compile(pattern)
 	}
@@ -169,7 +174,7 @@ func (r Rule) validateMatch() error {
 	case len(r.ExitCodes) > 0 && r.Source != SourceExit:
 		return fmt.Errorf("exitCodes do not apply to source %s", r.Source)
 	case slices.Contains(r.ExitCodes, 0) && !r.Invert:
-		return errors.New("exit code 0 never matches a rule")
+		return errors.New("exit code 0 is not a failure to match")
 	case !hasTest && r.Invert:
 		return errors.New("invert needs a reason, a message or exitCodes")
 	case !hasTest && r.Source == SourceEvent:

@@ -27,6 +27,16 @@ func TestRuleMatching(t *testing.T) {
 	noIP, creating := event("FailedCreatePodSandBox", "cni: no IP left", sec), waiting("ContainerCreating", "")
 	ofMain := noIP
 	ofMain.InvolvedObject.FieldPath = "spec.containers{main}"
+	failed, pullError := rule{Source: issues.SourceEvent, Reason: "Failed"}, event("Failed", "Failed to pull image", sec)
+	ofDebugger := pullError
+	ofDebugger.InvolvedObject.FieldPath = "spec.ephemeralContainers{debugger}"
+	repeated := func(reason string) corev1.Event {
+		e := event(reason, "", 0)
+		e.LastTimestamp = at(30 * sec)
+		return e
+	}
+	noRoom := rule{Source: issues.SourceCondition, Condition: corev1.PodScheduled, Status: "False", Grace: time.Hour}
+	unready := rule{Source: issues.SourceCondition, Condition: corev1.PodReady, Status: "False"}
 
 	for name, tc := range map[string]struct {
 		rule    rule
@@ -42,6 +52,8 @@ func TestRuleMatching(t *testing.T) {
 		"exit of a sidecar":         {exit42, running(sidecar(exit(42, "", "", 0), false, 0)), nil, false},
 		"exit of a named sidecar":   {rule{Source: issues.SourceExit, Container: "sidecar"}, running(sidecar(exit(42, "", "", 0), false, 0)), nil, true},
 		"exit of another container": {rule{Source: issues.SourceExit, Container: "b"}, exited(42, 0), nil, false},
+		"out of memory with exit 0": {rule{Source: issues.SourceExit, Reason: "OOMKilled"}, running(container("main", exit(0, "OOMKilled", "", 0))), nil, true},
+		"exit that was made up":     {not42, running(policy("OnFailure"), container("main", lost)), nil, false},
 		"inverted":                  {not42, exited(1, 0), nil, true},
 		"inverted, listed":          {not42, exited(42, 0), nil, false},
 		"inverted, exit 0":          {not42, running(container("b", exit(0, "", "", 0))), nil, false},
@@ -57,6 +69,11 @@ func TestRuleMatching(t *testing.T) {
 		"event with another message":   {sandbox, creating, events(event(noIP.Reason, "oops", sec)), false},
 		"event of a running pod":       {sandbox, running(), events(noIP), false},
 		"event before progress":        {sandbox, creating, events(noIP, event("Pulling", "", 2*sec)), false},
+		"event before another try":     {failed, waiting("ErrImagePull", ""), events(pullError, repeated("Pulling")), true},
+		"event before a restart":       {failed, exited(1, minute), events(pullError, repeated("Started")), false},
+		"event of a debugger":          {failed, exited(1, minute), events(ofDebugger), false},
+		"event behind a deletion":      {rule{Source: issues.SourceEvent, Reason: "Evicted"}, running(deleted(sec, 30)), events(event("Evicted", "", sec)), true},
+		"event's grace, deleted":       {rule{Source: issues.SourceEvent, Message: "IP", Grace: time.Hour}, waiting("ContainerCreating", "", deleted(sec, 30)), events(noIP), false},
 		"event of an earlier stage":    {sandbox, exited(1, minute, cond(corev1.PodInitialized, "True", "", "", 2*sec)), events(noIP), false},
 		"event of the named container": {rule{Source: issues.SourceEvent, Message: "IP", Container: "main"}, creating, events(ofMain), true},
 		"event of no container":        {rule{Source: issues.SourceEvent, Message: "IP", Container: "main"}, creating, events(noIP), false},
@@ -65,6 +82,10 @@ func TestRuleMatching(t *testing.T) {
 		"inverted, no pod reason":  {rule{Source: issues.SourcePod, Reason: "Evicted", Invert: true}, running(), nil, false},
 		"condition":                {rule{Source: issues.SourceCondition, Condition: "Sick"}, running(cond("Sick", "True", "", "", 0)), nil, true},
 		"condition, other status":  {rule{Source: issues.SourceCondition, Condition: "Sick"}, running(cond("Sick", "False", "", "", 0)), nil, false},
+		"unschedulable, deleted":   {noRoom, pending(unschedulable(0), deleted(sec, 0)), nil, false},
+		"unready":                  {unready, running(cond(corev1.PodReady, "False", "", "", 0)), nil, true},
+		"unready since it failed":  {unready, exited(1, 0, cond(corev1.PodReady, "False", "PodFailed", "", 0)), nil, false},
+		"condition of a disrupted": {rule{Source: issues.SourceCondition, Condition: corev1.DisruptionTarget}, preempted(0), nil, true},
 		"condition of a succeeded": {rule{Source: issues.SourceCondition, Condition: "Sick"}, exited(0, 0, cond("Sick", "True", "", "", 0)), nil, false},
 	} {
 		t.Run(name, func(t *testing.T) {

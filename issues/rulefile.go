@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -32,8 +33,8 @@ const (
 //	  blame: infrastructure
 //
 // The keys of a rule are the fields of [Rule] in lowerCamelCase, and grace is
-// written like "90s". An unknown or repeated key is an error, as is whatever
-// [New] would refuse. An error in a rule names that rule.
+// written like "90s". An unknown or repeated key is an error, as are an empty
+// value and whatever [New] would refuse. An error in a rule names that rule.
 func ReadRules(r io.Reader) ([]Rule, error) {
 	root, err := readDocument(r)
 	if err != nil {
@@ -151,7 +152,9 @@ func decodeFields(node *yaml.Node, fields map[string]decoder) error {
 			err = fmt.Errorf("unknown field; the fields are %v", slices.Sorted(maps.Keys(fields)))
 		case seen[key.Value]:
 			err = errors.New("given twice")
-		case value.Tag == "!!null":
+		case !strings.HasPrefix(value.ShortTag(), "!!"):
+			err = errors.New("YAML reads a leading ! as a tag; quote the value, or use invert")
+		case value.Tag == "!!null" || value.Kind == yaml.ScalarNode && value.Value == "":
 			err = errors.New("has no value") // an empty pattern would match everything
 		case value.Kind == yaml.MappingNode:
 			err = errors.New("cannot be a mapping")

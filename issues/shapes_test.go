@@ -59,25 +59,31 @@ func untimedShapes() map[string]untimed {
 		"never pull":                   {waiting("ErrImageNeverPull", ""), user(issues.KindBadImage)},
 		"the worse of two containers":  {waiting("ContainerCreating", "", container("b", wait("InvalidImageName", ""))), user(issues.KindBadImage)},
 
-		"exit 0":                     {exited(0, 0), fine},
-		"exit 1":                     {exited(1, 0), failed},
-		"exit 137":                   {exited(137, 0), failed},
-		"exit 1 beside a live peer":  {running(container("b", crash)), failed},
-		"init container failed":      {waiting("PodInitializing", "", initContainer("init", crash), phase(corev1.PodFailed)), failed},
-		"out of memory":              {ended(137, "OOMKilled", ""), user(issues.KindOutOfMemory)},
-		"out of memory with exit 0":  {ended(0, "OOMKilled", ""), user(issues.KindOutOfMemory)},
-		"missing executable":         {ended(128, "StartError", `exec: "trian": executable file not found in $PATH`), user(issues.KindFailedStarting)},
-		"device hook":                {ended(128, "ContainerCannotRun", "error running hook #0: nvidia-container-cli: device error"), infra(issues.KindFailedStarting)},
-		"unexplained start error":    {ended(128, "StartError", "oops"), unknown(issues.KindFailedStarting)},
-		"status unknown":             {ended(137, "ContainerStatusUnknown", ""), disrupted},
-		"status unknown, pod reason": {exited(137, 0, container("main", exit(137, "ContainerStatusUnknown", "", 0)), podReason("DeadlineExceeded", "")), user(issues.KindDeadlineExceeded)},
-		"status unknown, real exit":  {exited(1, 0, container("b", exit(137, "ContainerStatusUnknown", "", 0))), failed},
+		"exit 0":                            {exited(0, 0), fine},
+		"exit 1":                            {exited(1, 0), failed},
+		"exit 137":                          {exited(137, 0), failed},
+		"exit 1 beside a live peer":         {running(container("b", crash)), failed},
+		"init container failed":             {waiting("PodInitializing", "", initContainer("init", crash), phase(corev1.PodFailed)), failed},
+		"out of memory":                     {ended(137, "OOMKilled", ""), user(issues.KindOutOfMemory)},
+		"out of memory with exit 0":         {ended(0, "OOMKilled", ""), user(issues.KindOutOfMemory)},
+		"missing executable":                {ended(128, "StartError", `exec: "trian": executable file not found in $PATH`), user(issues.KindFailedStarting)},
+		"device hook":                       {ended(128, "ContainerCannotRun", "error running hook #0: nvidia-container-cli: device error"), infra(issues.KindFailedStarting)},
+		"unexplained start error":           {ended(128, "StartError", "oops"), unknown(issues.KindFailedStarting)},
+		"status unknown":                    {ended(137, "ContainerStatusUnknown", ""), disrupted},
+		"status unknown, pod reason":        {exited(137, 0, container("main", exit(137, "ContainerStatusUnknown", "", 0)), podReason("DeadlineExceeded", "")), user(issues.KindDeadlineExceeded)},
+		"node rebooted under containerd":    {ended(255, "Unknown", ""), disrupted},
+		"the workload's own exit 255":       {exited(255, 0), failed},
+		"failed with its container missing": {waiting("ContainerCreating", "", phase(corev1.PodFailed), restarted(1, lost)), disrupted},
+		"too little memory to start":        {ended(128, "StartError", "runc create failed: container init was OOM-killed (memory limit too low?)"), user(issues.KindFailedStarting)},
+		"status unknown, real exit":         {exited(1, 0, container("b", exit(137, "ContainerStatusUnknown", "", 0))), failed},
 
 		"fourth crash":                {running(policy("OnFailure"), container("main", wait("CrashLoopBackOff", "")), restarted(4, crash)), crashing.with(issues.ActionWait)},
 		"fifth crash":                 {running(policy("OnFailure"), container("main", wait("CrashLoopBackOff", "")), restarted(5, crash)), crashing},
 		"exit that will be restarted": {running(policy("OnFailure"), container("main", crash)), crashing.with(issues.ActionWait)},
 		"recovered from crashes":      {running(policy("OnFailure"), restarted(9, crash)), fine},
-		"fifth failed launch":         {waiting("RunContainerError", "", restarted(5, exit(128, "StartError", "", 1000*time.Hour))), crashing},
+		"fifth failed launch":         {waiting("RunContainerError", "", restarted(5, exit(128, "StartError", "exec format error", 1000*time.Hour))), crashing},
+		"fifth failed device hook":    {waiting("CrashLoopBackOff", "", restarted(5, exit(128, "StartError", "error running hook #0", 0))), infra(issues.KindCrashLoop)},
+		"reboot, to be restarted":     {running(policy("OnFailure"), container("main", exit(255, "Unknown", "", 0))), infra(issues.KindCrashLoop).with(issues.ActionWait)},
 		"sidecar fails at shutdown":   {exited(0, 0, sidecar(exit(143, "Error", "", sec), false, 0)), fine},
 		"sidecar crashes later":       {running(sidecar(wait("CrashLoopBackOff", ""), false, 9)), fine},
 		"sidecar never starts":        {waiting("PodInitializing", "", sidecar(wait("CrashLoopBackOff", ""), false, 5)), crashing},
@@ -86,18 +92,20 @@ func untimedShapes() map[string]untimed {
 		"all containers restarting":   {running(container("main", crash), cond(corev1.AllContainersRestarting, "True", "", "", 0)), fine},
 		"resize":                      {running(cond(corev1.PodResizePending, "True", "Infeasible", "", 0)), fine},
 
-		"evicted for pressure":           {exited(137, 0, podReason("Evicted", "The node was low on resource: ephemeral-storage.")), disrupted},
-		"evicted for a node condition":   {bound(podReason("Evicted", "Pod was rejected: The node had condition: [DiskPressure].")), disrupted},
-		"evicted with the condition":     {exited(137, 0, podReason("Evicted", "Usage of EmptyDir volume"), marked("TerminationByKubelet", 0)), disrupted},
-		"node shut down, exit 0":         {exited(0, 0, podReason("Terminated", ""), phase(corev1.PodSucceeded)), disrupted},
-		"legacy NodeLost":                {running(podReason("NodeLost", ""), phase(corev1.PodRunning)), infra(issues.KindNodeLost)},
-		"own deadline":                   {exited(137, 0, podReason("DeadlineExceeded", "")), user(issues.KindDeadlineExceeded)},
-		"unheard-of reason, exit 0":      {exited(0, 0, podReason("SomethingNew", "")), unknown(issues.KindDisrupted)},
-		"Failed in spite of exit 0":      {exited(0, 0, phase(corev1.PodFailed)), failed},
-		"sidecar's exit fails the phase": {exited(0, 0, sidecar(exit(1, "Error", "", sec), false, 0), phase(corev1.PodFailed)), fine},
-		"unheard-of rejection":           {bound(podReason("SomethingNew", "")), unknown(issues.KindRejected)},
-		"deadline with no start time":    {running(activeDeadline(1), func(p *corev1.Pod) { p.Status.StartTime = nil }), fine},
-		"finished within its deadline":   {exited(0, 0, activeDeadline(1)), fine},
+		"evicted for pressure":            {exited(137, 0, podReason("Evicted", "The node was low on resource: ephemeral-storage.")), disrupted},
+		"evicted for a node condition":    {bound(podReason("Evicted", "Pod was rejected: The node had condition: [DiskPressure].")), disrupted},
+		"evicted with the condition":      {exited(137, 0, podReason("Evicted", "Usage of EmptyDir volume"), marked("TerminationByKubelet", 0)), disrupted},
+		"node shut down, exit 0":          {exited(0, 0, podReason("Terminated", ""), phase(corev1.PodSucceeded)), disrupted},
+		"legacy NodeLost":                 {running(podReason("NodeLost", ""), phase(corev1.PodRunning)), infra(issues.KindNodeLost)},
+		"own deadline":                    {exited(137, 0, podReason("DeadlineExceeded", "")), user(issues.KindDeadlineExceeded)},
+		"unheard-of reason, exit 0":       {exited(0, 0, podReason("SomethingNew", "")), unknown(issues.KindDisrupted)},
+		"Failed in spite of exit 0":       {exited(0, 0, phase(corev1.PodFailed)), failed},
+		"sidecar's exit fails the phase":  {exited(0, 0, sidecar(exit(1, "Error", "", sec), false, 0), phase(corev1.PodFailed)), fine},
+		"unheard-of rejection":            {bound(podReason("SomethingNew", "")), unknown(issues.KindRejected)},
+		"deadline with no start time":     {running(activeDeadline(1), func(p *corev1.Pod) { p.Status.StartTime = nil }), fine},
+		"deadline passed after success":   {exited(0, 0, podReason("DeadlineExceeded", ""), phase(corev1.PodSucceeded)), fine},
+		"exit 0 when the deadline struck": {exited(0, 0, podReason("DeadlineExceeded", "")), user(issues.KindDeadlineExceeded)},
+		"finished within its deadline":    {exited(0, 0, activeDeadline(1)), fine},
 
 		"mark on a live pod":           {running(marked("PreemptionByScheduler", 0)), fine},
 		"mark withdrawn":               {exited(1, 0, cond(corev1.DisruptionTarget, "False", "", "", 0)), failed},
@@ -179,9 +187,9 @@ func TestHugeActiveDeadlineDoesNotOverflow(t *testing.T) {
 }
 
 func TestMessageGivesReasonAndCodeOnOneBoundedLine(t *testing.T) {
-	pod := exited(143, 0, container("main", exit(143, "OOMKilled", "\x1b[2J\n"+strings.Repeat("x", 9000), 0)))
+	pod := exited(143, 0, container("main", exit(143, "OOMKilled", "\x1b[2J\n"+strings.Repeat("x", 9000)+"\nMemoryError\n", 0)))
 	issue := issues.Classify(pod, nil, t0)
-	assert.Regexp(t, `^pod p ran out of memory: container main exited with code 143 \(OOMKilled\): \[2J x+…$`, issue.Message)
+	assert.Regexp(t, `^pod p ran out of memory: container main exited with code 143 \(OOMKilled\): \[2J x+…x+ MemoryError$`, issue.Message)
 	assert.Len(t, issue.Message, 512)
 	assert.Equal(t, "main", issue.Container)
 }

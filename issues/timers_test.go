@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/issues"
 )
@@ -77,13 +76,15 @@ func timedShapes() map[string]timed {
 			pending(cond(corev1.PodScheduled, "False", "Unschedulable", "1 node(s) didn't find available persistent volumes to bind", 0))),
 		"a lifted gate is dated by the first refusal": after(30*minute, unplaced, pending(ungated),
 			event("FailedScheduling", "b", 9*minute), event("FailedScheduling", "a", 0)),
-		"a lifted gate is dated by the scheduler's write": after(30*minute, unplaced, pending(ungated, func(p *corev1.Pod) {
-			p.ManagedFields = []metav1.ManagedFieldsEntry{{Time: ptr.To(at(minute))}, {Subresource: "status", Time: ptr.To(at(0))}}
-		})),
-		"volume bind failed": after(5*minute, unbound, pending(cond(corev1.PodScheduled, "False", "SchedulerError", volumeBind, 0))),
+		"a lifted gate is dated by the scheduler's write": after(30*minute, unplaced, pending(ungated, statusWritten(0))),
+		"bind failed after a long wait, no events": after(5*minute, unbound,
+			pending(cond(corev1.PodScheduled, "False", "SchedulerError", volumeBind, -20*minute), statusWritten(0))),
+		"ever new bind failures": after(35*minute, unbound, pending(unschedulable(0)), event("FailedScheduling", volumeBind, 34*minute)),
+		"volume bind failed":     after(5*minute, unbound, pending(cond(corev1.PodScheduled, "False", "SchedulerError", volumeBind, 0))),
 		"bind failed after a long wait": after(5*minute, unbound, pending(unschedulable(-20*minute)),
 			event("FailedScheduling", `running Bind plugin "DefaultBinder": refused`, 0)),
-		"YuniKorn could not bind":              after(5*minute, unbound, pending(), event("PodVolumesBindFailure", "no volume", 0)),
+		"YuniKorn could not bind": after(5*minute, unbound, pending(func(p *corev1.Pod) { p.CreationTimestamp = at(-20 * minute) }),
+			event("PodVolumesBindFailure", "no volume", 0)),
 		"silent kubelet":                       {bound(), nil, 5 * minute, starting, unbound},
 		"scheduler events are no sign of life": {bound(), events(event("Scheduled", "assigned", minute)), 5 * minute, starting, unbound},
 		"kubelet events are a sign of life":    silently(bound(), 0, event("Pulling", "", minute)),
@@ -94,6 +95,8 @@ func timedShapes() map[string]timed {
 		"sidecar never passes its probe": silently(waiting("PodInitializing", "", sidecar(run(0), false, 0)), 0),
 		"restarting all containers": silently(waiting("RestartingAllContainers", "",
 			restarted(9, exit(137, "RestartingAllContainers", "", time.Hour))), time.Hour),
+		"container lost after hours of work": silently(
+			waiting("ContainerCreating", "", restarted(1, lost), cond(corev1.ContainersReady, "False", "", "", 9*time.Hour)), 9*time.Hour),
 		"a neighbour's restarts do not reset the timer": silently(
 			waiting("ContainerCreating", "", container("b", run(9*minute)), restarted(2, exit(1, "", "", 8*minute))), 0),
 
@@ -116,10 +119,13 @@ func timedShapes() map[string]timed {
 			event("Failed", `Failed to pull image "example.com/other": not found`, sec)),
 		"alarming image name":   after(15*minute, pullFailed, waiting("ImagePullBackOff", `Back-off pulling image "example.com/denied:404"`)),
 		"reassuring image name": after(2*minute, badImage, waiting("ErrImagePull", "example.com/timeout:503: not found")),
-		"bad signature":         after(2*minute, badImage, waiting("SignatureValidationFailed", "")),
-		"registry unavailable":  after(15*minute, pullFailed, waiting("RegistryUnavailable", "")),
-		"image inspect error":   after(15*minute, pullFailed, waiting("ImageInspectError", "")),
-		"sidecar's image":       after(2*minute, badImage, waiting("PodInitializing", "", sidecar(wait("ErrImagePull", notFound), false, 0))),
+		"tag like a status code": after(2*minute, badImage, waiting("ErrImagePull", "reading manifest 503 in example.com/app: manifest unknown",
+			func(p *corev1.Pod) { p.Spec.Containers[0].Image = "example.com/app:503" })),
+		"no image for the platform": after(2*minute, badImage, waiting("ErrImagePull", "no image found in manifest list for architecture arm64")),
+		"bad signature":             after(2*minute, badImage, waiting("SignatureValidationFailed", "")),
+		"registry unavailable":      after(15*minute, pullFailed, waiting("RegistryUnavailable", "")),
+		"image inspect error":       after(15*minute, pullFailed, waiting("ImageInspectError", "")),
+		"sidecar's image":           after(2*minute, badImage, waiting("PodInitializing", "", sidecar(wait("ErrImagePull", notFound), false, 0))),
 
 		"config cache timeout":  after(15*minute, infra(issues.KindFailedStarting), waiting("CreateContainerConfigError", "failed to sync configmap cache: timed out")),
 		"config deadline":       after(15*minute, infra(issues.KindFailedStarting), waiting("CreateContainerConfigError", "context deadline exceeded")),
@@ -137,7 +143,9 @@ func timedShapes() map[string]timed {
 		"node lost, told by an event":      after(6*minute, infra(issues.KindNodeLost), running(readinessGate, nodeSilent(minute)), event("NodeNotReady", "", minute)),
 		"active deadline, dead kubelet":    {running(activeDeadline(600)), nil, 10 * minute, fine, user(issues.KindDeadlineExceeded)},
 	}
-	for _, message := range []string{"429 Too Many Requests", "toomanyrequests: denied for now", "502 Bad Gateway", "dial tcp: i/o timeout", "pull QPS exceeded", "oops"} {
+	for _, message := range []string{"429 Too Many Requests", "toomanyrequests: denied for now", "502 Bad Gateway", "dial tcp: i/o timeout", "pull QPS exceeded", "oops",
+		"code = NotFound desc = failed to extract layer sha256:1: failed to get reader from content store: content digest sha256:2: not found",
+		"code = NotFound desc = failed to prepare extraction snapshot: parent snapshot sha256:1 does not exist: not found"} {
 		for _, reason := range []string{"ErrImagePull", "ImagePullBackOff"} {
 			shapes[reason+" "+message] = after(15*minute, pullFailed, waiting(reason, message))
 		}

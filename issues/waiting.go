@@ -111,11 +111,13 @@ func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 
 // crashLoop takes the container's latest exit, which may be nil.
 func (e *exam) crashLoop(s *corev1.ContainerStatus, exit *corev1.ContainerStateTerminated) finding {
-	what, detail := "is crashing: container "+s.Name+" keeps exiting", ""
+	action, blame, what, detail := ActionFail, BlameUser, "container "+s.Name+" keeps exiting", ""
 	if exit != nil {
-		what, detail = "is crashing: "+describeExit(s.Name, exit), exit.Message
+		// Whose fault an exit is does not depend on the restart policy.
+		once := e.failedExit(s.Name, exit)
+		action, blame, what, detail = once.Action, once.Blame, describeExit(s.Name, exit), exit.Message
 	}
-	f := e.problem(KindCrashLoop, ActionFail, BlameUser, what, detail).in(s.Name)
+	f := e.problem(KindCrashLoop, action, blame, "is crashing: "+what, detail).in(s.Name)
 	if s.RestartCount < e.restarts {
 		f.Action = ActionWait
 	}
@@ -191,6 +193,10 @@ func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
 	since := e.stageStart()
 	if last := s.LastTerminationState.Terminated; last != nil {
 		since = latest(since, last.FinishedAt.Time)
+	}
+	// This dates the loss of a running container, which leaves no time of exit.
+	if unready := e.condition(corev1.ContainersReady, corev1.ConditionFalse); unready != nil {
+		since = latest(since, unready.LastTransitionTime.Time)
 	}
 	return since
 }
