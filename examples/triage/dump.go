@@ -13,11 +13,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const (
-	saveHint = "save it with kubectl get pods,events -o json"
-)
+const saveHint = "save it with kubectl get pods,events -o json"
 
-var tableHeader = regexp.MustCompile(`^(NAMESPACE|NAME|LAST SEEN) {2,}[A-Z]`)
+var (
+	tableHeader    = regexp.MustCompile(`^(NAMESPACE|NAME|LAST SEEN) {2,}[A-Z]`)
+	describeHeader = regexp.MustCompile(`^Name: {2,}\S+\s+Namespace: `)
+)
 
 // readDump reads any number of JSON values, then any number of YAML documents.
 func readDump(r io.Reader, inv *inventory) error {
@@ -53,6 +54,8 @@ func checkFormat(in *bufio.Reader) error {
 		return err
 	case tableHeader.Match(bytes.TrimSpace(head)):
 		return errors.New("the input is kubectl's table output; " + saveHint)
+	case describeHeader.Match(bytes.TrimSpace(head)):
+		return errors.New("the input is from kubectl describe; " + saveHint)
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		return errors.New("the input is compressed; pipe it through gunzip to -f -")
 	case bytes.IndexByte(head, 0) >= 0:

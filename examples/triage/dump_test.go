@@ -44,6 +44,7 @@ func TestEveryWayOfSavingGivesTheSameReport(t *testing.T) {
 		documents += "---\n" + string(document)
 	}
 	const others = `{"apiVersion":"v1","kind":"Service","metadata":{"name":"s"},"spec":{"containers":7},"status":"odd"},
+		{"apiVersion":"example.com/v1","kind":"Run","metadata":{"name":"r"},"status":{"startTime":"noon"},"items":3},
 		{"apiVersion":"example.com/v1","kind":"Pod","metadata":{"name":"impostor"}}`
 
 	for name, input := range map[string]string{
@@ -94,6 +95,10 @@ func TestUnreadableInputIsRefusedWithItsCause(t *testing.T) {
 		"empty":             {" \n", "the input is empty"},
 		"table":             {"NAME      READY   STATUS\ntrain-0   0/1     Error\n", "table output"},
 		"table of events":   {"LAST SEEN   TYPE   REASON\n", "table output"},
+		"description":       {"Name:         train-0\nNamespace:    ml\n", "kubectl describe"},
+		"snake_case":        {`[{"api_version": "v1", "kind": "Pod", "metadata": {"name": "p"}, "status": {"container_statuses": []}}]`, "snake_case"},
+		"array of numbers":  {"[1]", "not a Kubernetes object"},
+		"bad time":          {`[{"status": {"startTime": "noon"}, "kind": "Pod", "metadata": {"name": "p"}}]`, "noon"},
 		"table as JSON":     {`{"kind": "Table", "rows": []}`, "it is a table"},
 		"kubectl's message": {"No resources found in ml namespace.\n", "not a Kubernetes object"},
 		"server's error":    {`{"kind": "Status", "message": "pods is forbidden"}`, "pods is forbidden"},

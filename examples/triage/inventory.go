@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,19 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/podcache"
 )
 
 const maxObjects = 1_000_000
 
-// inventory holds as little of each pod and event as it takes to judge them.
+// inventory holds as little of each pod and event as it takes to judge them, as
+// protobuf: that is a fraction of the size, and free of pointers to collect.
 type inventory struct {
 	namespace string           // empty: all
 	scheme    *grouping.Scheme // nil: detect per pod
 
 	objects int
 	pods    map[podKey]*entry
-	events  map[podKey][]corev1.Event
+	events  map[podKey][]byte // each an EventList
 }
 
 type podKey struct {
@@ -38,27 +42,28 @@ func keyOf(namespace, name string, uid types.UID) podKey {
 
 // entry is a pod and the submission that it belongs to.
 type entry struct {
-	pod        *corev1.Pod
+	podKey
+	packed     []byte
 	scheme     string // empty if the pod is in no job
 	submission grouping.Submission
 	follower   bool
 }
 
 func newInventory() *inventory {
-	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]corev1.Event{}}
+	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}}
 }
 
 // addPod keeps the last of a pod that occurs twice.
 func (inv *inventory) addPod(pod *corev1.Pod) error {
-	if inv.namespace != "" && pod.Namespace != inv.namespace {
+	if !inv.covers(pod.Namespace) {
 		return nil
 	}
-	slim, err := slimPod(pod)
+	packed, err := pack(pod)
 	if err != nil {
 		return err
 	}
 	// Spark's driver decides the result, and replaces executors as it sees fit.
-	e := &entry{pod: slim, follower: pod.Labels["spark-role"] == "executor"}
+	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, packed: packed, follower: pod.Labels["spark-role"] == "executor"}
 	var scheme grouping.Scheme
 	if inv.scheme != nil {
 		scheme = *inv.scheme
@@ -68,36 +73,46 @@ func (inv *inventory) addPod(pod *corev1.Pod) error {
 	if submission, ok := scheme.Read(pod); ok {
 		e.scheme, e.submission = scheme.Name(), submission
 	}
-	inv.pods[podKey{pod.Namespace, pod.Name, pod.UID}] = e
+	inv.pods[e.podKey] = e
 	return inv.count()
 }
 
-func slimPod(pod *corev1.Pod) (*corev1.Pod, error) {
+func (inv *inventory) covers(namespace string) bool {
+	return inv.namespace == "" || namespace == inv.namespace
+}
+
+func pack(pod *corev1.Pod) ([]byte, error) {
 	trimmed, err := podcache.Trim(pod)
 	slim, ok := trimmed.(*corev1.Pod)
 	if !ok {
 		return nil, fmt.Errorf("trim pod %s: %w", pod.Name, err)
 	}
 	slim.Labels, slim.Annotations, slim.OwnerReferences = nil, nil, nil
-	return slim, nil
+	return slim.Marshal()
 }
 
 func (inv *inventory) addEvent(event corev1.Event) error {
 	ref := &event.InvolvedObject
-	if ref.Kind != "" && ref.Kind != "Pod" {
+	ref.Namespace = cmp.Or(ref.Namespace, event.Namespace)
+	if ref.Kind != "" && ref.Kind != "Pod" || ref.Namespace != "" && !inv.covers(ref.Namespace) {
 		return nil
 	}
-	if ref.Namespace == "" {
-		ref.Namespace = event.Namespace
-	}
 	event.ObjectMeta = metav1.ObjectMeta{CreationTimestamp: event.CreationTimestamp}
+	packed, err := (&corev1.EventList{Items: []corev1.Event{event}}).Marshal()
+	if err != nil {
+		return err
+	}
 	key := keyOf(ref.Namespace, ref.Name, ref.UID)
-	inv.events[key] = append(inv.events[key], event)
+	inv.events[key] = append(inv.events[key], packed...) // protobuf lists join end to end
 	return inv.count()
 }
 
-func (inv *inventory) eventsOf(pod *corev1.Pod) []corev1.Event {
-	return inv.events[keyOf(pod.Namespace, pod.Name, pod.UID)]
+// member unpacks a pod and its events.
+func (inv *inventory) member(e *entry) (issues.Member, error) {
+	var pod corev1.Pod
+	var events corev1.EventList
+	err := errors.Join(pod.Unmarshal(e.packed), events.Unmarshal(inv.events[keyOf(e.namespace, e.name, e.uid)]))
+	return issues.Member{Pod: &pod, Events: events.Items, Follower: e.follower}, err
 }
 
 func (inv *inventory) count() error {

@@ -11,8 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-
-	"github.com/podsteward/podsteward/issues"
 )
 
 const (
@@ -32,11 +30,11 @@ type jsonReader struct {
 
 var phases = []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed, corev1.PodUnknown}
 
-func (r *jsonReader) nestedList(data []byte) error {
+func (r *jsonReader) nestedList(items []byte, kind string) error {
 	if r.depth+1 >= maxListDepth {
 		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 	}
-	return (&jsonReader{inv: r.inv, decoder: json.NewDecoder(bytes.NewReader(data)), depth: r.depth + 1}).document()
+	return (&jsonReader{inv: r.inv, decoder: json.NewDecoder(bytes.NewReader(items)), depth: r.depth + 1}).itemsField(kind)
 }
 
 // document reads an object, a list, or a bare array of objects.
@@ -94,7 +92,7 @@ func (r *jsonReader) document() error {
 	if err != nil {
 		return err
 	}
-	return r.object(data, "")
+	return r.object(json.NewDecoder(bytes.NewReader(data)), "")
 }
 
 var errNotAnObject = errors.New("it is truncated, or is not a Kubernetes object; " + saveHint)
@@ -111,16 +109,11 @@ func (r *jsonReader) itemsField(kind string) error {
 
 // items reads to the end of an array. The kind is that of items that state none.
 func (r *jsonReader) items(kind string) error {
-	var item json.RawMessage
 	for n := 1; r.decoder.More(); n++ {
 		if r.limit != nil {
 			r.limit.reset()
 		}
-		err := r.decoder.Decode(&item)
-		if err == nil {
-			err = r.object(item, kind)
-		}
-		if err != nil {
+		if err := r.object(r.decoder, kind); err != nil {
 			return fmt.Errorf("item %d: %w", n, err)
 		}
 	}
@@ -128,41 +121,35 @@ func (r *jsonReader) items(kind string) error {
 	return err
 }
 
-// object takes in a pod, an event or a nested list, and passes over the rest.
-func (r *jsonReader) object(data []byte, listed string) error {
-	// Most objects are pods, so trying that first saves a pass.
-	var pod corev1.Pod
-	podErr := json.Unmarshal(data, &pod)
-	var header struct {
-		APIVersion, Kind                 string
-		InvolvedObject, Regarding, Items json.RawMessage
-	}
-	if header.APIVersion, header.Kind = pod.APIVersion, pod.Kind; pod.Kind != "Pod" && json.Unmarshal(data, &header) != nil {
+// object takes in the next value if it is a pod, an event or a nested list, and
+// passes over the rest, whose fields need not fit ours.
+func (r *jsonReader) object(from *json.Decoder, listed string) error {
+	var o object
+	err := from.Decode(&o)
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &mismatch) && mismatch.Field == "":
 		return errNotAnObject
+	case err != nil && mismatch == nil && o.Kind == "":
+		return err // decoding stopped before it told us what this is
 	}
 
-	switch kind := cmp.Or(header.Kind, listed); {
-	case header.Items != nil && strings.HasSuffix(kind, "List"):
-		return r.nestedList(data)
-	case strings.Contains(header.APIVersion, "/") && !strings.HasPrefix(header.APIVersion, eventsv1.GroupName+"/"):
+	switch kind := cmp.Or(o.Kind, listed); {
+	case o.Items != nil && strings.HasSuffix(kind, "List"):
+		return r.nestedList(o.Items, strings.TrimSuffix(kind, "List"))
+	case strings.Contains(o.APIVersion, "/") && !strings.HasPrefix(o.APIVersion, eventsv1.GroupName+"/"):
 		return nil // another group's, even if it is called Pod
-	case strings.EqualFold(kind, "Pod") || kind == "" && len(pod.Spec.Containers) > 0:
-		return r.pod(&pod, podErr)
-	case kind != "Event" && kind != "":
-		return nil
-	case header.Regarding != nil:
-		var event eventsv1.Event
-		if err := json.Unmarshal(data, &event); err != nil {
-			return fmt.Errorf("event %q is truncated or malformed: %w", pod.Name, err)
+	case strings.EqualFold(kind, "Pod") || kind == "" && len(o.Spec.Containers) > 0:
+		if o.SnakeCaseVersion != nil {
+			return errors.New("its keys are in snake_case, as from the Python client's to_dict; " + saveHint)
 		}
-		return r.inv.addEvent(issues.CoreEvent(&event))
-	case header.InvolvedObject != nil:
-		var event corev1.Event
-		if err := json.Unmarshal(data, &event); err != nil {
-			return fmt.Errorf("event %q is truncated or malformed: %w", pod.Name, err)
+		return r.pod(o.pod(), err)
+	case kind == "Event" || kind == "" && o.subject() != corev1.ObjectReference{}:
+		if err != nil {
+			return fmt.Errorf("event %q is truncated or malformed: %w", o.Name, err)
 		}
-		return r.inv.addEvent(event)
-	case kind == "" && pod.Name == "":
+		return r.inv.addEvent(o.event())
+	case kind == "" && o.Name == "":
 		return errors.New("it has no kind and no name: it is truncated, or is not from Kubernetes")
 	}
 	return nil

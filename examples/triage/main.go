@@ -113,7 +113,10 @@ func triage(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer
 		return err
 	}
 
-	report := judge(inv, classifier, opts.now)
+	report, err := judge(inv, classifier, opts.now)
+	if err != nil {
+		return err
+	}
 	if opts.output == "json" {
 		return report.writeJSON(stdout)
 	}

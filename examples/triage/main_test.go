@@ -76,6 +76,13 @@ func TestFlagsChangeTheJudgement(t *testing.T) {
 	assert.Len(t, got.Pods, 5)
 }
 
+func TestEveryEventOfAPodIsRead(t *testing.T) {
+	items := sampleItems(t)
+	other := strings.ReplaceAll(items[5], "FailedMount", "Scheduled")
+	dump := "[" + strings.Join(items[:5], ",") + "," + other + "," + items[5] + "," + other + "]"
+	assert.Equal(t, result{stdout: sample(t, "json.golden")}, piped(t, dump, "-n", "ml", "-o", "json"))
+}
+
 func TestSparkDriverDecides(t *testing.T) {
 	pod := func(role, phase string) string {
 		return `{"kind": "Pod", "status": {"phase": "` + phase + `"}, "metadata": {"name": "` + role +

@@ -52,7 +52,7 @@ func (r report) writeJSON(w io.Writer) error {
 	rows := 0
 	printPods := func(pods []podReport) {
 		for _, p := range pods {
-			printRow(out, rows, podRow{clean(p.pod.Namespace), clean(p.pod.Name), p.issue.Action, p.issue.Blame, p.issue.Kind, p.issue.Message})
+			printRow(out, rows, podRow{clean(p.namespace), clean(p.name), p.issue.Action, p.issue.Blame, p.issue.Kind, p.issue.Message})
 			rows++
 		}
 	}
@@ -93,7 +93,7 @@ func (r report) writeTree(w io.Writer) error {
 		out.line(0, "in no job: %s", countPods(len(r.unkeyed)))
 		for _, p := range r.unkeyed {
 			if p.issue.Kind != "" && p.issue.Kind != issues.KindStarting {
-				out.line(1, "%s/%s: %s", p.pod.Namespace, p.pod.Name, summary(p.issue, r.now))
+				out.line(1, "%s/%s: %s", p.namespace, p.name, summary(p.issue, r.now))
 				writeCause(out, 2, p.issue)
 			}
 		}

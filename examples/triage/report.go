@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -28,41 +29,36 @@ type podReport struct {
 	issue issues.Issue
 }
 
-func judge(inv *inventory, classifier *issues.Classifier, now time.Time) report {
+func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report, error) {
 	entries := slices.SortedFunc(maps.Values(inv.pods), func(a, b *entry) int {
-		return cmp.Or(compareSubmissions(a, b),
-			cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name), cmp.Compare(a.pod.UID, b.pod.UID))
+		return cmp.Or(compareSubmissions(a, b), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid))
 	})
-	pods := make([]podReport, len(entries))
-	for i, e := range entries {
-		pods[i] = podReport{e, classifier.Classify(e.pod, inv.eventsOf(e.pod), now)}
-	}
-
 	r := report{now: now}
-	for len(pods) > 0 {
-		n := 1
-		for n < len(pods) && compareSubmissions(pods[0].entry, pods[n].entry) == 0 {
-			n++
+	var pods []podReport
+	var members []issues.Member // of one submission at a time, since they are large
+	for i, e := range entries {
+		member, err := inv.member(e)
+		if err != nil {
+			return report{}, fmt.Errorf("unpack pod %s: %w", e.name, err)
 		}
-		if pods[0].scheme == "" {
-			r.unkeyed = pods[:n]
-		} else {
-			r.submissions = append(r.submissions, judgeSubmission(pods[:n], inv, classifier, now))
+		pod := podReport{e, classifier.Classify(member.Pod, member.Events, now)}
+		if e.scheme == "" {
+			r.unkeyed = append(r.unkeyed, pod)
+			continue
 		}
-		pods = pods[n:]
+		pods, members = append(pods, pod), append(members, member)
+		if i+1 == len(entries) || compareSubmissions(e, entries[i+1]) != 0 {
+			r.submissions = append(r.submissions, newSubmissionReport(pods, classifier.Judge(members, now)))
+			pods, members = nil, nil
+		}
 	}
-	return r
+	return r, nil
 }
 
-func judgeSubmission(pods []podReport, inv *inventory, classifier *issues.Classifier, now time.Time) submissionReport {
-	members := make([]issues.Member, len(pods))
-	for i, p := range pods {
-		members[i] = issues.Member{Pod: p.pod, Events: inv.eventsOf(p.pod), Follower: p.follower}
-	}
-	verdict := classifier.Judge(members, now)
+func newSubmissionReport(pods []podReport, verdict issues.Verdict) submissionReport {
 	s := submissionReport{pods: pods, succeeded: verdict.Succeeded, issue: verdict.Issue}
 	if verdict.Cause >= 0 {
-		s.cause = pods[verdict.Cause].pod.Name
+		s.cause = pods[verdict.Cause].name
 	}
 	return s
 }
