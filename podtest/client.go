@@ -3,12 +3,14 @@ package podtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	typedpolicyv1 "k8s.io/client-go/kubernetes/typed/policy/v1"
+	"k8s.io/client-go/rest"
 )
 
 // clientset is embedded under this name so that the field is not exported.
@@ -63,8 +65,8 @@ type policyClient struct {
 	client *Client
 }
 
-func (c policyClient) Evictions(namespace string) typedpolicyv1.EvictionInterface {
-	return evictionClient{c.client.CoreV1().Pods(namespace)}
+func (c policyClient) Evictions(string) typedpolicyv1.EvictionInterface {
+	return evictionClient{c.client.CoreV1()}
 }
 
 // call sends a request through the client's interceptors, and performs it under
@@ -75,8 +77,8 @@ func call[R any](ctx context.Context, c *Client, request Request, perform func()
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	if request.Namespace == "" && (request.Name != "" || request.Verb == "create") {
-		return none, errors.New("an empty namespace may not be set when a resource is created or named")
+	if err := checkPath(request); err != nil {
+		return none, err
 	}
 	mu := &c.cluster.mu
 	answered := false
@@ -105,6 +107,21 @@ func call[R any](ctx context.Context, c *Client, request Request, perform func()
 		return none, errors.New("podtest: an interceptor returned nil for a request that has not succeeded")
 	}
 	return result, nil
+}
+
+// checkPath refuses a request for which client-go would make no URL.
+func checkPath(r Request) error {
+	if r.Namespace == "" && (r.Name != "" || r.Verb == "create") {
+		return errors.New("an empty namespace may not be set when a resource is created or named")
+	}
+	if problems := rest.IsValidPathSegmentName(r.Namespace); len(problems) > 0 {
+		return fmt.Errorf("invalid namespace %q: %v", r.Namespace, problems)
+	}
+	nameInBody := r.Verb == "create" && r.Subresource == ""
+	if problems := rest.IsValidPathSegmentName(r.Name); len(problems) > 0 && !nameInBody {
+		return fmt.Errorf("invalid resource name %q: %v", r.Name, problems)
+	}
+	return nil
 }
 
 // do is call for a request that has no result.

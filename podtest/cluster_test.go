@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,13 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -89,21 +90,27 @@ func TestWhatIsNotModelledIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "may not be nil")
 }
 
-func TestLogsComeFromTheScript(t *testing.T) {
+func TestPolicyClientEvictsInTheEvictionsOwnNamespace(t *testing.T) {
 	f := newFixture(t, podtest.Options{})
 	f.create(newPod("p"))
-	require.NoError(t, f.Play(namespace, "p", podtest.Script{Logs: "one\ntwo\nthree\n"}))
-	for want, opts := range map[string]*corev1.PodLogOptions{
-		"one\ntwo\nthree\n": nil,
-		"two\nthree\n":      {TailLines: ptr.To[int64](2)},
-		"thr":               {TailLines: ptr.To[int64](1), LimitBytes: ptr.To[int64](3)},
-	} {
-		logs, err := f.pods.GetLogs("p", opts).DoRaw(t.Context())
-		require.NoError(t, err)
-		assert.Equal(t, want, string(logs))
-	}
-	_, err := f.pods.GetLogs("missing", nil).Stream(t.Context())
-	assert.True(t, apierrors.IsNotFound(err), err)
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "p"}}
+	require.ErrorContains(t, f.PolicyV1().Evictions(namespace).Evict(t.Context(), eviction), "empty namespace")
+	eviction.Namespace = namespace
+	require.NoError(t, f.PolicyV1().Evictions("").Evict(t.Context(), eviction))
+	require.NoError(t, f.tryCreate("p"))
+}
+
+// A failed require ends its goroutine, and its message must not drown in a later panic.
+func TestClusterOutlivesAnObserverThatExits(t *testing.T) {
+	f := newFixture(t, podtest.Options{Observe: func(c podtest.Change) {
+		if c.Old == nil {
+			runtime.Goexit()
+		}
+	}})
+	var wg sync.WaitGroup
+	wg.Go(func() { _ = f.tryCreate("p") })
+	wg.Wait()
+	f.delete("p")
 }
 
 func TestEventRecorderWorks(t *testing.T) {
@@ -122,6 +129,17 @@ func TestEventRecorderWorks(t *testing.T) {
 		require.Len(t, events.Items, 1)
 		assert.EqualValues(t, 2, events.Items[0].Count)
 	})
+}
+
+func TestPodsAreSelectedByHostNetwork(t *testing.T) {
+	f, pod := newFixture(t, podtest.Options{}), newPod("host")
+	pod.Spec.HostNetwork = true
+	f.create(pod)
+	f.create(newPod("plain"))
+	list, err := f.pods.List(t.Context(), metav1.ListOptions{FieldSelector: "spec.hostNetwork=false"})
+	require.NoError(t, err)
+	require.Len(t, list.Items, 1)
+	assert.Equal(t, "plain", list.Items[0].Name)
 }
 
 func TestOldestUnfinishedListExpires(t *testing.T) {

@@ -34,6 +34,9 @@ func prepareConfigMap(cm, old *corev1.ConfigMap, _ string) (errs field.ErrorList
 	}
 	for key, value := range cm.BinaryData {
 		add(key, len(value))
+		if _, twice := cm.Data[key]; twice {
+			errs = append(errs, field.Invalid(path.Key(key), key, "is also a key of binaryData"))
+		}
 	}
 	if size > maxConfigMapBytes {
 		errs = append(errs, field.TooLong(path, "", maxConfigMapBytes))

@@ -36,8 +36,6 @@ var eventKind = &kind[*corev1.Event]{
 }
 
 func prepareEvent(event, _ *corev1.Event, _ string) field.ErrorList {
-	event.FirstTimestamp = stamp(event.FirstTimestamp.Time)
-	event.LastTimestamp = stamp(event.LastTimestamp.Time)
 	about := event.InvolvedObject.Namespace
 	if event.EventTime.IsZero() && cmp.Or(about, metav1.NamespaceDefault) != event.Namespace {
 		return field.ErrorList{field.Invalid(field.NewPath("involvedObject", "namespace"), about, "does not match event.namespace")}

@@ -63,7 +63,7 @@ func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 		t.started = true
 		k.start(t, now)
 	}
-	if !t.fateAt.IsZero() && !now.Before(t.fateAt) {
+	for !t.fateAt.IsZero() && !now.Before(t.fateAt) {
 		t.fateAt = time.Time{}
 		if err := k.meetFate(t, now); err != nil || t.pod == nil {
 			return next, err
@@ -119,7 +119,14 @@ func (k *kubelet) wait(t *task) {
 }
 
 func (k *kubelet) meetFate(t *task, now time.Time) error {
-	switch s := t.script; s.Fate {
+	s := t.script
+	if !hasStatuses(t.pod) { // A client has overwritten them.
+		k.report(t, func(pod *corev1.Pod) {
+			createContainers(pod)
+			startContainers(pod, s.Container, nil)
+		})
+	}
+	switch s.Fate {
 	case Exits:
 		k.report(t, func(pod *corev1.Pod) {
 			for _, c := range targets(pod, s.Container) {
@@ -145,9 +152,6 @@ func (k *kubelet) meetFate(t *task, now time.Time) error {
 // crashOrRestart takes a crash loop half a turn further, and says how long that lasts.
 func (k *kubelet) crashOrRestart(t *task) time.Duration {
 	s := t.script
-	if !hasStatuses(t.pod) { // A client has overwritten them.
-		k.report(t, createContainers)
-	}
 	first := targets(t.pod, s.Container)[0]
 	if isWaiting(*first) {
 		k.report(t, func(pod *corev1.Pod) {

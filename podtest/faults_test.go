@@ -57,6 +57,19 @@ func TestLagDelaysOnlyThatClientsInformers(t *testing.T) {
 	})
 }
 
+func TestLagMayOutlastAWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, podtest.Options{})
+		store := inform(t, f.Cluster)
+		f.SetLag(time.Hour) // An informer renews its watch every 5 to 10 minutes.
+		f.create(newPod("p"))
+		pass(time.Hour - time.Millisecond)
+		assert.Empty(t, store.List())
+		pass(time.Millisecond)
+		assert.Len(t, store.List(), 1)
+	})
+}
+
 func TestInformerRecoversFromADroppedWatch(t *testing.T) {
 	for name, tc := range map[string]struct {
 		how          podtest.Drop

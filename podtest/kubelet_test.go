@@ -286,6 +286,36 @@ func TestPlayActsAtOnceWithoutRun(t *testing.T) {
 	})
 }
 
+func TestNodeThatIsBackCatchesUpWithoutRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, podtest.Options{})
+		f.create(newPod("p"))
+		require.NoError(t, f.Play(namespace, "p", podtest.Script{Fate: podtest.CrashLoops}))
+		require.NoError(t, f.SetNodeDown("node-1", true))
+		pass(time.Minute)
+		require.NoError(t, f.SetNodeDown("node-1", false))
+		assert.Equal(t, "Running main=CrashLoopBackOff", shape(f.after(0, "p")))
+	})
+}
+
+func TestFateSurvivesAnOverwrittenStatus(t *testing.T) {
+	for want, script := range map[string]podtest.Script{
+		"Failed main=Error/3":           {After: time.Minute, ExitCode: 3},
+		"Failed Evicted main=Error/137": {After: time.Minute, Fate: podtest.Killed},
+		"Running main=CrashLoopBackOff": {After: time.Minute, Fate: podtest.CrashLoops},
+	} {
+		bubble(t, want, func(t *testing.T) {
+			f := running(t, script)
+			f.create(newPod("p"))
+			pod := f.after(0, "p")
+			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
+			_, err := f.pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+			require.NoError(t, err)
+			assert.Equal(t, want, shape(f.after(time.Minute, "p")))
+		})
+	}
+}
+
 func TestInvalidScriptIsRefused(t *testing.T) {
 	f := newFixture(t, podtest.Options{Kubelet: func(*corev1.Pod) podtest.Script { return podtest.Script{Container: "typo"} }})
 	f.create(newPod("p"))

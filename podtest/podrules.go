@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -20,6 +21,7 @@ var podKind = &kind[*corev1.Pod]{
 	resource: "pods",
 	empty:    func() *corev1.Pod { return &corev1.Pod{} },
 	fields: map[string]func(*corev1.Pod) string{
+		"spec.hostNetwork":         func(p *corev1.Pod) string { return strconv.FormatBool(p.Spec.HostNetwork) },
 		"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
 		"spec.restartPolicy":       func(p *corev1.Pod) string { return string(p.Spec.RestartPolicy) },
 		"spec.schedulerName":       func(p *corev1.Pod) string { return p.Spec.SchedulerName },
@@ -48,7 +50,7 @@ func preparePod(pod, old *corev1.Pod, subresource string) field.ErrorList {
 	if subresource == "status" {
 		pod.Spec, pod.OwnerReferences = old.Spec, old.OwnerReferences
 		pod.DeletionTimestamp = old.DeletionTimestamp
-		return roundTrip(&pod.Status)
+		return nil
 	}
 	defaultSpec(&pod.Spec)
 	errs := validateSpec(&pod.Spec)
@@ -66,19 +68,6 @@ func preparePod(pod, old *corev1.Pod, subresource string) field.ErrorList {
 		errs = append(errs, validateSpecChange(pod.Spec.DeepCopy(), &old.Spec)...)
 	}
 	return errs
-}
-
-// roundTrip leaves of a status what the wire would: times in whole seconds.
-func roundTrip(status *corev1.PodStatus) field.ErrorList {
-	data, err := status.Marshal()
-	if err == nil {
-		*status = corev1.PodStatus{}
-		err = status.Unmarshal(data)
-	}
-	if err != nil {
-		return field.ErrorList{field.InternalError(field.NewPath("status"), err)}
-	}
-	return nil
 }
 
 func defaultSpec(spec *corev1.PodSpec) {
@@ -143,6 +132,14 @@ func validateSpecChange(spec, old *corev1.PodSpec) field.ErrorList {
 	}
 	for i := range min(len(spec.InitContainers), len(old.InitContainers)) {
 		spec.InitContainers[i].Image = old.InitContainers[i].Image
+	}
+	if ptr.Deref(spec.ActiveDeadlineSeconds, math.MaxInt64) > ptr.Deref(old.ActiveDeadlineSeconds, math.MaxInt64) {
+		return field.ErrorList{field.Forbidden(specPath.Child("activeDeadlineSeconds"), "may not be raised or removed")}
+	}
+	for i := range old.Tolerations {
+		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&old.Tolerations[i]) }) {
+			return field.ErrorList{field.Forbidden(specPath.Child("tolerations"), "an existing toleration may change only its tolerationSeconds")}
+		}
 	}
 	spec.ActiveDeadlineSeconds, spec.Tolerations = old.ActiveDeadlineSeconds, old.Tolerations
 	isNew := func(gate corev1.PodSchedulingGate) bool { return !slices.Contains(old.SchedulingGates, gate) }

@@ -3,9 +3,6 @@ package podtest
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -13,10 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	restfake "k8s.io/client-go/rest/fake"
 )
 
 type podClient struct {
@@ -90,54 +84,14 @@ func (c podClient) Evict(ctx context.Context, eviction *policyv1beta1.Eviction) 
 	return c.EvictV1beta1(ctx, eviction)
 }
 
-type evictionClient struct{ pods typedcorev1.PodInterface }
+// evictionClient takes the namespace from the eviction, as client-go's does.
+type evictionClient struct{ core typedcorev1.PodsGetter }
 
 func (c evictionClient) Evict(ctx context.Context, eviction *policyv1.Eviction) error {
-	return c.pods.EvictV1(ctx, eviction)
-}
-
-// GetLogs serves the Logs of the pod's script.
-func (c podClient) GetLogs(name string, opts *corev1.PodLogOptions) *rest.Request {
-	opts = opts.DeepCopy()
-	serve := func(r *http.Request) (*http.Response, error) {
-		logs, err := call(r.Context(), c.client, c.request("get", name, "log"), func() (string, error) {
-			pod, err := c.table.get(c.namespace, name)
-			if err != nil {
-				return "", err
-			}
-			return c.client.cluster.kubelet.tasks[pod.UID].script.Logs, nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(clipLogs(logs, opts)))}, nil
+	if eviction == nil {
+		return errNoObject
 	}
-	client := &restfake.RESTClient{
-		Client:               restfake.CreateHTTPClient(serve),
-		NegotiatedSerializer: scheme.Codecs.WithoutConversion(),
-		GroupVersion:         corev1.SchemeGroupVersion,
-		VersionedAPIPath:     "/api/v1",
-	}
-	return client.Get().Namespace(c.namespace).Resource("pods").Name(name).SubResource("log")
-}
-
-func clipLogs(logs string, opts *corev1.PodLogOptions) string {
-	if opts == nil {
-		return logs
-	}
-	if opts.TailLines != nil {
-		var lines int64
-		for range strings.Lines(logs) {
-			lines++
-		}
-		for ; lines > max(*opts.TailLines, 0); lines-- {
-			_, logs, _ = strings.Cut(logs, "\n")
-		}
-	}
-	if opts.LimitBytes != nil {
-		logs = logs[:min(int64(len(logs)), max(*opts.LimitBytes, 0))]
-	}
-	return logs
+	return c.core.Pods(eviction.Namespace).EvictV1(ctx, eviction)
 }
 
 func (podClient) Apply(context.Context, *applycorev1.PodApplyConfiguration, metav1.ApplyOptions) (*corev1.Pod, error) {

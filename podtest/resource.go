@@ -53,6 +53,7 @@ func (r resourceClient[T]) send(ctx context.Context, verb string, w write, obj T
 	sent := obj.DeepCopy()
 	request := r.request(verb, sent.GetName(), w.subresource)
 	request.Object = sent
+	// Copied again because encoding writes to quantities, and interceptors may be reading.
 	return r.object(ctx, request, func() (T, error) { return perform(w, sent.DeepCopy()) })
 }
 

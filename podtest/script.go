@@ -31,7 +31,7 @@ type Script struct {
 	// WillNotStop leaves a deleted pod Terminating until it is forced.
 	WillNotStop bool
 
-	// Logs is what GetLogs returns, for any container.
+	// Logs is what GetLogs returns, for any container that has run.
 	Logs string
 }
 
@@ -76,14 +76,13 @@ const (
 var defaultScript = Script{After: 500 * time.Millisecond}
 
 func (s Script) validate(pod *corev1.Pod) error {
-	named := func(c corev1.Container) bool { return c.Name == s.Container }
 	var problem string
 	switch {
 	case s.Fate < Exits || s.Fate > Manual:
 		problem = fmt.Sprintf("unknown fate %d", s.Fate)
 	case s.After < 0 || s.StopAfter < 0:
 		problem = "a duration is negative"
-	case s.Container != "" && !slices.ContainsFunc(pod.Spec.Containers, named) && !slices.ContainsFunc(pod.Spec.InitContainers, named):
+	case s.Container != "" && !hasContainer(pod, s.Container):
 		problem = fmt.Sprintf("the pod has no container %q", s.Container)
 	case s.Fate == Unschedulable && pod.Spec.NodeName != "":
 		problem = "a pod that has a node cannot be unschedulable"
@@ -93,4 +92,9 @@ func (s Script) validate(pod *corev1.Pod) error {
 		return nil
 	}
 	return fmt.Errorf("podtest: script for pod %s/%s: %s", pod.Namespace, pod.Name, problem)
+}
+
+func hasContainer(pod *corev1.Pod, name string) bool {
+	named := func(c corev1.Container) bool { return c.Name == name }
+	return slices.ContainsFunc(pod.Spec.Containers, named) || slices.ContainsFunc(pod.Spec.InitContainers, named)
 }

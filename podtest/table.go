@@ -2,6 +2,7 @@ package podtest
 
 import (
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,8 @@ type object[T any] interface {
 	metav1.Object
 	runtime.Object
 	DeepCopy() T
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
 }
 
 // kind is what differs between the modelled resources.
@@ -71,6 +74,7 @@ type term struct {
 // revision is one write. As in Change, old or obj may be nil.
 type revision[T any] struct {
 	version  uint64
+	at       time.Time
 	old, obj T
 }
 
@@ -112,7 +116,7 @@ func (t *table[T]) commit(client string, old, obj T) {
 		t.store(old, obj)
 	}
 
-	rev := revision[T]{c.version, old, obj}
+	rev := revision[T]{c.version, time.Now(), old, obj}
 	if len(t.history) == c.history {
 		t.forgotten = t.history[0].version
 		shift(&t.history)
@@ -121,11 +125,12 @@ func (t *table[T]) commit(client string, old, obj T) {
 	for _, w := range t.watchers {
 		w.offer(rev)
 	}
+	if t.committed != nil {
+		// Deferred, because an observer that fails its test does not return.
+		defer t.committed(old, obj)
+	}
 	if c.observe != nil {
 		c.observe(change)
-	}
-	if t.committed != nil {
-		t.committed(old, obj)
 	}
 }
 

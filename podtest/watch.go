@@ -33,7 +33,7 @@ type delivery[T any] struct {
 	eventType watch.EventType
 	obj       T
 	version   uint64
-	queued    time.Time
+	written   time.Time // lag counts from here, so a renewed watch does not restart it
 }
 
 // signal wakes a goroutine without ever blocking the sender. A nil one does nothing.
@@ -83,7 +83,7 @@ func (t *table[T]) watch(ctx context.Context, client *Client, namespace string, 
 	switch {
 	case from == 0:
 		for _, obj := range t.find(sel) {
-			w.push(watch.Added, obj, 0)
+			w.push(delivery[T]{watch.Added, obj, 0, time.Now()})
 		}
 	case from < t.forgotten:
 		w.drop(Expired)
@@ -105,16 +105,16 @@ func (w *watcher[T]) offer(rev revision[T]) {
 	}
 	switch was, is := w.selector.matches(rev.old), w.selector.matches(rev.obj); {
 	case was && is:
-		w.push(watch.Modified, rev.obj, rev.version)
+		w.push(delivery[T]{watch.Modified, rev.obj, rev.version, rev.at})
 	case is:
-		w.push(watch.Added, rev.obj, rev.version)
+		w.push(delivery[T]{watch.Added, rev.obj, rev.version, rev.at})
 	case was:
-		w.push(watch.Deleted, rev.old, rev.version)
+		w.push(delivery[T]{watch.Deleted, rev.old, rev.version, rev.at})
 	}
 }
 
-func (w *watcher[T]) push(eventType watch.EventType, obj T, version uint64) {
-	w.queue = append(w.queue, delivery[T]{eventType, obj, version, time.Now()})
+func (w *watcher[T]) push(d delivery[T]) {
+	w.queue = append(w.queue, d)
 	w.wake.notify()
 }
 
@@ -159,7 +159,7 @@ func (w *watcher[T]) next() (event watch.Event, due time.Time) {
 		return event, due
 	}
 	head := w.queue[0]
-	if due = head.queued.Add(w.client.lag); due.After(time.Now()) {
+	if due = head.written.Add(w.client.lag); due.After(time.Now()) {
 		return event, due
 	}
 	shift(&w.queue)

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -30,19 +33,28 @@ type write struct {
 // stamp cuts a time to whole seconds, as the wire format does.
 func stamp(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
 
-// locate puts obj in the request's namespace, unless it names another.
-func (w write) locate(obj metav1.Object) error {
-	if namespace := obj.GetNamespace(); namespace != "" && namespace != w.namespace {
-		return apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+// receive returns a copy of sent in the request's namespace, with only what the
+// wire would keep: no empty maps or slices, no TypeMeta, times in whole seconds.
+func (t *table[T]) receive(w write, sent T) (T, error) {
+	obj := t.kind.empty()
+	if namespace := sent.GetNamespace(); namespace != "" && namespace != w.namespace {
+		return obj, apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+	}
+	data, err := sent.Marshal()
+	if err == nil {
+		err = obj.Unmarshal(data)
+	}
+	if err != nil {
+		return obj, apierrors.NewBadRequest(err.Error())
 	}
 	obj.SetNamespace(w.namespace)
-	return nil
+	return obj, nil
 }
 
-// create takes over obj and stores it.
-func (t *table[T]) create(w write, obj T) (T, error) {
+func (t *table[T]) create(w write, sent T) (T, error) {
 	var none T
-	if err := w.locate(obj); err != nil {
+	obj, err := t.receive(w, sent)
+	if err != nil {
 		return none, err
 	}
 	t.cluster.serial++
@@ -50,13 +62,13 @@ func (t *table[T]) create(w write, obj T) (T, error) {
 	if prefix := obj.GetGenerateName(); obj.GetName() == "" && prefix != "" {
 		obj.SetName(fmt.Sprintf("%.58s%05x", prefix, serial%(1<<20)))
 	}
-	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	obj.SetUID(types.UID(fmt.Sprintf("00000000-0000-4000-8000-%012x", serial)))
 	obj.SetCreationTimestamp(stamp(time.Now()))
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
 
 	errs := apivalidation.ValidateObjectMetaAccessor(obj, true, apivalidation.NameIsDNSSubdomain, metadataPath)
+	errs = append(errs, validateFinalizerDomains(obj)...)
 	if errs = append(errs, t.kind.prepare(obj, none, "")...); len(errs) > 0 {
 		return none, t.kind.invalid(obj.GetName(), errs)
 	}
@@ -82,7 +94,7 @@ func (t *table[T]) create(w write, obj T) (T, error) {
 	return obj, nil
 }
 
-// update takes over obj and stores it in place of the object with its name.
+// update stores obj in place of the object with its name.
 func (t *table[T]) update(w write, obj T) (T, error) {
 	var none T
 	old, err := t.get(w.namespace, obj.GetName())
@@ -145,9 +157,10 @@ func (t *table[T]) applyPatch(doc []byte, patchType types.PatchType, patch []byt
 }
 
 // replace is the second half of an update or a patch.
-func (t *table[T]) replace(w write, old, obj T) (T, error) {
+func (t *table[T]) replace(w write, old, sent T) (T, error) {
 	var none T
-	if err := w.locate(obj); err != nil {
+	obj, err := t.receive(w, sent)
+	if err != nil {
 		return none, err
 	}
 	if version := obj.GetResourceVersion(); version != "" && version != old.GetResourceVersion() {
@@ -155,10 +168,10 @@ func (t *table[T]) replace(w write, old, obj T) (T, error) {
 			errors.New("the object has been modified; please apply your changes to the latest version and try again"))
 	}
 	keepSystemFields(obj, old)
-	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	errs := t.kind.prepare(obj, old, w.subresource)
 	errs = append(errs, apivalidation.ValidateObjectMetaAccessorUpdate(obj, old, metadataPath)...)
 	errs = append(errs, apivalidation.ValidateFinalizers(obj.GetFinalizers(), metadataPath.Child("finalizers"))...)
+	errs = append(errs, validateFinalizerDomains(obj)...)
 	switch {
 	case len(errs) > 0:
 		return none, t.kind.invalid(obj.GetName(), errs)
@@ -169,6 +182,17 @@ func (t *table[T]) replace(w write, old, obj T) (T, error) {
 		t.commit(w.client, old, obj)
 	}
 	return obj, nil
+}
+
+// validateFinalizerDomains is a rule of the core API that custom resources lack.
+func validateFinalizerDomains(obj metav1.Object) (errs field.ErrorList) {
+	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	for i, name := range obj.GetFinalizers() {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+			errs = append(errs, field.Invalid(metadataPath.Child("finalizers").Index(i), name, `needs a domain, as in "example.com/name"`))
+		}
+	}
+	return errs
 }
 
 func keepSystemFields(obj, old metav1.Object) {
