@@ -107,11 +107,12 @@ func (inv *inventory) addEvent(event corev1.Event) error {
 	return inv.count()
 }
 
-// member unpacks a pod and its events.
-func (inv *inventory) member(e *entry) (issues.Member, error) {
+// unpack returns a pod and its events, once: a huge submission has no room for both forms.
+func (inv *inventory) unpack(e *entry) (issues.Member, error) {
 	var pod corev1.Pod
 	var events corev1.EventList
 	err := errors.Join(pod.Unmarshal(e.packed), events.Unmarshal(inv.events[keyOf(e.namespace, e.name, e.uid)]))
+	e.packed = nil
 	return issues.Member{Pod: &pod, Events: events.Items, Follower: e.follower}, err
 }
 

@@ -37,7 +37,7 @@ func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report
 	var pods []podReport
 	var members []issues.Member // of one submission at a time, since they are large
 	for i, e := range entries {
-		member, err := inv.member(e)
+		member, err := inv.unpack(e)
 		if err != nil {
 			return report{}, fmt.Errorf("unpack pod %s: %w", e.name, err)
 		}
