@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,13 +29,16 @@ const (
 var identity = grouping.OwnerScheme()
 
 // specOf says what a GangJob runs.
-func specOf(gang *v1alpha1.GangJob, services client.Writer) podsteward.Spec {
+func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 	owner := metav1.NewControllerRef(gang, v1alpha1.Kind)
 	return podsteward.Spec{
 		Members:  1 + int(gang.Spec.Workers),
 		Deciders: []int{driver},
 		Owner:    owner,
 		Pod: func(_ context.Context, member podsteward.Member) (*corev1.Pod, error) {
+			if gang.Spec.TemplateError != "" {
+				return nil, errors.New(gang.Spec.TemplateError)
+			}
 			return podOf(gang, member), nil
 		},
 		Prepare: func(ctx context.Context, submission grouping.Submission) error {
@@ -51,6 +56,7 @@ func specOf(gang *v1alpha1.GangJob, services client.Writer) podsteward.Spec {
 func podOf(gang *v1alpha1.GangJob, member podsteward.Member) *corev1.Pod {
 	template := gang.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace = gang.Namespace
 	pod.Spec.Hostname, pod.Spec.Subdomain = member.PodName(), serviceName(member.Submission)
 
 	role, driverMember := "worker", member
@@ -76,11 +82,11 @@ func podOf(gang *v1alpha1.GangJob, member podsteward.Member) *corev1.Pod {
 // serviceName differs for each attempt, so that no cached DNS answer leads to an earlier one.
 func serviceName(submission grouping.Submission) string { return "gang-" + submission.ID }
 
-// +kubebuilder:rbac:groups="",resources=services,verbs=create
+// +kubebuilder:rbac:groups="",resources=services,verbs=get;create
 
 // createService gives the submission's pods their DNS names. The stamp is how
 // the Steward finds the Service to remove it.
-func createService(ctx context.Context, services client.Writer, submission grouping.Submission, owner metav1.OwnerReference) error {
+func createService(ctx context.Context, services client.Client, submission grouping.Submission, owner metav1.OwnerReference) error {
 	service := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: serviceName(submission), OwnerReferences: []metav1.OwnerReference{owner}},
 		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true},
@@ -89,6 +95,10 @@ func createService(ctx context.Context, services client.Writer, submission group
 		return err
 	}
 	service.Spec.Selector = service.Labels
+	// Look first: quota counts, or refuses, even the create of a Service that exists.
+	if err := services.Get(ctx, client.ObjectKeyFromObject(service), &corev1.Service{}); !apierrors.IsNotFound(err) {
+		return err
+	}
 	return client.IgnoreAlreadyExists(services.Create(ctx, service))
 }
 

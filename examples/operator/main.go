@@ -99,6 +99,8 @@ func newManager(s settings) (ctrl.Manager, error) {
 		Scheme:  types,
 		Cache:   cache.Options{ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: ourPods, Transform: podcache.Trim}}},
 		Metrics: metricsserver.Options{BindAddress: s.metricsAddress},
+		// A cached read would start an informer on every Service in the cluster.
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Service{}}}},
 
 		LeaderElection:                s.leaderElect,
 		LeaderElectionID:              operatorName,

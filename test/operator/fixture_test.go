@@ -62,11 +62,10 @@ func install(t *testing.T) realcluster.Access {
 	installOnce.Do(func() {
 		admin := session{t: t, namespace: "gangjob-system"}
 		admin.kubectl("apply", "-f", config("crd"), "-f", config("rbac"))
-		admin.kubectl("wait", "--for=condition=Established", "crd/gangjobs.example.podsteward.dev")
-		require.Eventually(t, func() bool {
-			_, err := admin.try("", "auth", "can-i", "create", "leases", "--as", serviceAccount)
-			return err == nil
-		}, patience, tick)
+		admin.awaitCRD("gangjobs.example.podsteward.dev")
+		for _, resource := range []string{"leases", "pods"} { // one for each binding
+			admin.eventually(`^yes`, "auth", "can-i", "create", resource, "--as", serviceAccount)
+		}
 	})
 	return realcluster.Shared().Login(t, serviceAccount)
 }
@@ -122,6 +121,7 @@ func newSession(t *testing.T) session {
 	return s
 }
 
+// try runs kubectl and returns its standard output. The error holds the rest.
 func (s session) try(stdin string, args ...string) (string, error) {
 	kubectl, err := realcluster.Binary("kubectl")
 	if err != nil {
@@ -130,8 +130,12 @@ func (s session) try(stdin string, args ...string) (string, error) {
 	kubeconfig := realcluster.Shared().Kubeconfig
 	cmd := exec.CommandContext(s.t.Context(), kubectl,
 		append([]string{"--kubeconfig", kubeconfig, "--cache-dir", kubeconfig + ".cache", "-n", s.namespace}, args...)...)
-	cmd.Stdin = strings.NewReader(stdin)
-	out, err := cmd.CombinedOutput()
+	var stderr strings.Builder
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, &stderr)
+	}
 	return string(out), err
 }
 
@@ -145,15 +149,22 @@ func (s session) kubectl(args ...string) string {
 	return out
 }
 
+// manifest names a node, since a pod that is deleted before it is bound cannot be stubborn.
 func manifest(name, image string, workers int) string {
 	return fmt.Sprintf(`{"apiVersion": "example.podsteward.dev/v1alpha1", "kind": "GangJob", "metadata": {"name": %q},
-		"spec": {"workers": %d, "template": {"spec": {"containers": [{"name": "main", "image": %q}]}}}}`, name, workers, image)
+		"spec": {"workers": %d, "template": {"spec": {"nodeName": %q, "containers": [{"name": "main", "image": %q}]}}}}`,
+		name, workers, realcluster.DefaultNode, image)
 }
 
 func (s session) apply(name, image string, workers int) {
 	s.t.Helper()
-	out, err := s.try(manifest(name, image, workers), "apply", "-f", "-")
-	require.NoError(s.t, err, out)
+	s.applyText(manifest(name, image, workers))
+}
+
+func (s session) applyText(text string) {
+	s.t.Helper()
+	_, err := s.try(text, "apply", "-f", "-")
+	require.NoError(s.t, err)
 }
 
 // edit merges spec, which is JSON, into that of the GangJob "job".
@@ -168,6 +179,13 @@ func (s session) await(condition string) {
 	s.kubectl("wait", "gangjobs", "--all", "--for=condition="+condition, "--timeout", patience.String())
 }
 
+// awaitCRD waits until a new resource is served. kubectl wait fails on a CRD that
+// has no conditions yet.
+func (s session) awaitCRD(name string) {
+	s.t.Helper()
+	s.eventually(`^List$`, "get", name, "-o", "jsonpath={.kind}")
+}
+
 // status returns fields of the lifecycle of the namespace's GangJob, with spaces between.
 func (s session) status(fields ...string) string {
 	s.t.Helper()
@@ -179,7 +197,8 @@ func (s session) status(fields ...string) string {
 func (s session) eventually(pattern string, args ...string) {
 	s.t.Helper()
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
-		out, _ := s.try("", args...)
+		out, err := s.try("", args...)
+		require.NoError(c, err)
 		assert.Regexp(c, pattern, out)
 	}, patience, tick)
 }

@@ -14,14 +14,22 @@ import (
 
 func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
 	access := install(t)
-	// A streaming list that the server refuses would count as a second watch.
+	// Then an informer starts with one list, however often the server closes its watch.
 	t.Setenv("KUBE_FEATURE_WatchListClient", "false")
-	podWatches := realcluster.Request{Username: serviceAccount, Verb: "watch", Resource: "pods", Code: http.StatusOK}
-	before := len(requests(t, podWatches))
+	podRequests := realcluster.Request{Username: serviceAccount, Resource: "pods", Code: http.StatusOK}
+	before := len(requests(t, podRequests))
 	startOperator(t, access)
 	t.Cleanup(func() {
 		assert.Empty(t, requests(t, realcluster.Request{Username: serviceAccount, Code: http.StatusForbidden}))
-		assert.Len(t, requests(t, podWatches), before+1, "there is one pod informer")
+		informers := 0
+		for _, request := range requests(t, podRequests)[before:] {
+			if request.Namespace != "" {
+				assert.NotEqual(t, "watch", request.Verb, "no job has a watch of its own")
+			} else if request.Verb == "list" {
+				informers++
+			}
+		}
+		assert.Equal(t, 1, informers, "there is one pod informer")
 	})
 	for name, story := range map[string]func(*testing.T, session){
 		"the sample succeeds":                     sampleSucceeds,
@@ -34,6 +42,8 @@ func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
 		"a name of 253 bytes":                     longestName,
 		"a user's fault is retried, then fails":   userFault,
 		"bad specs are refused or fail":           badSpecs,
+		"an unreadable template stalls nothing":   unreadableTemplate,
+		"a template's namespace is ignored":       templateNamespace,
 		"an idle job costs no request":            idleJob,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -142,8 +152,7 @@ func longestName(t *testing.T, s session) {
 }
 
 func userFault(t *testing.T, s session) {
-	out, err := s.try(strings.Replace(manifest("job", "crash", 0), `"workers"`, `"userRetries": 1, "workers"`, 1), "apply", "-f", "-")
-	require.NoError(t, err, out)
+	s.applyText(strings.Replace(manifest("job", "crash", 0), `"workers"`, `"userRetries": 1, "workers"`, 1))
 	s.await("Failed")
 	assert.Equal(t, `2 {"user":1}`, s.status("attempt", "retries"))
 	s.eventually(`Warning +Failed `, "describe", "gangjobs")
@@ -151,14 +160,46 @@ func userFault(t *testing.T, s session) {
 
 func badSpecs(t *testing.T, s session) {
 	for _, workers := range []int{-1, 100_000} {
-		out, err := s.try(manifest("job", "quick", workers), "apply", "-f", "-")
-		require.Error(t, err)
-		assert.Contains(t, out, "spec.workers")
+		_, err := s.try(manifest("job", "quick", workers), "apply", "-f", "-")
+		require.ErrorContains(t, err, "spec.workers")
+	}
+	for _, field := range []string{"userRetries", "infrastructureRetries"} {
+		_, err := s.try(strings.Replace(manifest("job", "quick", 1), `"workers"`, `"`+field+`": 4294967296, "workers"`, 1), "apply", "-f", "-")
+		require.ErrorContains(t, err, "spec."+field, "the operator could not decode it")
 	}
 	s.apply("job", "", 1)
 	s.await("Failed")
 	assert.Regexp(t, `^InvalidPod .*containers\[0\].image: Required`, s.status("reason", "message"))
 	assert.Empty(t, s.remains())
+}
+
+// The schema admits these values, and Go's types do not.
+func unreadableTemplate(t *testing.T, s session) {
+	withField := func(field string) string {
+		return strings.Replace(manifest("job", "forever", 1), `"image"`, field+`, "image"`, 1)
+	}
+	s.applyText(withField(`"livenessProbe": {"tcpSocket": {"port": 4294967296}}`))
+	s.await("Failed")
+	assert.Regexp(t, `^InvalidPod spec.template.*4294967296.*port`, s.status("reason", "message"))
+	assert.Empty(t, s.remains())
+
+	s.apply("job", "forever", 1)
+	s.await("Running")
+	s.applyText(withField(`"resources": {"limits": {"cpu": "1e1.5"}}`))
+	s.await("Failed")
+	assert.Regexp(t, `^InvalidPod spec.template.*quantit`, s.status("reason", "message"))
+	assert.Empty(t, s.remains())
+
+	neighbour := newSession(t)
+	neighbour.apply("job", "quick", 1)
+	neighbour.await("Succeeded")
+	s.kubectl("delete", "gangjob/job", "--timeout", patience.String())
+}
+
+func templateNamespace(t *testing.T, s session) {
+	s.applyText(strings.Replace(manifest("job", "quick", 0), `"template": {`, `"template": {"metadata": {"namespace": "default"}, `, 1))
+	s.await("Succeeded")
+	assert.Len(t, s.pods(), 1)
 }
 
 func idleJob(t *testing.T, s session) {
@@ -169,7 +210,7 @@ func idleJob(t *testing.T, s session) {
 	}
 	last := count()
 	require.NotZero(t, last)
-	for range 3 {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		time.Sleep(3 * time.Second)
 		now := count()
 		if now == last {

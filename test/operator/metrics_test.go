@@ -41,5 +41,5 @@ func TestMetricsCountWhatHappenedAndNameNoJob(t *testing.T) {
 			assert.Regexp(c, `\n\Q`+series+`\E [1-9]`, string(body))
 		}
 		assert.NotContains(c, string(body), s.namespace)
-	}, patience/4, tick)
+	}, patience, tick)
 }

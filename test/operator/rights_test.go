@@ -44,7 +44,7 @@ func TestMissingRightIsNamed(t *testing.T) {
 		inStatus       bool
 	}{
 		{"create", "pods", true}, {"delete", "pods", true},
-		{"create", "services", true}, {"list", "services", true}, {"delete", "services", true},
+		{"get", "services", true}, {"create", "services", true}, {"list", "services", true}, {"delete", "services", true},
 		{"get", "gangjobs", false}, {"patch", "gangjobs", false}, {"patch", "gangjobs/status", false},
 	} {
 		t.Run(right.verb+" "+right.resource, func(t *testing.T) {

@@ -42,9 +42,8 @@ func newStage(t *testing.T, change func(*crdVersion)) stage {
 	change(&crd.Spec.Versions[0])
 	text, err := json.Marshal(crd)
 	require.NoError(t, err)
-	out, err := s.try(string(text), "create", "-f", "-")
-	require.NoError(t, err, out)
-	s.kubectl("wait", "--for=condition=Established", "crd/"+crd.Name)
+	s.applyText(string(text))
+	s.awaitCRD(crd.Name)
 
 	client, err := dynamic.NewForConfig(realcluster.Shared().Config)
 	require.NoError(t, err)

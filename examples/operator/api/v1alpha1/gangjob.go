@@ -28,10 +28,16 @@ type GangJob struct {
 
 // GangJobSpec says what to run. Any edit restarts the job, or runs it again if it
 // has ended, unless Abort is set.
+//
+// Every number needs a maximum, since the server admits values that overflow int32.
 type GangJobSpec struct {
 	// Template is the pod of the driver and of each worker. The driver decides
 	// the result.
 	Template corev1.PodTemplateSpec `json:"template"`
+
+	// TemplateError says why the stored template could not be decoded. Template is
+	// then empty, so patch such a GangJob: an update would erase its template.
+	TemplateError string `json:"-"`
 
 	// Workers is the number of pods beside the driver.
 	// +kubebuilder:validation:Minimum=0
@@ -40,11 +46,13 @@ type GangJobSpec struct {
 
 	// UserRetries is how often a run is retried for its own faults.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	UserRetries int32 `json:"userRetries,omitempty"`
 
 	// InfrastructureRetries is how often a run is retried for other faults, such
 	// as a preemption.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +kubebuilder:default=3
 	InfrastructureRetries *int32 `json:"infrastructureRetries,omitempty"`
 

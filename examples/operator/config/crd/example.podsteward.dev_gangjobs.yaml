@@ -55,6 +55,7 @@ spec:
               infrastructureRetries:
                 default: 3
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               suspend:
@@ -4001,6 +4002,7 @@ spec:
                 type: object
               userRetries:
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               workers:

@@ -27,6 +27,7 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
 - apiGroups:
   - events.k8s.io
