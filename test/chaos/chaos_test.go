@@ -70,7 +70,8 @@ func TestJobsEndRightlyThroughARestartCutConnectionsAndSIGKILL(t *testing.T) {
 		}
 		return list.Items, ended
 	}
-	cut := func() { assert.Positive(t, proxy.Cut()) }
+	// After a restart or a kill, the runner may not have connected yet.
+	cut := func() { require.Eventually(t, func() bool { return proxy.Cut() > 0 }, patience, poll) }
 	kill := func() { runner.Kill(); runner = startRunner() }
 	for _, fault := range []struct {
 		progress int // jobs started, plus jobs ended

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
@@ -42,12 +43,7 @@ func TestMain(m *testing.M) {
 	if *runnerKubeconfig == "" {
 		os.Exit(realcluster.Main(m, realcluster.Options{Audit: true}))
 	}
-	baseline := goleak.IgnoreCurrent()
-	err := runUntilTerminated(*runnerKubeconfig, *runnerNamespace)
-	if err == nil {
-		err = goleak.Find(baseline)
-	}
-	if err != nil {
+	if err := runAndFindLeaks(*runnerKubeconfig, *runnerNamespace); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -61,9 +57,11 @@ func jobsIn(namespace string) []grouping.Job {
 	return jobs
 }
 
-func runUntilTerminated(kubeconfig, namespace string) error {
+// runAndFindLeaks runs the jobs until SIGTERM, and fails if a goroutine remains.
+func runAndFindLeaks(kubeconfig, namespace string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
+	baseline := goleak.IgnoreCurrent()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return err
@@ -73,12 +71,25 @@ func runUntilTerminated(kubeconfig, namespace string) error {
 	if err != nil {
 		return err
 	}
-	defer utilnet.CloseIdleConnectionsFor(httpClient.Transport)
 	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return err
 	}
+	if err := run(ctx, client, namespace); err != nil {
+		return err
+	}
+	// A connection turns idle only some time after its watches were cancelled.
+	for deadline := time.Now().Add(10 * time.Second); ; {
+		utilnet.CloseIdleConnectionsFor(httpClient.Transport)
+		if err := goleak.Find(baseline); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
 
+func run(ctx context.Context, client kubernetes.Interface, namespace string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	wake := make(chan grouping.Job)
 	changed := func(obj any) {
 		if submission, ok := (grouping.Scheme{}).Read(obj.(*corev1.ConfigMap)); ok {

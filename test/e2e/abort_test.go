@@ -22,7 +22,7 @@ func TestAnAbortWhilePodsExitZeroEndsAbortedAfterTheLastPodIsGone(t *testing.T) 
 	s.editTemplate(func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/hold"} })
 	s.play(realcluster.Behavior{Exit: func(pod *corev1.Pod) (int32, bool) { return 0, terminating(pod) }})
 	first := s.submit("8")
-	s.waitForPods(8, running)
+	s.waitUntilStarted(8)
 	release := func(pod *corev1.Pod) {
 		_, err := s.podClient().Patch(t.Context(), pod.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		require.NoError(t, err)

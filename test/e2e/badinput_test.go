@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net"
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/test/internal/process"
 	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
@@ -59,17 +59,27 @@ func TestAMissingNamespaceIsAnError(t *testing.T) {
 	newSite(t).jobrunner("-namespace", "absent").exits(exitError).says(`"absent" not found`)
 }
 
+// deadAddress returns the near end of a connection: nothing listens there, and
+// unlike a port that was closed, no other test can be given it.
+func deadAddress(t *testing.T) string {
+	server := httptest.NewServer(nil)
+	t.Cleanup(server.Close)
+	conn, err := net.Dial("tcp", server.Listener.Addr().String())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn.LocalAddr().String()
+}
+
 func TestAnUnreachableServerIsAnErrorThatNamesIt(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewServer(nil)
-	server.Close()
-	kubeconfig := kubeconfigFor(t, server.URL)
+	address := deadAddress(t)
+	kubeconfig := kubeconfigFor(t, "http://"+address)
 
 	for _, binary := range []string{jobrunnerBinary, triageBinary} {
 		p := process.Run(t, binary, "-kubeconfig", kubeconfig)
 
 		assert.Equal(t, exitError, p.Wait(t, patience))
-		assert.Contains(t, p.Stderr(), server.Listener.Addr().String())
+		assert.Contains(t, p.Stderr(), address)
 		assert.Contains(t, p.Stderr(), "connection refused")
 	}
 }
@@ -86,8 +96,7 @@ func TestARecordThatCannotBeReadIsNeverOverwritten(t *testing.T) {
 			s := newSite(t)
 			s.play(realcluster.Behavior{})
 			r := s.submit("2")
-			s.waitForPods(2, running)
-			s.waitForState(lifecycle.Running, 1)
+			s.waitUntilStarted(2)
 			r.Kill()
 			record := s.record()
 			require.Contains(t, record.Data[statusKey], test.old)

@@ -76,13 +76,13 @@ func testUnschedulable(t *testing.T, s *site) {
 	r := s.submit("2")
 
 	r.says("Insufficient cpu")
+	// The scheduler can refuse one pod before it has bound the other.
+	waitUntil(t, "one pod runs", func() bool { return slices.ContainsFunc(s.pods(), running) })
 	pods := s.pods()
 	pending := pods[slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })]
 	verdict := s.explains(pending, "Unschedulable", "wait")
 	assert.Equal(t, "infrastructure", verdict.Blame)
 	assert.Contains(t, verdict.Message, "Insufficient cpu")
-
-	waitUntil(t, "the other pod runs", func() bool { return slices.ContainsFunc(s.pods(), running) })
 	s.explains(pending, "Unschedulable", "retry", in(31*time.Minute))
 
 	s.addNode(1)
@@ -199,7 +199,7 @@ func testSilentNode(t *testing.T, s *site) {
 
 	dead.StopReporting()
 
-	r.says(lost.Name)
+	r.says(lost.Name + " is on node " + dead.Name + ", which has stopped reporting")
 	assert.Equal(t, "infrastructure", s.explains(lost, "NodeLost", "wait").Blame)
 	s.explains(lost, "NodeLost", "retry", in(6*time.Minute))
 	require.Equal(t, lifecycle.Running, s.status().State)

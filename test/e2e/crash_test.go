@@ -29,8 +29,7 @@ func TestARunnerKilledAtAnyPointResumesWithoutADuplicatePod(t *testing.T) {
 	leaveRunning := func(s *site) {
 		s.play(realcluster.Behavior{Exit: s.exitFromAttempt(2)})
 		r := s.submit(size)
-		s.waitForPods(pods, running)
-		s.waitForState(lifecycle.Running, 1)
+		s.waitUntilStarted(pods)
 		r.Kill()
 	}
 	// Each flow reports whether its runner got as far as the fatal write.

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -44,10 +46,13 @@ func recordHistory(t *testing.T, client kubernetes.Interface, namespace string) 
 	var wg sync.WaitGroup
 	t.Cleanup(func() { stop(); wg.Wait() })
 
-	for _, open := range []func(context.Context, metav1.ListOptions) (watch.Interface, error){
+	start, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+	require.NoError(t, err)
+	for _, open := range []cache.WatchFuncWithContext{
 		client.CoreV1().Pods(namespace).Watch, client.CoreV1().ConfigMaps(namespace).Watch,
 	} {
-		watcher, err := open(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		// A busy server closes a watch that falls behind. This one resumes with no gap.
+		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, start.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: open})
 		require.NoError(t, err)
 		wg.Go(func() {
 			for event := range watcher.ResultChan() {

@@ -51,5 +51,6 @@ func runTests(m *testing.M) int {
 		log.Print(err)
 		return 1
 	}
-	return realcluster.Main(m, realcluster.Options{Audit: true})
+	// Where etcd is new enough for streaming lists, an informer needs no right to list.
+	return realcluster.Main(m, realcluster.Options{Audit: true, APIServerFlags: []string{"--feature-gates=WatchList=false"}})
 }

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,12 +62,19 @@ func TestAPreemptedPodWhosePeersThenFailCostsOneRetry(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
-			s.play(realcluster.Behavior{Exit: s.exitFromAttempt(2)})
+			// The victim is slow to stop, since a pod that is gone can no longer say why.
+			var released atomic.Bool
+			s.play(realcluster.Behavior{
+				Exit:   s.exitFromAttempt(2),
+				Frozen: func(pod *corev1.Pod) bool { return terminating(pod) && member(pod) == 7 && !released.Load() },
+			})
 			r := s.submit("8")
 			pods := s.waitForPods(8, running)
 			r.shows(lifecycle.Running)
 
 			fault(s, pods[7], pods[:7])
+			s.waitForState(lifecycle.Restarting, 1)
+			released.Store(true)
 
 			r.exits(exitSucceeded).says(pods[7].Name)
 			s.assertOneRetry(pods[7], "Disrupted")
@@ -114,7 +122,7 @@ func TestAPodOnADeadNodeIsForcedOnlyByOptIn(t *testing.T) {
 	s.editTemplate(func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(1)) })
 	s.play(realcluster.Behavior{Frozen: func(pod *corev1.Pod) bool { return terminating(pod) && member(pod) == 0 }})
 	first := s.submit("3")
-	s.waitForPods(3, running)
+	s.waitUntilStarted(3)
 	first.Kill()
 
 	patient := s.jobrunner("-abort")

@@ -111,14 +111,14 @@ func TestAJobOfTheSameNameElsewhereIsUntouched(t *testing.T) {
 	before := map[*site]state{}
 	for _, other := range []*site{otherNamespace, &otherProject} {
 		r := other.submit("2")
-		pods := other.waitForPods(2, running)
-		other.waitForState(lifecycle.Running, 1)
+		pods := other.waitUntilStarted(2)
 		r.Kill()
 		before[other] = state{pods, other.record()}
 	}
 
-	s.submit("2")
-	s.waitForPods(2, running)
+	first := s.submit("2")
+	s.waitUntilStarted(2)
+	first.Kill() // A second creator's pod could land after the abort.
 	s.jobrunner("-resubmit")
 	s.waitForState(lifecycle.Running, 2)
 	s.jobrunner("-abort").exits(exitAborted)

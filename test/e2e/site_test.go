@@ -100,6 +100,15 @@ func (s *site) waitForPods(n int, want func(*corev1.Pod) bool) (pods []*corev1.P
 	return pods
 }
 
+// waitUntilStarted returns the first attempt's n pods once they run and the
+// status records them, after which the runner has nothing more to write.
+func (s *site) waitUntilStarted(n int) []*corev1.Pod {
+	s.t.Helper()
+	pods := s.waitForPods(n, running)
+	s.waitForState(lifecycle.Running, 1)
+	return pods
+}
+
 func (s *site) records() []corev1.ConfigMap {
 	list, err := s.configMapClient().List(s.t.Context(), s.selector())
 	require.NoError(s.t, err)

@@ -27,7 +27,7 @@ import (
 
 const (
 	jobLabel = "podsteward.dev/job"
-	patience = 30 * time.Second
+	patience = time.Minute
 	tick     = 10 * time.Millisecond
 )
 

@@ -18,7 +18,8 @@ func Checkout() string {
 // in its own module, with the dependency versions that its users get.
 func Build(folder, outDir string) (string, error) {
 	binary := filepath.Join(outDir, filepath.Base(folder))
-	cmd := exec.Command("go", "build", "-o", binary, ".")
+	// Stamping the version fails in a checkout that another user owns.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".")
 	cmd.Dir = filepath.Join(Checkout(), folder)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", folder, err, out)

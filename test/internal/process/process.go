@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +27,9 @@ func Tether(path, target string) error {
 	if err := os.Symlink(target, path+".target"); err != nil {
 		return err
 	}
+	// A child forked during the write would hold the script open: "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(path, []byte("#!/bin/sh\n"+watchdog+`exec "$0.target" "$@"`+"\n"), 0o700)
 }
 

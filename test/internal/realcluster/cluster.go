@@ -114,6 +114,7 @@ func (c *Cluster) startServer(opts Options) error {
 		"--advertise-address=" + loopback,
 		"--endpoint-reconciler-type=none", // It refuses a loopback address.
 		"--shutdown-watch-termination-grace-period=1s",
+		"--etcd-compaction-interval=0", // Tests read old revisions, however long they take.
 	}
 	if opts.Audit {
 		audit, err := c.auditFlags()
@@ -139,6 +140,7 @@ func (c *Cluster) startServer(opts Options) error {
 		ErrorIfCRDPathMissing:    true,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
 		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
 	}
 	config, err := c.env.Start()
 	if err != nil {
