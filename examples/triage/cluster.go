@@ -17,7 +17,7 @@ import (
 
 const pageTimeout = time.Minute
 
-// readCluster lists pods and, if it may, their events.
+// readCluster lists pods and, if it may, their events and their jobs' records.
 func readCluster(ctx context.Context, opts options, inv *inventory, warn func(error)) error {
 	client, namespace, err := connect(opts)
 	if err != nil {
@@ -32,6 +32,9 @@ func readCluster(ctx context.Context, opts options, inv *inventory, warn func(er
 		warn(fmt.Errorf("going on without events: %w", err))
 	} else if err != nil {
 		return fmt.Errorf("list events: %w", err)
+	}
+	if err := eachItem(ctx, client.ConfigMaps(namespace).List, metav1.ListOptions{LabelSelector: recordSelector}, inv.addRecord); err != nil {
+		warn(fmt.Errorf("going on without job records, so refused creates do not show: %w", err))
 	}
 	return nil
 }

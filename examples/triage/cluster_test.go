@@ -15,7 +15,7 @@ import (
 
 // serve plays an API server that holds the sample under prefix, in two pages,
 // and returns a kubeconfig whose namespace is ml.
-func serve(t *testing.T, prefix string, podsCode, eventsCode int) string {
+func serve(t *testing.T, prefix string, podsCode, extrasCode int, records ...string) string {
 	t.Helper()
 	items := sampleItems(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -24,7 +24,10 @@ func serve(t *testing.T, prefix string, podsCode, eventsCode int) string {
 		code, kind, next, page := podsCode, "PodList", "", items[2:5]
 		switch {
 		case r.URL.Path == prefix+"/events":
-			code, kind, page = eventsCode, "EventList", items[5:]
+			code, kind, page = extrasCode, "EventList", items[5:]
+		case r.URL.Path == prefix+"/configmaps":
+			assert.Equal(t, recordSelector, r.FormValue("labelSelector"))
+			code, kind, page = extrasCode, "ConfigMapList", records
 		case r.URL.Path != prefix+"/pods":
 			code = http.StatusNotFound
 		case r.FormValue("continue") == "":
@@ -62,10 +65,16 @@ func TestClusterIsReadInPages(t *testing.T) {
 	}
 }
 
-func TestForbiddenEventsAreDoneWithout(t *testing.T) {
+func TestRecordsAreReadFromTheCluster(t *testing.T) {
+	got := command(t, nil, "-A", "-kubeconfig", serve(t, "/api/v1", http.StatusOK, http.StatusOK, record(t, refused...)))
+	assert.Contains(t, got.stdout, overQuota)
+}
+
+func TestForbiddenEventsAndRecordsAreDoneWithout(t *testing.T) {
 	t.Setenv("KUBECONFIG", serve(t, "/api/v1", http.StatusOK, http.StatusForbidden))
 	got := command(t, nil, "-A", "-o", "json")
 	assert.Contains(t, got.stderr, "going on without events")
+	assert.Contains(t, got.stderr, "going on without job records")
 	assert.Contains(t, got.rows(t).Jobs, jobRow{Namespace: "ml", Project: "vision", Job: "export", Submission: "k7x2q", Action: "wait"})
 }
 

@@ -22,9 +22,10 @@ type inventory struct {
 	namespace string           // empty: all
 	scheme    *grouping.Scheme // nil: detect per pod
 
-	objects int
-	pods    map[podKey]*entry
-	events  map[podKey][]byte // each an EventList
+	objects  int
+	pods     map[podKey]*entry
+	events   map[podKey][]byte // each an EventList
+	refusals map[group]issues.Issue
 }
 
 type podKey struct {
@@ -40,17 +41,22 @@ func keyOf(namespace, name string, uid types.UID) podKey {
 	return podKey{namespace: namespace, name: name}
 }
 
+// group is a submission. Its scheme keeps apart the jobs of two systems that share a name.
+type group struct {
+	scheme     string // empty for what is in no job
+	submission grouping.Submission
+}
+
 // entry is a pod and the submission that it belongs to.
 type entry struct {
 	podKey
-	packed     []byte
-	scheme     string // empty if the pod is in no job
-	submission grouping.Submission
-	follower   bool
+	group
+	packed   []byte
+	follower bool
 }
 
 func newInventory() *inventory {
-	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}}
+	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}, refusals: map[group]issues.Issue{}}
 }
 
 // addPod keeps the last of a pod that occurs twice.
@@ -63,18 +69,22 @@ func (inv *inventory) addPod(pod *corev1.Pod) error {
 		return err
 	}
 	// Spark's driver decides the result, and replaces executors as it sees fit.
-	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, packed: packed, follower: pod.Labels["spark-role"] == "executor"}
+	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, group: inv.groupOf(pod), packed: packed, follower: pod.Labels["spark-role"] == "executor"}
+	inv.pods[e.podKey] = e
+	return inv.count()
+}
+
+func (inv *inventory) groupOf(obj metav1.Object) group {
 	var scheme grouping.Scheme
 	if inv.scheme != nil {
 		scheme = *inv.scheme
-	} else if detected, ok := grouping.Detect(pod); ok {
+	} else if detected, ok := grouping.Detect(obj); ok {
 		scheme = detected
 	}
-	if submission, ok := scheme.Read(pod); ok {
-		e.scheme, e.submission = scheme.Name(), submission
+	if submission, ok := scheme.Read(obj); ok {
+		return group{scheme.Name(), submission}
 	}
-	inv.pods[e.podKey] = e
-	return inv.count()
+	return group{}
 }
 
 func (inv *inventory) covers(namespace string) bool {

@@ -121,8 +121,8 @@ func (r *jsonReader) items(kind string) error {
 	return err
 }
 
-// object takes in the next value if it is a pod, an event or a nested list, and
-// passes over the rest, whose fields need not fit ours.
+// object takes in the next value if it is a pod, an event, a ConfigMap or a nested
+// list, and passes over the rest, whose fields need not fit ours.
 func (r *jsonReader) object(from *json.Decoder, listed string) error {
 	var o object
 	err := from.Decode(&o)
@@ -149,6 +149,8 @@ func (r *jsonReader) object(from *json.Decoder, listed string) error {
 			return fmt.Errorf("event %q is truncated or malformed: %w", o.Name, err)
 		}
 		return r.inv.addEvent(o.event())
+	case kind == "ConfigMap":
+		return r.inv.addRecord(&corev1.ConfigMap{ObjectMeta: o.ObjectMeta, Data: map[string]string{"status": o.Data.Status}})
 	case kind == "" && o.Name == "":
 		return errors.New("it has no kind and no name: it is truncated, or is not from Kubernetes")
 	}

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// object has the fields of a pod, of both forms of event and of a list, so that
-// an item is decoded once, before its kind is known.
+// object has the fields of a pod, both forms of event, a job's record and a list,
+// so that an item is decoded once, before its kind is known.
 type object struct {
 	corev1.Event // with the kind and metadata of any object
 
@@ -23,6 +23,10 @@ type object struct {
 	DeprecatedSource         corev1.EventSource     `json:"deprecatedSource"`
 	DeprecatedFirstTimestamp metav1.Time            `json:"deprecatedFirstTimestamp"`
 	DeprecatedLastTimestamp  metav1.Time            `json:"deprecatedLastTimestamp"`
+
+	Data struct {
+		Status string `json:"status"`
+	} `json:"data"`
 
 	Items json.RawMessage `json:"items"`
 	// SnakeCaseVersion gives away a pod that would be read as one with no containers' states.

@@ -45,7 +45,7 @@ func (r report) writeJSON(w io.Writer) error {
 	out := newPrinter(w)
 	out.printf(`{"jobs":[`)
 	for i, s := range r.submissions {
-		sub := s.pods[0].submission
+		sub := s.submission
 		printRow(out, i, jobRow{clean(sub.Job.Namespace), clean(sub.Job.Project), clean(sub.Job.Name), clean(sub.ID), s.issue.Action, clean(s.cause)})
 	}
 	out.printf("\n],\"pods\":[")
@@ -75,18 +75,17 @@ func printRow[Row jobRow | podRow](out *printer, index int, row Row) {
 
 func (r report) writeTree(w io.Writer) error {
 	out := newPrinter(w)
-	var last *entry
-	for _, s := range r.submissions {
-		first := s.pods[0].entry
-		job := first.submission.Job
-		newProject := last == nil || last.submission.Job.Namespace != job.Namespace || last.submission.Job.Project != job.Project
+	var last group
+	for i, s := range r.submissions {
+		job := s.submission.Job
+		newProject := i == 0 || last.submission.Job.Namespace != job.Namespace || last.submission.Job.Project != job.Project
 		if newProject {
 			out.line(0, "namespace %s, project %s", cmp.Or(job.Namespace, "(none)"), cmp.Or(job.Project, "(none)"))
 		}
-		if newProject || last.submission.Job != job || last.scheme != first.scheme {
-			out.line(1, "job %s (%s scheme)", job.Name, first.scheme)
+		if newProject || last.submission.Job != job || last.scheme != s.scheme {
+			out.line(1, "job %s (%s scheme)", job.Name, s.scheme)
 		}
-		last = first
+		last = s.group
 		s.writeTree(out, r.now)
 	}
 	if len(r.unkeyed) > 0 {
@@ -109,9 +108,12 @@ func (s submissionReport) writeTree(out *printer, now time.Time) {
 	if s.succeeded {
 		state = "succeeded"
 	}
-	out.line(2, "submission %s, %s: %s", cmp.Or(s.pods[0].submission.ID, "(no ID)"), countPods(len(s.pods)), state)
-	if s.cause != "" {
+	out.line(2, "submission %s, %s: %s", cmp.Or(s.submission.ID, "(no ID)"), countPods(len(s.pods)), state)
+	if s.cause != "" || s.refusal.Kind != "" {
 		writeCause(out, 3, s.issue)
+	}
+	if s.cause != "" && s.refusal.Kind != "" {
+		out.line(3, "also: %s: %s", s.refusal.Kind, s.refusal.Message)
 	}
 	others := 0
 	for _, p := range s.pods {
@@ -129,7 +131,7 @@ func (s submissionReport) writeTree(out *printer, now time.Time) {
 
 func writeCause(out *printer, depth int, issue issues.Issue) {
 	out.line(depth, "cause: %s", issue.Message)
-	if advice := issue.Kind.Advice(); advice != "" {
+	if advice := cmp.Or(issue.Kind.Advice(), refusalAdvice[issue.Kind]); advice != "" {
 		out.line(depth, "advice: %s", advice)
 	}
 }

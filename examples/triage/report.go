@@ -18,10 +18,12 @@ type report struct {
 }
 
 type submissionReport struct {
-	pods      []podReport // never empty
+	group
+	pods      []podReport
 	succeeded bool
 	issue     issues.Issue
-	cause     string // a pod's name
+	cause     string       // a pod's name
+	refusal   issues.Issue // of the pods that could not be created
 }
 
 type podReport struct {
@@ -31,7 +33,7 @@ type podReport struct {
 
 func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report, error) {
 	entries := slices.SortedFunc(maps.Values(inv.pods), func(a, b *entry) int {
-		return cmp.Or(compareSubmissions(a, b), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid))
+		return cmp.Or(compareGroups(a.group, b.group), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid))
 	})
 	r := report{now: now}
 	var pods []podReport
@@ -47,24 +49,42 @@ func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report
 			continue
 		}
 		pods, members = append(pods, pod), append(members, member)
-		if i+1 == len(entries) || compareSubmissions(e, entries[i+1]) != 0 {
+		if i+1 == len(entries) || e.group != entries[i+1].group {
 			r.submissions = append(r.submissions, newSubmissionReport(pods, classifier.Judge(members, now)))
 			pods, members = nil, nil
 		}
 	}
+	r.addRefusals(inv.refusals)
 	return r, nil
 }
 
+// addRefusals makes a refusal the issue of its submission, unless a pod is the cause of one.
+func (r *report) addRefusals(refusals map[group]issues.Issue) {
+	podless := maps.Clone(refusals)
+	for _, s := range r.submissions {
+		delete(podless, s.group)
+	}
+	for g := range podless {
+		r.submissions = append(r.submissions, submissionReport{group: g})
+	}
+	slices.SortFunc(r.submissions, func(a, b submissionReport) int { return compareGroups(a.group, b.group) })
+	for i := range r.submissions {
+		s := &r.submissions[i]
+		if s.refusal = refusals[s.group]; s.refusal.Kind != "" && s.cause == "" {
+			s.succeeded, s.issue = false, s.refusal
+		}
+	}
+}
+
 func newSubmissionReport(pods []podReport, verdict issues.Verdict) submissionReport {
-	s := submissionReport{pods: pods, succeeded: verdict.Succeeded, issue: verdict.Issue}
+	s := submissionReport{group: pods[0].group, pods: pods, succeeded: verdict.Succeeded, issue: verdict.Issue}
 	if verdict.Cause >= 0 {
 		s.cause = pods[verdict.Cause].name
 	}
 	return s
 }
 
-// compareSubmissions keeps apart the jobs of two systems that share a name.
-func compareSubmissions(a, b *entry) int {
+func compareGroups(a, b group) int {
 	x, y := a.submission, b.submission
 	return cmp.Or(cmp.Compare(x.Job.Namespace, y.Job.Namespace), cmp.Compare(x.Job.Project, y.Job.Project),
 		cmp.Compare(x.Job.Name, y.Job.Name), cmp.Compare(a.scheme, b.scheme), cmp.Compare(x.ID, y.ID))
