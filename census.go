@@ -21,7 +21,8 @@ type census struct {
 }
 
 // takeCensus judges the members by pods, and by a live read where one is missing.
-func (st *step) takeCensus(ctx context.Context, pods []*corev1.Pod) (*census, error) {
+// earlier is the step's previous census, if there was one.
+func (st *step) takeCensus(ctx context.Context, pods []*corev1.Pod, earlier *census) (*census, error) {
 	c := &census{
 		created: decode(st.latest.Status.Created), finished: decode(st.latest.Status.Finished),
 		members: make([]issues.Member, st.roster.size),
@@ -48,7 +49,7 @@ func (st *step) takeCensus(ctx context.Context, pods []*corev1.Pod) (*census, er
 	for _, i := range st.spec.Deciders {
 		c.members[i].Follower = false
 	}
-	if err := st.findMissing(ctx, c, missing); err != nil {
+	if err := st.findMissing(ctx, c, earlier, missing); err != nil {
 		return nil, err
 	}
 	c.verdict = st.judge(ctx, c.members, st.roster.submission)
@@ -58,7 +59,7 @@ func (st *step) takeCensus(ctx context.Context, pods []*corev1.Pod) (*census, er
 	return c, nil
 }
 
-func (st *step) findMissing(ctx context.Context, c *census, missing []int) error {
+func (st *step) findMissing(ctx context.Context, c, earlier *census, missing []int) error {
 	if len(missing) == 0 {
 		return nil
 	}
@@ -70,6 +71,9 @@ func (st *step) findMissing(ctx context.Context, c *census, missing []int) error
 		m, pod := &c.members[i], found[i]
 		if m.Name, m.Gone = st.roster.podName(i), st.memory.absent.Has(i); m.Gone {
 			pod = st.memories.farewell(st.memory, m.Name).last
+			if pod == nil && earlier != nil {
+				pod = earlier.members[i].Pod // the informer has yet to report the removal
+			}
 		}
 		m.Pod = st.memories.restore(st.memory, pod)
 	}

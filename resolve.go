@@ -43,7 +43,7 @@ func (st *step) resolve(ctx context.Context, c *census) (_ *census, handled bool
 	}
 	offered := false
 	for range maxLooks {
-		if c, err = st.lookLive(ctx); err != nil {
+		if c, err = st.lookLive(ctx, c); err != nil {
 			return nil, true, st.fail(ctx, err)
 		}
 		if !st.mustAct(c) {
@@ -68,14 +68,14 @@ func (st *step) resolve(ctx context.Context, c *census) (_ *census, handled bool
 	return c, true, nil
 }
 
-func (st *step) lookLive(ctx context.Context) (*census, error) {
+func (st *step) lookLive(ctx context.Context, earlier *census) (*census, error) {
 	pods, err := st.list(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The status needs no second read: the decision's swap refuses to blame a
 	// member that another replica has recorded as finished.
-	return st.takeCensus(ctx, pods)
+	return st.takeCensus(ctx, pods, earlier)
 }
 
 func (st *step) recoverable(c *census) bool {

@@ -66,7 +66,7 @@ func (st *step) clearTheWay(ctx context.Context, cached look) (bool, error) {
 
 // tend judges the submission, and decides its fate or carries on with it.
 func (st *step) tend(ctx context.Context, pods []*corev1.Pod) error {
-	c, err := st.takeCensus(ctx, pods)
+	c, err := st.takeCensus(ctx, pods, nil)
 	if err != nil {
 		return st.fail(ctx, err)
 	}

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,19 +61,12 @@ func TestAPreemptedPodWhosePeersThenFailCostsOneRetry(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
-			// The victim is slow to stop, since a pod that is gone can no longer say why.
-			var released atomic.Bool
-			s.play(realcluster.Behavior{
-				Exit:   s.exitFromAttempt(2),
-				Frozen: func(pod *corev1.Pod) bool { return terminating(pod) && member(pod) == 7 && !released.Load() },
-			})
+			s.play(realcluster.Behavior{Exit: s.exitFromAttempt(2)})
 			r := s.submit("8")
 			pods := s.waitForPods(8, running)
 			r.shows(lifecycle.Running)
 
 			fault(s, pods[7], pods[:7])
-			s.waitForState(lifecycle.Restarting, 1)
-			released.Store(true)
 
 			r.exits(exitSucceeded).says(pods[7].Name)
 			s.assertOneRetry(pods[7], "Disrupted")
