@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -173,8 +174,9 @@ func testOverQuota(t *testing.T, s *site) {
 	r.says("exceeded quota: small")
 	s.waitForPods(2, running)
 	assert.Contains(t, s.status().Blocked, "exceeded quota: small")
-	// A refused pod leaves no trace in the cluster, so triage can speak only of the others.
-	assert.Len(t, s.triage().Pods, 2)
+	waitUntil(t, "triage explains the refusal", func() bool {
+		return regexp.MustCompile(`2 pods: wait \(CreateRefused\)\s+cause: .*exceeded quota: small`).MatchString(s.triageText())
+	})
 
 	require.NoError(t, quotas.Delete(t.Context(), quota.Name, metav1.DeleteOptions{}))
 	s.waitForPods(4, running)
