@@ -61,6 +61,9 @@ func (st *step) send(ctx context.Context, members []int) batch {
 		var err error
 		if pods[n], err = st.build(ctx, member); err != nil {
 			err = fmt.Errorf("build the pod of member %d: %w", member, err)
+			if errors.Is(err, ErrInvalid) {
+				return batch{fatal: invalidPod(err)}
+			}
 			return batch{blocked: err.Error(), err: err}
 		}
 	}
@@ -91,7 +94,7 @@ func (st *step) send(ctx context.Context, members []int) batch {
 				st.wakeAt(st.now())
 			}
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
-			b.fatal = &lifecycle.Cause{Reason: "InvalidPod", Message: err.Error()}
+			b.fatal = invalidPod(err)
 		case apierrors.IsForbidden(err), apierrors.IsNotFound(err), errors.Is(err, podcache.ErrNameTaken):
 			b.refused, b.blocked = true, err.Error()
 			if lacksRight(err) {
@@ -105,6 +108,10 @@ func (st *step) send(ctx context.Context, members []int) batch {
 		b.fatal = st.backOff(b.blocked, progressed)
 	}
 	return b
+}
+
+func invalidPod(err error) *lifecycle.Cause {
+	return &lifecycle.Cause{Reason: "InvalidPod", Message: err.Error()}
 }
 
 // heldByOurs recognises a member's own pod that has lost its labels.

@@ -19,12 +19,15 @@ type Spec struct {
 	Members int
 	// Pod returns a member's pod. It may return one shared template: the Steward
 	// copies it, sets the name, the namespace, the identity labels and the owner,
-	// and makes an unset restartPolicy Never. An error shows in the status and
-	// is returned by Sync, for as long as it lasts: it has no deadline.
+	// and makes an unset restartPolicy Never.
+	//
+	// An error that wraps ErrInvalid fails the job with the reason InvalidPod, as
+	// does a pod that is nil or in another namespace. Any other error shows in the
+	// status and is returned by Sync, for as long as it lasts: it has no deadline.
 	Pod func(context.Context, Member) (*corev1.Pod, error)
 	// Prepare, if set, creates what a submission's pods need, such as a Service;
 	// see Options.Resources for its removal. It is called before each batch of
-	// pods, so it must be idempotent. An error holds the pods back, as Pod's does.
+	// pods, so it must be idempotent. An error holds the pods back, with no deadline.
 	Prepare func(context.Context, grouping.Submission) error
 	// Owner, if set, is added to each pod's owner references.
 	Owner *metav1.OwnerReference

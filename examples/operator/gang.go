@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -37,7 +37,7 @@ func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 		Owner:    owner,
 		Pod: func(_ context.Context, member podsteward.Member) (*corev1.Pod, error) {
 			if gang.Spec.TemplateError != "" {
-				return nil, errors.New(gang.Spec.TemplateError)
+				return nil, fmt.Errorf("%w spec.template: %s", podsteward.ErrInvalid, gang.Spec.TemplateError)
 			}
 			return podOf(gang, member), nil
 		},

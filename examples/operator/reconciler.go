@@ -17,7 +17,6 @@ import (
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/examples/operator/api/v1alpha1"
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/lifecycle"
 )
 
 const finalizer = "example.podsteward.dev/teardown"
@@ -74,9 +73,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 }
 
 func (r *reconciler) step(ctx context.Context, gang *v1alpha1.GangJob) (podsteward.Result, error) {
-	job := grouping.JobOf(gang)
 	if gang.DeletionTimestamp != nil {
-		result, err := r.steward.Finalize(ctx, job)
+		result, err := r.steward.Finalize(ctx, grouping.JobOf(gang))
 		if err == nil && result.Finalized {
 			err = r.editFinalizer(ctx, gang, controllerutil.RemoveFinalizer)
 		}
@@ -85,13 +83,7 @@ func (r *reconciler) step(ctx context.Context, gang *v1alpha1.GangJob) (podstewa
 	if err := r.editFinalizer(ctx, gang, controllerutil.AddFinalizer); err != nil {
 		return podsteward.Result{}, err
 	}
-	result, err := r.steward.Sync(ctx, job, specOf(gang, r.client))
-	// The Steward would ask for the pod for ever, and this template will never give one.
-	if status := result.Status; gang.Spec.TemplateError != "" && status.State == lifecycle.Pending && status.Revision == gang.Generation {
-		_, err = r.steward.Report(ctx, grouping.Submission{Job: job, ID: status.Submission},
-			lifecycle.Failed, lifecycle.Cause{Reason: "InvalidPod", Message: gang.Spec.TemplateError})
-	}
-	return result, err
+	return r.steward.Sync(ctx, grouping.JobOf(gang), specOf(gang, r.client))
 }
 
 // editFinalizer patches, since an update would rewrite the spec and so restart the job.

@@ -180,14 +180,14 @@ func unreadableTemplate(t *testing.T, s session) {
 	}
 	s.applyText(withField(`"livenessProbe": {"tcpSocket": {"port": 4294967296}}`))
 	s.await("Failed")
-	assert.Regexp(t, `^InvalidPod spec.template.*4294967296.*port`, s.status("reason", "message"))
+	assert.Regexp(t, `^InvalidPod .*invalid spec.template.*4294967296.*port`, s.status("reason", "message"))
 	assert.Empty(t, s.remains())
 
 	s.apply("job", "forever", 1)
 	s.await("Running")
 	s.applyText(withField(`"resources": {"limits": {"cpu": "1e1.5"}}`))
 	s.await("Failed")
-	assert.Regexp(t, `^InvalidPod spec.template.*quantit`, s.status("reason", "message"))
+	assert.Regexp(t, `^InvalidPod .*invalid spec.template.*quantit`, s.status("reason", "message"))
 	assert.Empty(t, s.remains())
 
 	neighbour := newSession(t)

@@ -2,7 +2,6 @@ package v1alpha1
 
 import (
 	"encoding/json"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -21,7 +20,7 @@ func (s *GangJobSpec) UnmarshalJSON(data []byte) error {
 	}
 	s.Template, s.TemplateError = corev1.PodTemplateSpec{}, ""
 	if err := json.Unmarshal(spec.Template, &s.Template); err != nil {
-		s.Template, s.TemplateError = corev1.PodTemplateSpec{}, fmt.Sprintf("spec.template is invalid: %v", err)
+		s.Template, s.TemplateError = corev1.PodTemplateSpec{}, err.Error()
 	}
 	return nil
 }
