@@ -118,7 +118,7 @@ func (st *step) begin(ctx context.Context) (err error) {
 
 func (st *step) advance(ctx context.Context) (err error) {
 	// The reads may be for any job, and each that fails is scheduled again.
-	if _, err := st.cache.Expire(ctx); err != nil {
+	if _, err := st.cache.Expire(ctx); err != nil && ctx.Err() == nil {
 		klog.FromContext(ctx).Error(err, "Could not read pods that the informer has not shown")
 	}
 	if st.latest, err = st.guard.Get(ctx, st.job); err != nil {

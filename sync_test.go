@@ -3,6 +3,7 @@ package podsteward_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -57,4 +60,18 @@ func TestARefusalThatACallbackReturnsIsAnErrorLikeAnyOther(t *testing.T) {
 			assert.Less(t, w.count("get configmaps"), 30)
 		})
 	}
+}
+
+func TestAStepDuringShutdownLogsNoError(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.start()
+		var log strings.Builder
+		ctx, cancel := context.WithCancel(klog.NewContext(t.Context(), textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&log)))))
+		cancel()
+		for range 50 { // about half of them get the job's turn
+			_, err := w.Sync(ctx, job, w.spec)
+			require.ErrorIs(t, err, context.Canceled)
+		}
+		assert.Empty(t, log.String())
+	})
 }
