@@ -109,7 +109,7 @@ func TestLogTails(t *testing.T) {
 	require.ErrorContains(t, evidence.AddLogs(t.Context(), client), "container private of pod ns/p")
 
 	require.Len(t, evidence.Logs, 2)
-	assert.Equal(t, issues.LogTail{Container: "main", Previous: true, Lines: []string{"previous=true", "[31mboom"}}, evidence.Logs[0])
+	assert.Equal(t, issues.LogTail{Container: "main", Previous: true, Lines: []string{"previous=true", "boom"}}, evidence.Logs[0])
 	assert.Contains(t, evidence.Logs[1].Lines, "last words")
 	assert.Less(t, len(encode(t, evidence))-withoutLogs, 8<<10)
 	assert.ErrorContains(t, evidence.AddLogs(t.Context(), nil), "client is nil")

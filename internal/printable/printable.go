@@ -3,6 +3,7 @@
 package printable
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,13 +11,18 @@ import (
 
 const ellipsis = "…"
 
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;:]*m")
+
 // Line returns s as one line of valid UTF-8, at most maxBytes long.
 //
 // Each run of white space or control characters becomes one space, and none is
-// left at either end. Bidirectional controls, which reorder what a reader sees,
-// are dropped, and invalid bytes become U+FFFD. Text that is too long is cut at
-// a rune boundary and ends in an ellipsis, if there is room for one.
+// left at either end. Colour codes are dropped, as are bidirectional controls,
+// which reorder what a reader sees. Invalid bytes become U+FFFD. Text that is too
+// long is cut at a rune boundary and ends in an ellipsis, if there is room for one.
 func Line(s string, maxBytes int) string {
+	if strings.Contains(s, "\x1b") {
+		s = colourCode.ReplaceAllLiteralString(s, "")
+	}
 	var b strings.Builder
 	b.Grow(max(0, min(len(s), maxBytes)))
 	gap := false

@@ -20,6 +20,7 @@ func TestLine(t *testing.T) {
 		"plain text is kept":          {"pod 日本 failed", 64, "pod 日本 failed"},
 		"lines are joined":            {" a\r\n\tb\u2028c\n", 64, "a b c"},
 		"escapes are disarmed":        {"a\x1b[2Jb\u009b1m\x07", 64, "a [2Jb 1m"},
+		"colour codes are dropped":    {"\x1b[1;35mKey\x1b[0mError \x1b[\x1b[m2J", 64, "KeyError [2J"},
 		"bidi controls are dropped":   {"a\u202eb\u2066c", 64, "abc"},
 		"invalid bytes are replaced":  {"a\xffb", 64, "a\ufffdb"},
 		"an exact fit is not cut":     {"abcdef\n", 6, "abcdef"},
