@@ -40,7 +40,7 @@ func (st *step) condemnsPod(pod *corev1.Pod, isMember, recordedFinished bool) bo
 		return st.condemns(id)
 	case st.holds(pod):
 		return false
-	case !podstate.Finished(pod):
+	case !podstate.Exited(pod):
 		return true
 	case pod.DeletionTimestamp != nil:
 		// Someone's finalizer on a pod that ended well does not hold the outcome back.

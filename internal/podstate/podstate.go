@@ -1,4 +1,4 @@
-// Package podstate holds the two readings of a pod on which every package must agree.
+// Package podstate holds the readings of a pod on which every package must agree.
 package podstate
 
 import (

@@ -1,0 +1,114 @@
+package podstate
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ReasonRestartingAll is the reason of an exit that restarts all of a pod's containers.
+const ReasonRestartingAll = "RestartingAllContainers"
+
+// Statuses yields each container's status, init containers first, and whether it is one.
+func Statuses(pod *corev1.Pod) iter.Seq2[*corev1.ContainerStatus, bool] {
+	return func(yield func(*corev1.ContainerStatus, bool) bool) {
+		inits, mains := pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses
+		for i := range len(inits) + len(mains) {
+			list, at := inits, i
+			if i >= len(inits) {
+				list, at = mains, i-len(inits)
+			}
+			if !yield(&list[at], i < len(inits)) {
+				return
+			}
+		}
+	}
+}
+
+// Container returns the init or regular container of that name, or nil.
+func Container(pod *corev1.Pod, name string) *corev1.Container {
+	for _, list := range [...][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range list {
+			if list[i].Name == name {
+				return &list[i]
+			}
+		}
+	}
+	return nil
+}
+
+// LastExit returns when the last container exited, or zero.
+func LastExit(pod *corev1.Pod) time.Time {
+	var last time.Time
+	for s := range Statuses(pod) {
+		if exit := s.State.Terminated; exit != nil && exit.FinishedAt.After(last) {
+			last = exit.FinishedAt.Time
+		}
+	}
+	return last
+}
+
+// Exited reports whether the pod's work is over for good: every regular container
+// has exited, or an init container has failed, and none will run again. A kubelet
+// reports this seconds before the final phase, and stops the sidecars in between.
+func Exited(pod *corev1.Pod) bool {
+	if Finished(pod) {
+		return true
+	}
+	exited := 0
+	for s, init := range Statuses(pod) {
+		exit := s.State.Terminated
+		switch {
+		case exit == nil || WillRestart(pod, s.Name, init, exit):
+		case !init:
+			exited++
+		case exit.ExitCode != 0:
+			return true
+		}
+	}
+	return exited > 0 && exited >= max(len(pod.Spec.Containers), len(pod.Status.ContainerStatuses))
+}
+
+// WillRestart reports whether the kubelet will run a container again after that exit.
+func WillRestart(pod *corev1.Pod, name string, init bool, exit *corev1.ContainerStateTerminated) bool {
+	if Finished(pod) {
+		return false
+	}
+	if PlannedRestart(pod, name, exit) {
+		return true
+	}
+	// The server defaults an empty policy, so only a fake leaves one. Read it as Never.
+	policy := pod.Spec.RestartPolicy
+	if c := Container(pod, name); c != nil && c.RestartPolicy != nil {
+		policy = corev1.RestartPolicy(*c.RestartPolicy)
+	}
+	if exit.ExitCode == 0 {
+		return policy == corev1.RestartPolicyAlways && !init
+	}
+	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure
+}
+
+// PlannedRestart reports whether the exit is one that the pod's restart rules provide for.
+func PlannedRestart(pod *corev1.Pod, name string, exit *corev1.ContainerStateTerminated) bool {
+	restartingAll := func(c corev1.PodCondition) bool {
+		return c.Type == corev1.AllContainersRestarting && c.Status == corev1.ConditionTrue
+	}
+	if exit.Reason == ReasonRestartingAll || slices.ContainsFunc(pod.Status.Conditions, restartingAll) {
+		return true
+	}
+	c := Container(pod, name)
+	return c != nil && slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
+		codes := rule.ExitCodes
+		return codes != nil && slices.Contains(codes.Values, exit.ExitCode) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
+	})
+}
+
+// HasProbeOrHook reports whether the kubelet may kill one of the pod's regular
+// containers for a failed probe or postStart hook, which only its events show.
+func HasProbeOrHook(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.LivenessProbe != nil || c.StartupProbe != nil || c.Lifecycle != nil && c.Lifecycle.PostStart != nil
+	})
+}
