@@ -27,7 +27,7 @@ func (e *exam) judge() finding {
 		if e.Gone {
 			return e.vanished()
 		}
-		return starting("the pod has not been seen yet", time.Time{})
+		return notSeen
 	}
 	if name, ok := e.missingContainer(); ok {
 		if !e.Follower {

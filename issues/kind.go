@@ -26,6 +26,7 @@ const (
 	KindDeletedByOthers       Kind = "DeletedByOthers"       // deleted before it finished
 	KindVanished              Kind = "Vanished"              // gone with no sign of why
 	KindStuckTerminating      Kind = "StuckTerminating"      // still there after its deletion deadline
+	KindCreateRefused         Kind = "CreateRefused"         // the API server refused to create it
 )
 
 // Advice returns a sentence that tells a person what to do about this kind of
@@ -52,4 +53,5 @@ var advice = map[Kind]string{
 	KindDeletedByOthers:       "Find who deleted the pod in the audit log, then run the job again.",
 	KindVanished:              "Check whether the node was removed or the pod garbage-collected, then run the job again.",
 	KindStuckTerminating:      "Check the node and the owners of any finalizers; force the deletion only if the process is surely dead.",
+	KindCreateRefused:         "Free or raise the quota, or remove whatever else the message names.",
 }

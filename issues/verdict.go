@@ -58,133 +58,29 @@ type Verdict struct {
 // lingers. Only Classify reports KindStuckTerminating.
 func (c *Classifier) Judge(members []Member, now time.Time) Verdict {
 	c = c.orDefaults()
-	v := Verdict{Issues: make([]Issue, len(members))}
-	t := tally{members: members, root: suspect{healthy, -1}, lost: suspect{healthy, -1}}
+	all := make([]Issue, len(members))
+	var finished []int
+	var sum summary
+	var pool findingPool
 	for i := range members {
-		f, finished := healthy, members[i].Finished
-		if !finished {
-			e := exam{Classifier: c, Member: members[i], now: now}
-			f = e.judge()
-			if finished = f.end == succeeded || f.end == exited && e.Follower; finished {
-				if v.Finished == nil {
-					v.Finished = make([]int, 0, len(members)-i)
-				}
-				f, v.Finished = healthy, append(v.Finished, i)
+		r := c.judgeMember(i, members[i], now, sum.spare(&pool))
+		all[i] = r.issue()
+		if r.finished && !members[i].Finished {
+			if finished == nil {
+				finished = make([]int, 0, len(members)-i)
 			}
+			finished = append(finished, i)
 		}
-		v.Issues[i] = f.Issue
-		t.add(suspect{f, i}, finished)
+		sum.addRow(&r)
 	}
-	if t.succeeded() {
-		v.Succeeded, v.Issue, v.Cause = true, healthy.Issue, -1
-		return v
-	}
-
-	if t.failed && t.lost.index >= 0 {
-		// A peer's failure removes the hope that the node's silence is harmless.
-		t.lost.Action = ActionRetry
-		t.consider(&t.root, t.lost)
-		v.reissue(Issue.awaitsNode, ActionRetry, time.Time{})
-	}
-	if t.root.isPlainExit() && len(members) > 1 && !t.root.since.IsZero() {
-		if settled := t.settled(c.grace); now.Before(settled) {
-			v.reissue(Issue.isPlainExit, ActionWait, settled)
+	j := sum.conclude(len(members), c.grace, now)
+	v := j.verdict
+	v.Issues, v.Finished = all, finished
+	if !v.Succeeded {
+		for i := range all {
+			all[i] = j.amongPeers(all[i])
+			v.Issue.Deadline = earliest(v.Issue.Deadline, all[i].Deadline)
 		}
-	}
-
-	v.Issue, v.Cause = healthy.Issue, -1
-	if t.root.Kind != "" {
-		v.Issue = v.Issues[t.root.index]
-		if v.Issue.Kind != KindStarting {
-			v.Cause = t.root.index
-		}
-	}
-	for i := range v.Issues {
-		v.Issue.Deadline = earliest(v.Issue.Deadline, v.Issues[i].Deadline)
 	}
 	return v
-}
-
-// reissue overrules the members' own issues in the light of their peers'.
-func (v *Verdict) reissue(match func(Issue) bool, action Action, deadline time.Time) {
-	for i := range v.Issues {
-		if issue := &v.Issues[i]; match(*issue) {
-			issue.Action, issue.Deadline = action, deadline
-		}
-	}
-}
-
-func (i Issue) awaitsNode() bool {
-	return i.Kind == KindNodeLost && i.Action == ActionWait && i.Rule == ""
-}
-
-// suspect is a member's finding.
-type suspect struct {
-	finding
-	index int
-}
-
-// tally sums up the members' findings.
-type tally struct {
-	members []Member
-	root    suspect // the best root cause
-	lost    suspect // the best of those that await their node
-
-	deciding, decided, finished int
-	alive, failed               bool
-}
-
-func (t *tally) add(s suspect, finished bool) {
-	if finished {
-		t.finished++
-	}
-	if !t.members[s.index].Follower {
-		t.deciding++
-		if finished {
-			t.decided++
-		}
-	}
-	t.alive = t.alive || !finished && s.end == notEnded
-	t.failed = t.failed || s.end == exited || s.Kind == KindCrashLoop && s.due()
-	if s.Kind != "" {
-		t.consider(&t.root, s)
-	}
-	if s.awaitsNode() {
-		t.consider(&t.lost, s)
-	}
-}
-
-func (t *tally) consider(best *suspect, s suspect) {
-	if c := s.compare(best.finding); c > 0 || c == 0 && t.name(s.index) < t.name(best.index) {
-		*best = s
-	}
-}
-
-func (t *tally) name(i int) string {
-	if m := &t.members[i]; m.Name == "" && m.Pod != nil {
-		return m.Pod.Name
-	}
-	return t.members[i].Name
-}
-
-func (t *tally) succeeded() bool {
-	if t.deciding == 0 {
-		return t.finished > 0 && t.finished == len(t.members)
-	}
-	return t.decided == t.deciding
-}
-
-// settled returns when the first plain exit, which is the root, is taken at face value.
-func (t *tally) settled(grace Grace) time.Time {
-	limit := t.root.since.Add(grace.Settle)
-	if t.alive {
-		return limit
-	}
-	last := t.root.since
-	for i := range t.members {
-		if pod := t.members[i].Pod; pod != nil {
-			last = latest(last, lastExit(pod))
-		}
-	}
-	return earliest(limit, last.Add(grace.SettleEnded))
 }

@@ -230,7 +230,7 @@ func untroubled(n int) []member {
 func TestUntroubledMembersCostNoAllocation(t *testing.T) {
 	list := untroubled(900)
 	require.Equal(t, starting, outcomeOf(judge(0, list...).Issue))
-	assert.LessOrEqual(t, testing.AllocsPerRun(5, func() { judge(0, list...) }), 2.0, "one each for Issues and Finished")
+	assert.LessOrEqual(t, testing.AllocsPerRun(5, func() { judge(0, list...) }), 3.0, "one each for Issues, Finished and the root cause")
 }
 
 func BenchmarkJudge(b *testing.B) {

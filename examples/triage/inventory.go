@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/follower"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -68,8 +69,7 @@ func (inv *inventory) addPod(pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	// Spark's driver decides the result, and replaces executors as it sees fit.
-	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, group: inv.groupOf(pod), packed: packed, follower: pod.Labels["spark-role"] == "executor"}
+	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, group: inv.groupOf(pod), packed: packed, follower: follower.Is(pod)}
 	inv.pods[e.podKey] = e
 	return inv.count()
 }

@@ -1,0 +1,75 @@
+package issues
+
+import "time"
+
+// blockSize is how many rows share a leaf of a Tally's tree, which keeps the
+// tree smaller than the rows.
+const blockSize = 16
+
+// Tally is [Classifier.Judge] for a large submission: it keeps each member's
+// finding, so a change costs O(log n). It keeps no pod and no event, and is not
+// safe for concurrent use.
+type Tally struct {
+	classifier *Classifier
+	rows       []row
+	// tree[1] sums up all rows, and tree[i] its children 2i and 2i+1. The second
+	// half holds the leaves, one for each block of rows.
+	tree []summary
+}
+
+// NewTally returns a Tally of deciding members whose pods have not been seen yet.
+func (c *Classifier) NewTally(members int) *Tally {
+	members = max(members, 0)
+	blocks := (members + blockSize - 1) / blockSize
+	return &Tally{classifier: c, rows: make([]row, members), tree: make([]summary, 2*blocks)}
+}
+
+// Set judges one member as of now. Call it again when the member's pod or events
+// change, and at own.Deadline. A member has finished if it succeeded, if it is a
+// follower that exited by itself, or if m.Finished is set.
+//
+// An index that the Tally does not have is judged but not counted.
+func (t *Tally) Set(index int, m Member, now time.Time) (own Issue, finished bool) {
+	r := t.classifier.orDefaults().judgeMember(index, m, now, new(memberFinding))
+	if index >= 0 && index < len(t.rows) {
+		t.rows[index] = r
+		t.sumUp(index / blockSize)
+	}
+	return r.issue(), r.finished
+}
+
+// sumUp recomputes a block's leaf and the nodes above it.
+func (t *Tally) sumUp(block int) {
+	node := len(t.tree)/2 + block
+	t.tree[node] = summary{}
+	for i := block * blockSize; i < min((block+1)*blockSize, len(t.rows)); i++ {
+		t.tree[node].addRow(&t.rows[i])
+	}
+	for node /= 2; node > 0; node /= 2 {
+		t.tree[node] = t.tree[2*node]
+		t.tree[node].add(&t.tree[2*node+1])
+	}
+}
+
+// Verdict returns what Judge would, without Issues and Finished. The Deadline of
+// its Issue covers the root cause and the waits between members, such as
+// [Grace].Settle; each other member's is the one that Set returned.
+func (t *Tally) Verdict(now time.Time) Verdict { return t.conclude(now).verdict }
+
+// Issue returns the member's issue in the light of its peers, as in Judge's
+// Issues. An index that the Tally does not have has no issue.
+func (t *Tally) Issue(index int, now time.Time) Issue {
+	if index < 0 || index >= len(t.rows) {
+		return healthy.Issue
+	}
+	c := t.conclude(now)
+	return c.amongPeers(t.rows[index].issue())
+}
+
+func (t *Tally) conclude(now time.Time) conclusion {
+	var all summary
+	if len(t.tree) > 0 {
+		all = t.tree[1]
+	}
+	return all.conclude(len(t.rows), t.classifier.orDefaults().grace, now)
+}
