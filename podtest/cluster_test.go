@@ -51,6 +51,7 @@ func TestObserverSeesEveryChangeInOrder(t *testing.T) {
 			"scheduler: Pending",
 			"kubelet: Pending main=ContainerCreating",
 			"kubelet: Running ready main=running",
+			"kubelet: Running main=Completed/0",
 			"kubelet: Succeeded main=Completed/0",
 			"admin: Succeeded deleting main=Completed/0",
 			"admin: gone",

@@ -2,7 +2,6 @@ package podtest
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,9 +13,11 @@ import (
 const (
 	exitKilled     = 137 // SIGKILL
 	exitTerminated = 143 // SIGTERM
+	exitUnknown    = 255 // the runtime has lost the process
 
-	firstCrashBackoff = 10 * time.Second
-	maxCrashBackoff   = 5 * time.Minute
+	reasonCreating      = "ContainerCreating"
+	reasonStatusUnknown = "ContainerStatusUnknown"
+	reasonEvicted       = "Evicted"
 )
 
 // step does all that is due for one pod, and plans its next step.
@@ -41,22 +42,34 @@ func (k *kubelet) advance(t *task, now time.Time) (next time.Time, err error) {
 	if t.lostAt.IsZero() && k.down[t.pod.Spec.NodeName] {
 		t.lostAt = now
 	}
-	if t.lostAt.IsZero() && !finished(t.pod) {
+	if t.lostAt.IsZero() && t.active() {
 		if next, err = k.live(t, now); err != nil || t.pod == nil {
 			return next, err
 		}
 	}
-	switch {
-	case !t.lostAt.IsZero():
+	if !t.lostAt.IsZero() {
 		return k.stepLost(t, now)
-	case t.pod.DeletionTimestamp == nil || t.script.WillNotStop:
-		return next, nil
 	}
-	stopAt, err := k.stop(t, now)
-	return earliest(next, stopAt), err
+	deleted := t.pod.DeletionTimestamp != nil && !t.script.WillNotStop
+	if t.active() && (deleted || t.ending.disruption) {
+		next = earliest(next, k.stop(t, now))
+	}
+	if !t.active() {
+		next = k.finish(t, now)
+	}
+	switch {
+	case !finished(t.pod):
+		k.observeGeneration(t)
+	case deleted && next.IsZero():
+		err = k.cluster.pods.delete(byKubelet, t.pod.Namespace, t.pod.Name, metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)})
+	}
+	return next, err
 }
 
-// live plays the script of an unfinished pod on a working node.
+// active reports whether the pod's containers have yet to exit for good.
+func (t *task) active() bool { return !finished(t.pod) && t.ending.exitedAt.IsZero() }
+
+// live plays the script of an active pod on a working node.
 func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 	// A kubelet does not start a pod that is already being deleted.
 	if !t.started && (t.pod.DeletionTimestamp == nil || t.pod.Status.StartTime != nil) {
@@ -64,18 +77,16 @@ func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 		k.start(t, now)
 	}
 	for !t.fateAt.IsZero() && !now.Before(t.fateAt) {
+		due := t.fateAt
 		t.fateAt = time.Time{}
-		if err := k.meetFate(t, now); err != nil || t.pod == nil {
+		if err := k.meetFate(t, due, now); err != nil || t.pod == nil {
 			return next, err
 		}
 	}
-	if finished(t.pod) {
-		return next, nil
-	}
-	if seconds, start := t.pod.Spec.ActiveDeadlineSeconds, t.pod.Status.StartTime; seconds != nil && start != nil && t.lostAt.IsZero() {
-		if next = start.Add(time.Duration(*seconds) * time.Second); !now.Before(next) {
-			k.kill(t, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline", false)
-			return time.Time{}, nil
+	if seconds, start := t.pod.Spec.ActiveDeadlineSeconds, t.pod.Status.StartTime; seconds != nil && start != nil && t.active() && t.lostAt.IsZero() {
+		// The start time is by the node's clock.
+		if next = start.Add(time.Duration(*seconds)*time.Second - k.clocks[t.pod.Spec.NodeName]); !now.Before(next) {
+			k.kill(t, now, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
 		}
 	}
 	return earliest(next, t.fateAt), nil
@@ -87,159 +98,102 @@ func (k *kubelet) start(t *task, now time.Time) {
 	case Unreported:
 		return
 	case Rejected:
-		k.kill(t, cmp.Or(s.Reason, "OutOfcpu"), cmp.Or(s.Message, "Pod was rejected: Node didn't have enough resource: cpu"), false)
+		k.reject(t, cmp.Or(s.Reason, "OutOfcpu"), cmp.Or(s.Message, "Pod was rejected: Node didn't have enough resource: cpu"))
 		return
 	}
 	if !hasStatuses(t.pod) {
-		k.report(t, createContainers)
+		k.report(t, draft.createContainers)
 	}
-	if s.Fate == Waits {
-		k.wait(t)
+	if t.crashed { // under an earlier script
+		k.backOff(t, func(draft) {})
+	}
+	switch {
+	case s.Fate == Waits:
+		t.fateAt = k.wait(t, now)
 		return
-	}
-	if t.pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(t.pod.Status.ContainerStatuses, isWaiting) {
-		k.report(t, func(pod *corev1.Pod) { startContainers(pod, s.Container, nil) })
+	case s.Fate == FailsHook:
+		k.report(t, func(d draft) { d.startContainers(s.Container, &corev1.ContainerStateWaiting{Reason: reasonCreating}) })
+	case t.pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(t.pod.Status.ContainerStatuses, isWaiting):
+		k.report(t, func(d draft) { d.startContainers(s.Container, nil) })
 	}
 	if s.Fate != Runs {
 		t.fateAt = now.Add(s.After)
 	}
 }
 
-func (k *kubelet) wait(t *task) {
-	s := t.script
-	waiting := corev1.ContainerStateWaiting{Reason: cmp.Or(s.Reason, "ImagePullBackOff"), Message: s.Message}
-	if s.Reason == "" && s.Message == "" {
-		image := targets(t.pod, s.Container)[0].Image
-		waiting.Message = fmt.Sprintf("Back-off pulling image %q: ErrImagePull: failed to resolve reference %[1]q: not found", image)
-	}
-	k.report(t, func(pod *corev1.Pod) { startContainers(pod, s.Container, &waiting) })
-	if waiting.Message != "" {
-		k.warn(t, byKubelet, "Failed", waiting.Message)
-	}
+func (k *kubelet) reject(t *task, reason, message string) {
+	k.write(t, func(d draft) {
+		d.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, Message: message, StartTime: &d.now}
+	})
+	k.warn(t, byKubelet, reason, message)
 }
 
-func (k *kubelet) meetFate(t *task, now time.Time) error {
+// meetFate plays what was due then. Now is later if the node was down meanwhile.
+func (k *kubelet) meetFate(t *task, due, now time.Time) error {
 	s := t.script
 	if !hasStatuses(t.pod) { // A client has overwritten them.
-		k.report(t, func(pod *corev1.Pod) {
-			createContainers(pod)
-			startContainers(pod, s.Container, nil)
+		k.report(t, func(d draft) {
+			d.createContainers()
+			d.startContainers(s.Container, nil)
 		})
 	}
 	switch s.Fate {
 	case Exits:
-		k.report(t, func(pod *corev1.Pod) {
-			for _, c := range targets(pod, s.Container) {
-				terminate(c, s.ExitCode, s.Reason, s.Message)
-			}
-			startContainers(pod, "", nil) // whatever an init container held back
-		})
+		k.exit(t, due, s.Reason, s.Message)
+	case FailsProbe:
+		k.killContainers(t, due, "Unhealthy", cmp.Or(s.Message, "Liveness probe failed: "))
+	case FailsHook:
+		k.killContainers(t, due, "FailedPostStartHook", cmp.Or(s.Message, "PostStartHook failed"))
+	case Rebooted:
+		k.terminateAll(t, exitUnknown, cmp.Or(s.Reason, "Unknown"))
+		t.ending.exitedAt, t.ending.lag = due, s.lag()
 	case CrashLoops:
-		t.fateAt = now.Add(k.crashOrRestart(t))
+		t.fateAt = now.Add(k.crashLoop(t))
+	case Waits:
+		t.fateAt = k.wait(t, now)
 	case Preempted:
 		message := cmp.Or(s.Message, "default-scheduler: preempting to accommodate a higher priority pod")
 		return k.cluster.disrupt(byScheduler, t.pod, cmp.Or(s.Reason, corev1.PodReasonPreemptionByScheduler), message, nil)
 	case Evicted:
-		k.kill(t, cmp.Or(s.Reason, "Evicted"), cmp.Or(s.Message, "The node was low on resource: memory."), true)
+		t.ending = ending{reason: cmp.Or(s.Reason, reasonEvicted), message: cmp.Or(s.Message, "The node was low on resource: memory."), disruption: true}
+		k.warn(t, byKubelet, t.ending.reason, t.ending.message)
 	case Killed:
-		k.kill(t, cmp.Or(s.Reason, "Evicted"), cmp.Or(s.Message, "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi."), false)
+		message := cmp.Or(s.Message, "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.")
+		if reason := cmp.Or(s.Reason, reasonEvicted); reason != reasonEvicted {
+			k.kill(t, due, reason, message)
+		} else {
+			k.evictForStorage(t, due, message)
+		}
 	case NodeLost:
 		t.lostAt = now
 	}
 	return nil
 }
 
-// crashOrRestart takes a crash loop half a turn further, and says how long that lasts.
-func (k *kubelet) crashOrRestart(t *task) time.Duration {
+// exit ends the script's containers with its exit code.
+func (k *kubelet) exit(t *task, due time.Time, reason, message string) {
 	s := t.script
-	first := targets(t.pod, s.Container)[0]
-	if isWaiting(*first) {
-		k.report(t, func(pod *corev1.Pod) {
-			for _, c := range targets(pod, s.Container) {
-				run(c)
+	k.report(t, func(d draft) {
+		for _, c := range targets(d.Pod, s.Container) {
+			if s.Fate == FailsHook && isWaiting(*c) {
+				d.run(c)
 			}
-		})
-		return s.After
-	}
-	backoff := min(firstCrashBackoff<<min(first.RestartCount, 5), maxCrashBackoff)
-	k.report(t, func(pod *corev1.Pod) {
-		for _, c := range targets(pod, s.Container) {
-			terminate(c, cmp.Or(s.ExitCode, 1), s.Reason, s.Message)
-			c.LastTerminationState = c.State
-			c.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{
-				Reason:  "CrashLoopBackOff",
-				Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)", backoff, c.Name, pod.Name, pod.Namespace, pod.UID),
-			}}
+			d.terminate(c, s.ExitCode, reason, message)
 		}
+		d.startContainers("", nil) // whatever an init container held back
 	})
-	if first.RestartCount == 0 {
-		k.warn(t, byKubelet, "BackOff", "Back-off restarting failed container "+first.Name)
+	if isFinal(phaseOf(t.pod, false)) {
+		t.ending.exitedAt, t.ending.lag = due, s.lag()
 	}
-	return backoff
 }
 
-// kill fails a pod with a reason of its own.
-func (k *kubelet) kill(t *task, reason, message string, disruption bool) {
-	k.cluster.edit(byKubelet, t.pod, func(pod *corev1.Pod) {
-		if pod.Status.StartTime == nil {
-			pod.Status = corev1.PodStatus{StartTime: ptr.To(stamp(time.Now()))}
-		} else {
-			terminateAll(pod, exitKilled)
-			summarize(pod)
-		}
-		pod.Status.Phase, pod.Status.Reason, pod.Status.Message = corev1.PodFailed, reason, message
-		if disruption {
-			setCondition(pod, corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, message)
-		}
-	})
-	k.warn(t, byKubelet, reason, message)
-}
-
-// stop ends a deleted pod's containers when they are due, and then confirms the deletion.
-func (k *kubelet) stop(t *task, now time.Time) (next time.Time, err error) {
-	if !finished(t.pod) {
-		if t.stopFrom.IsZero() {
-			t.stopFrom = now
-		}
-		at, code := t.stopFrom.Add(t.script.StopAfter), t.script.StopCode
-		if deadline := t.pod.DeletionTimestamp.Time; t.script.StopAfter > 0 && deadline.Before(at) {
-			at, code = deadline, exitKilled
-		}
-		if now.Before(at) {
-			return at, nil
-		}
-		k.report(t, func(pod *corev1.Pod) {
-			if !hasStatuses(pod) {
-				createContainers(pod)
-			}
-			terminateAll(pod, code)
-		})
+// killContainers ends the script's containers for a cause that only events show.
+func (k *kubelet) killContainers(t *task, due time.Time, reason, message string) {
+	for _, c := range targets(t.pod, t.script.Container) {
+		k.record(t, byKubelet, c.Name, corev1.EventTypeWarning, cmp.Or(t.script.Reason, reason), message)
+		k.record(t, byKubelet, c.Name, corev1.EventTypeNormal, "Killing", "Stopping container "+c.Name)
 	}
-	return next, k.cluster.pods.delete(byKubelet, t.pod.Namespace, t.pod.Name, metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)})
-}
-
-// report commits a change to the containers' states, with the phase and
-// conditions that follow from it.
-func (k *kubelet) report(t *task, change func(*corev1.Pod)) {
-	k.cluster.edit(byKubelet, t.pod, func(pod *corev1.Pod) {
-		change(pod)
-		summarize(pod)
-	})
-}
-
-// warn records a Warning event, which lasts as long as the pod.
-func (k *kubelet) warn(t *task, source, reason, message string) {
-	pod, now := t.pod, stamp(time.Now())
-	event, err := k.cluster.events.create(write{client: source, namespace: pod.Namespace}, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%016x", pod.UID, k.cluster.version)},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
-		Type:           corev1.EventTypeWarning, Reason: reason, Message: message,
-		Source:         corev1.EventSource{Component: source},
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	})
-	if err == nil { // Events are best effort, here as in a cluster.
-		t.events = append(t.events, event.Name)
-	}
+	k.exit(t, due, "", "")
 }
 
 // earliest returns the earlier of two times, where zero is never.

@@ -19,6 +19,8 @@ type Request struct {
 	// "eviction", "binding" or "log".
 	Resource, Subresource string
 	Namespace, Name       string
+	// DryRun is set for a create, an update or a patch that is to store nothing.
+	DryRun bool
 
 	Object        metav1.Object        // of a create or an update
 	Patch         []byte               // of a patch

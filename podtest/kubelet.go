@@ -17,25 +17,30 @@ type kubelet struct {
 	choose  func(*corev1.Pod) Script
 	nodes   []string
 
-	down     map[string]bool
-	turn     int // of the next node
-	tasks    map[types.UID]*task
-	agenda   agenda
-	arrivals uint64
-	wake     signal // nil unless Run is running
+	down      map[string]bool
+	clocks    map[string]time.Duration // each node's offset
+	leftovers leftovers
+	turn      int // of the next node
+	tasks     map[types.UID]*task
+	agenda    agenda
+	arrivals  uint64
+	wake      signal // nil unless Run is running
 }
 
 // task is the progress of one pod through its script.
 type task struct {
-	pod      *corev1.Pod // as stored now; nil once it is gone
-	order    uint64      // of creation
-	script   Script
-	scripted bool
-	started  bool      // the script has begun on a node
-	fateAt   time.Time // zero when no fate is pending
-	stopFrom time.Time // when the kubelet saw the deletion
-	lostAt   time.Time // when its node went silent
-	events   []string  // names of the events about it
+	pod        *corev1.Pod // as stored now; nil once it is gone
+	order      uint64      // of creation
+	script     Script
+	scripted   bool
+	started    bool      // the script has begun on a node
+	fateAt     time.Time // zero when no fate is pending
+	stopFrom   time.Time // when the kubelet began to stop the containers
+	pullStates int       // how many states of a failed pull this script has shown
+	crashed    bool      // an exit is shown that a restart will follow
+	ending     ending
+	lostAt     time.Time // when its node went silent
+	events     []string  // names of the events about it
 
 	due   time.Time
 	place int // in the agenda, or -1
@@ -125,7 +130,7 @@ func (k *kubelet) begin(t *task, script Script) error {
 	if err := script.validate(t.pod); err != nil {
 		return err
 	}
-	t.script, t.scripted, t.started, t.fateAt = script, true, false, time.Time{}
+	t.script, t.scripted, t.started, t.fateAt, t.pullStates = script, true, false, time.Time{}, 0
 	if !k.down[t.pod.Spec.NodeName] {
 		k.regain(t)
 	}
@@ -142,6 +147,7 @@ func (k *kubelet) notice(old, pod *corev1.Pod) {
 		k.plan(t, time.Now())
 	case pod == nil:
 		t := k.tasks[old.UID]
+		k.leftovers.add(old, !t.lostAt.IsZero() || k.down[old.Spec.NodeName])
 		t.pod = nil
 		k.plan(t, time.Time{})
 		drop(&k.tasks, old.UID)

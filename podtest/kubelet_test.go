@@ -19,21 +19,24 @@ import (
 	"github.com/podsteward/podsteward/podtest"
 )
 
+// lag is the default of Script.Lag.
+const lag = 250 * time.Millisecond
+
 // shape sums up a pod's status in one line.
 func shape(pod *corev1.Pod) string {
 	if pod == nil {
 		return "gone"
 	}
-	words := []string{string(pod.Status.Phase), pod.Status.Reason}
+	parts := []string{string(pod.Status.Phase), pod.Status.Reason}
 	if pod.DeletionTimestamp != nil {
-		words = append(words, "deleting")
+		parts = append(parts, "deleting")
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget {
-			words = append(words, c.Reason)
+			parts = append(parts, c.Reason)
 		}
 		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-			words = append(words, "ready")
+			parts = append(parts, "ready")
 		}
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -43,9 +46,14 @@ func shape(pod *corev1.Pod) string {
 		} else if end := c.State.Terminated; end != nil {
 			state = fmt.Sprintf("%s/%d", end.Reason, end.ExitCode)
 		}
-		words = append(words, c.Name+"="+state)
+		parts = append(parts, c.Name+"="+state)
 	}
-	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+	return words(parts...)
+}
+
+// words joins the parts that are not empty.
+func words(parts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
 
 func withProxy(spec *corev1.PodSpec) {
@@ -66,7 +74,7 @@ func TestScriptsProduceTheirShapes(t *testing.T) {
 	for name, tc := range map[string]struct {
 		script        script
 		spec          func(*corev1.PodSpec)
-		before, after string // one minute; an empty after is the same as before
+		before, after string // one minute and its lag; an empty after is the same as before
 		event         string
 	}{
 		"success":        {script: script{After: minute}, before: up, after: "Succeeded main=Completed/0"},
@@ -93,7 +101,7 @@ func TestScriptsProduceTheirShapes(t *testing.T) {
 			script: script{Fate: podtest.Evicted, After: minute}, before: up, after: "Failed Evicted TerminationByKubelet main=Error/137", event: "Evicted",
 		},
 		"own storage limit": {
-			script: script{Fate: podtest.Killed, After: minute}, before: up, after: "Failed Evicted main=Error/137", event: "Evicted",
+			script: script{Fate: podtest.Killed, After: minute}, before: up, after: "Failed Evicted main=ContainerStatusUnknown/137", event: "Evicted",
 		},
 		"own deadline": {
 			script: script{Fate: podtest.Runs}, spec: func(s *corev1.PodSpec) { s.ActiveDeadlineSeconds = ptr.To[int64](60) },
@@ -133,7 +141,7 @@ func TestScriptsProduceTheirShapes(t *testing.T) {
 			if tc.after == "" {
 				tc.after = tc.before
 			}
-			assert.Equal(t, tc.after, shape(f.after(time.Millisecond, "p")))
+			assert.Equal(t, tc.after, shape(f.after(time.Millisecond+lag, "p")))
 
 			events, err := f.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)})
 			require.NoError(t, err)
@@ -154,8 +162,8 @@ func TestDeletedPodStopsAsScripted(t *testing.T) {
 	}{
 		"in time":        {podtest.Script{Fate: podtest.Runs, StopAfter: 5 * time.Second, StopCode: 143}, 5 * time.Second, "Failed deleting main=Error/143"},
 		"with success":   {podtest.Script{Fate: podtest.Runs, StopAfter: time.Second}, time.Second, "Succeeded deleting main=Completed/0"},
-		"too slowly":     {podtest.Script{Fate: podtest.Runs, StopAfter: time.Hour}, 30 * time.Second, "Failed deleting main=Error/137"},
-		"by itself":      {podtest.Script{After: 2 * time.Second, ExitCode: 7, StopAfter: time.Hour}, 2 * time.Second, "Failed deleting main=Error/7"},
+		"too slowly":     {podtest.Script{Fate: podtest.Runs, StopAfter: time.Hour}, 31 * time.Second, "Failed deleting main=Error/137"},
+		"by itself":      {podtest.Script{After: 2 * time.Second, ExitCode: 7, StopAfter: time.Hour}, 2*time.Second + lag, "Failed deleting main=Error/7"},
 		"before it runs": {podtest.Script{Fate: podtest.Waits, StopAfter: time.Second}, time.Second, "Failed deleting main=ContainerStatusUnknown/137"},
 	} {
 		bubble(t, name, func(t *testing.T) {
@@ -300,9 +308,9 @@ func TestNodeThatIsBackCatchesUpWithoutRun(t *testing.T) {
 
 func TestFateSurvivesAnOverwrittenStatus(t *testing.T) {
 	for want, script := range map[string]podtest.Script{
-		"Failed main=Error/3":           {After: time.Minute, ExitCode: 3},
-		"Failed Evicted main=Error/137": {After: time.Minute, Fate: podtest.Killed},
-		"Running main=CrashLoopBackOff": {After: time.Minute, Fate: podtest.CrashLoops},
+		"Failed main=Error/3":                            {After: time.Minute, ExitCode: 3},
+		"Failed Evicted main=ContainerStatusUnknown/137": {After: time.Minute, Fate: podtest.Killed},
+		"Running main=CrashLoopBackOff":                  {After: time.Minute, Fate: podtest.CrashLoops},
 	} {
 		bubble(t, want, func(t *testing.T) {
 			f := running(t, script)
@@ -311,7 +319,7 @@ func TestFateSurvivesAnOverwrittenStatus(t *testing.T) {
 			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
 			_, err := f.pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
 			require.NoError(t, err)
-			assert.Equal(t, want, shape(f.after(time.Minute, "p")))
+			assert.Equal(t, want, shape(f.after(time.Minute+lag, "p")))
 		})
 	}
 }
@@ -324,6 +332,7 @@ func TestInvalidScriptIsRefused(t *testing.T) {
 	for cause, script := range map[string]podtest.Script{
 		"unknown fate":     {Fate: 99},
 		"negative":         {After: -1},
+		"is negative":      {Lag: -1},
 		"has a node":       {Fate: podtest.Unschedulable},
 		"already accepted": {Fate: podtest.Rejected},
 	} {

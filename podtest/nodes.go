@@ -30,13 +30,13 @@ func (c *Cluster) SetNodeDown(node string, down bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k := &c.kubelet
-	if !slices.Contains(k.nodes, node) {
-		return fmt.Errorf("podtest: no node %q among %q", node, k.nodes)
-	}
-	if k.down[node] == down {
-		return nil
+	if err := k.checkNode(node); err != nil || k.down[node] == down {
+		return err
 	}
 	put(&k.down, node, down)
+	if !down {
+		k.leftovers.nodeIsBack(node)
+	}
 	var affected []*task
 	for _, t := range k.tasks {
 		if on := t.pod.Spec.NodeName; t.scripted && (on == node || on == "") {
@@ -51,6 +51,26 @@ func (c *Cluster) SetNodeDown(node string, down bool) error {
 		if err := k.step(t); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// SetNodeClock puts a node's clock ahead of the API server's by offset, or behind
+// it if offset is negative. That shifts the times in the statuses and events that
+// its kubelet writes from now on, and not when anything happens.
+func (c *Cluster) SetNodeClock(node string, offset time.Duration) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.kubelet.checkNode(node); err != nil {
+		return err
+	}
+	put(&c.kubelet.clocks, node, offset)
+	return nil
+}
+
+func (k *kubelet) checkNode(node string) error {
+	if !slices.Contains(k.nodes, node) {
+		return fmt.Errorf("podtest: no node %q among %q", node, k.nodes)
 	}
 	return nil
 }
@@ -78,7 +98,7 @@ func (k *kubelet) schedule(t *task) {
 		reason, message = cmp.Or(t.script.Reason, reason), cmp.Or(t.script.Message, message)
 	}
 	if c := condition(t.pod, corev1.PodScheduled); c == nil || c.Reason != reason || c.Message != message {
-		k.cluster.edit(byScheduler, t.pod, func(pod *corev1.Pod) { setCondition(pod, corev1.PodScheduled, false, reason, message) })
+		k.cluster.edit(byScheduler, t.pod, func(d draft) { d.setCondition(corev1.PodScheduled, false, reason, message) })
 		k.warn(t, byScheduler, "FailedScheduling", message)
 	}
 }
@@ -93,7 +113,7 @@ func (k *kubelet) stepLost(t *task, now time.Time) (next time.Time, err error) {
 		return noticed, nil
 	}
 	if ready := condition(t.pod, corev1.PodReady); ready != nil && ready.Status == corev1.ConditionTrue {
-		k.cluster.edit(byNodeController, t.pod, func(pod *corev1.Pod) { setCondition(pod, corev1.PodReady, false, "", "") })
+		k.cluster.edit(byNodeController, t.pod, func(d draft) { d.setCondition(corev1.PodReady, false, "", "") })
 		k.warn(t, byNodeController, "NodeNotReady", "Node is not ready")
 	}
 	if t.pod.DeletionTimestamp != nil {
@@ -107,32 +127,36 @@ func (k *kubelet) stepLost(t *task, now time.Time) (next time.Time, err error) {
 
 // regain has a lost pod's kubelet report again.
 func (k *kubelet) regain(t *task) {
-	if !t.lostAt.IsZero() && hasStatuses(t.pod) && !finished(t.pod) {
-		k.report(t, func(*corev1.Pod) {})
+	switch {
+	case t.lostAt.IsZero() || !hasStatuses(t.pod):
+	case finished(t.pod):
+		k.observeGeneration(t)
+	default:
+		k.report(t, func(draft) {})
 	}
 	t.lostAt = time.Time{}
 }
 
 // edit commits a change to a pod's status or node. The rest stays shared with
 // the stored pod, and change must leave it alone.
-func (c *Cluster) edit(client string, old *corev1.Pod, change func(*corev1.Pod)) {
+func (c *Cluster) edit(client string, old *corev1.Pod, change func(draft)) {
 	pod := *old
 	pod.Status = *old.Status.DeepCopy()
-	change(&pod)
+	change(draft{&pod, stamp(time.Now())})
 	c.pods.commit(client, old, &pod)
 }
 
 func (c *Cluster) bind(client string, pod *corev1.Pod, node string) {
-	c.edit(client, pod, func(pod *corev1.Pod) {
-		pod.Spec.NodeName = node
-		setCondition(pod, corev1.PodScheduled, true, "", "")
+	c.edit(client, pod, func(d draft) {
+		d.Spec.NodeName = node
+		d.setCondition(corev1.PodScheduled, true, "", "")
 	})
 }
 
 // disrupt marks a pod as a DisruptionTarget and deletes it.
 func (c *Cluster) disrupt(client string, pod *corev1.Pod, reason, message string, grace *int64) error {
 	if old := condition(pod, corev1.DisruptionTarget); old == nil || old.Status != corev1.ConditionTrue || old.Reason != reason {
-		c.edit(client, pod, func(pod *corev1.Pod) { setCondition(pod, corev1.DisruptionTarget, true, reason, message) })
+		c.edit(client, pod, func(d draft) { d.setCondition(corev1.DisruptionTarget, true, reason, message) })
 	}
 	return c.pods.delete(client, pod.Namespace, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: grace})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -35,7 +36,7 @@ var podKind = &kind[*corev1.Pod]{
 }
 
 func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return isFinal(pod.Status.Phase)
 }
 
 // podGrace grants no time to a pod in which nothing can be running.
@@ -50,6 +51,7 @@ func preparePod(pod, old *corev1.Pod, subresource string) field.ErrorList {
 	if subresource == "status" {
 		pod.Spec, pod.OwnerReferences = old.Spec, old.OwnerReferences
 		pod.DeletionTimestamp = old.DeletionTimestamp
+		pod.Status.ObservedGeneration = cmp.Or(pod.Status.ObservedGeneration, old.Status.ObservedGeneration)
 		return nil
 	}
 	defaultSpec(&pod.Spec)
@@ -58,7 +60,7 @@ func preparePod(pod, old *corev1.Pod, subresource string) field.ErrorList {
 		pod.Generation = 1
 		pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
 		if len(pod.Spec.SchedulingGates) > 0 {
-			setCondition(pod, corev1.PodScheduled, false, corev1.PodReasonSchedulingGated, "Scheduling is blocked due to non-empty scheduling gates")
+			draft{pod, stamp(time.Now())}.setCondition(corev1.PodScheduled, false, corev1.PodReasonSchedulingGated, "Scheduling is blocked due to non-empty scheduling gates")
 		}
 		return errs
 	}
@@ -118,6 +120,15 @@ func validateSpec(spec *corev1.PodSpec) (errs field.ErrorList) {
 	}
 	if seconds := ptr.Deref(spec.ActiveDeadlineSeconds, 1); seconds < 1 || seconds > math.MaxInt32 {
 		errs = append(errs, field.Invalid(specPath.Child("activeDeadlineSeconds"), seconds, validation.InclusiveRangeError(1, math.MaxInt32)))
+	}
+	for i, gate := range spec.SchedulingGates {
+		path := specPath.Child("schedulingGates").Index(i)
+		for _, problem := range validation.IsQualifiedName(gate.Name) {
+			errs = append(errs, field.Invalid(path, gate.Name, problem))
+		}
+		if slices.Contains(spec.SchedulingGates[:i], gate) {
+			errs = append(errs, field.Duplicate(path, gate.Name))
+		}
 	}
 	if spec.NodeName != "" && len(spec.SchedulingGates) > 0 {
 		errs = append(errs, field.Forbidden(specPath.Child("nodeName"), "cannot be set until all schedulingGates have been cleared"))

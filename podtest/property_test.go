@@ -42,11 +42,12 @@ func (f fixture) meddle(r *rand.Rand) {
 		require.NoError(f.t, f.SetNodeDown(pick(r, "node-1", "node-2", "node-3"), r.IntN(3) == 0))
 	default:
 		_ = f.Play(namespace, name, podtest.Script{
-			Fate:      podtest.Fate(r.IntN(int(podtest.Manual) + 1)),
+			Fate:      podtest.Fate(r.IntN(int(podtest.Rebooted) + 1)),
 			After:     pick(r, 0, time.Second, time.Minute),
 			Container: pick(r, "", "", "main", "init", "side"),
 			ExitCode:  r.Int32N(2),
 			StopAfter: pick(r, 0, time.Minute),
+			Lag:       pick(r, 0, 0, 15*time.Second),
 		})
 	}
 	pass(pick(r, 0, 0, time.Second, time.Minute))
@@ -116,7 +117,7 @@ func randomHistory(t *testing.T, seed uint64) (history []string) {
 			pass(0)
 			_, _ = f.pods.Patch(t.Context(), name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		}
-		assert.Nil(t, f.after(time.Second, name))
+		assert.Nil(t, f.after(15*time.Second, name))
 	}
 	return history
 }

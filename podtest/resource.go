@@ -52,7 +52,7 @@ func (r resourceClient[T]) send(ctx context.Context, verb string, w write, obj T
 	}
 	sent := obj.DeepCopy()
 	request := r.request(verb, sent.GetName(), w.subresource)
-	request.Object = sent
+	request.Object, request.DryRun = sent, w.dryRun
 	// Copied again because encoding writes to quantities, and interceptors may be reading.
 	return r.object(ctx, request, func() (T, error) { return perform(w, sent.DeepCopy()) })
 }
@@ -72,7 +72,7 @@ func (r resourceClient[T]) Get(ctx context.Context, name string, _ metav1.GetOpt
 func (r resourceClient[T]) Patch(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions, subresources ...string) (T, error) {
 	w := r.write(strings.Join(subresources, "/"), opts.DryRun)
 	request := r.request("patch", name, w.subresource)
-	request.Patch = slices.Clone(data)
+	request.Patch, request.DryRun = slices.Clone(data), w.dryRun
 	return r.object(ctx, request, func() (none T, _ error) {
 		switch {
 		case w.subresource == "":

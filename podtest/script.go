@@ -1,6 +1,7 @@
 package podtest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,17 +16,24 @@ type Script struct {
 	// After is how long the pod runs before its fate. The fates that keep a pod
 	// from starting apply at once, and last until Play gives it another script.
 	After time.Duration
-	// Container limits Exits, Waits and CrashLoops to one container, while the
-	// others run on. Naming an init container, also with Runs, holds back those
-	// after it. The default is every regular container.
+	// Container limits Exits, Waits, CrashLoops, FailsProbe and FailsHook to one
+	// container, while the others run on. Naming an init container, also with Runs,
+	// holds back those after it. The default is every regular container.
 	Container string
-	// ExitCode is the code for Exits, and for CrashLoops, where zero means 1.
+	// ExitCode is the code for Exits, FailsProbe and FailsHook, and for CrashLoops,
+	// where zero means 1.
 	ExitCode int32
 	// Reason and Message replace the fate's usual ones.
 	Reason, Message string
+	// Lag is how long the kubelet shows an exit before what follows from it: the
+	// final phase, or CrashLoopBackOff. A real one takes 1 to 15 s. The default is
+	// a quarter of a second, but no more than After, and none for containers that
+	// the kubelet has stopped. Even then the exit is a write of its own.
+	Lag time.Duration
 
 	// StopAfter is how long the containers take to exit, with StopCode, once the
-	// pod is deleted. If the grace period ends first they are killed, with 137.
+	// pod is deleted or Evicted. A second after the grace period has ended they
+	// are killed, with 137.
 	StopAfter time.Duration
 	StopCode  int32
 	// WillNotStop leaves a deleted pod Terminating until it is forced.
@@ -48,11 +56,14 @@ const (
 	CrashLoops
 	// Preempted has the scheduler mark the pod as a DisruptionTarget and delete it.
 	Preempted
-	// Evicted has the kubelet fail the pod and mark it as a DisruptionTarget, by
-	// default for memory pressure. Reason "Terminated" is a node shutdown.
+	// Evicted has the kubelet stop the pod and mark it as a DisruptionTarget, by
+	// default for memory pressure. Reason "Terminated" is a node shutdown. Without
+	// StopAfter the containers are killed, with 137, and the pod fails. With it they
+	// exit with StopCode, and after exit 0 the pod is Succeeded, with no reason.
 	Evicted
 	// Killed has the kubelet fail the pod for a fault of its own, by default for
-	// exceeding its storage limit.
+	// exceeding its storage limit. That removes the containers, so the Failed pod
+	// shows them as waiting, and after Lag as "ContainerStatusUnknown".
 	Killed
 	// NodeLost has this one pod behave as if its node were down; see
 	// [Cluster.SetNodeDown].
@@ -65,22 +76,38 @@ const (
 	// Rejected has the kubelet refuse the pod, by default with "OutOfcpu".
 	Rejected
 	// Waits keeps the containers waiting, by default in "ImagePullBackOff" for an
-	// image that does not exist.
+	// image that does not exist. That reason and "ErrImagePull" alternate: the other
+	// one shows for Lag, or a quarter of a second, once in each back-off.
 	Waits
 
 	// Manual leaves the pod to the test: nothing binds, starts or stops it.
 	Manual
+
+	// FailsProbe has the kubelet kill the containers for a failed liveness probe.
+	// They exit with ExitCode, so with 0 the pod is Succeeded, and only the events
+	// Unhealthy and Killing tell.
+	FailsProbe
+	// FailsHook is the same for a postStart hook, with the event FailedPostStartHook.
+	// The containers are never shown running.
+	FailsHook
+	// Rebooted ends every container as a reboot of the node does: with 255, "Unknown".
+	Rebooted
 )
 
 // defaultScript is for a cluster without Options.Kubelet.
 var defaultScript = Script{After: 500 * time.Millisecond}
 
+const defaultLag = 250 * time.Millisecond
+
+// lag is Lag with its default, for an exit that the kubelet did not bring about.
+func (s Script) lag() time.Duration { return cmp.Or(s.Lag, min(s.After, defaultLag)) }
+
 func (s Script) validate(pod *corev1.Pod) error {
 	var problem string
 	switch {
-	case s.Fate < Exits || s.Fate > Manual:
+	case s.Fate < Exits || s.Fate > Rebooted:
 		problem = fmt.Sprintf("unknown fate %d", s.Fate)
-	case s.After < 0 || s.StopAfter < 0:
+	case s.After < 0 || s.StopAfter < 0 || s.Lag < 0:
 		problem = "a duration is negative"
 	case s.Container != "" && !hasContainer(pod, s.Container):
 		problem = fmt.Sprintf("the pod has no container %q", s.Container)

@@ -2,13 +2,18 @@ package podtest
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
+
+// draft is a pod whose status is about to be written, and the time on its writer's clock.
+type draft struct {
+	*corev1.Pod
+	now metav1.Time
+}
 
 func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) *corev1.PodCondition {
 	for i := range pod.Status.Conditions {
@@ -20,23 +25,25 @@ func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) *corev1.P
 }
 
 // setCondition moves the transition time only when the status changes.
-func setCondition(pod *corev1.Pod, conditionType corev1.PodConditionType, holds bool, reason, message string) {
-	c := condition(pod, conditionType)
+func (d draft) setCondition(conditionType corev1.PodConditionType, holds bool, reason, message string) {
+	c := condition(d.Pod, conditionType)
 	if c == nil {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: conditionType})
-		c = condition(pod, conditionType)
+		d.Status.Conditions = append(d.Status.Conditions, corev1.PodCondition{Type: conditionType})
+		c = condition(d.Pod, conditionType)
 	}
 	status := corev1.ConditionFalse
 	if holds {
 		status = corev1.ConditionTrue
 	}
 	if c.Status != status {
-		c.Status, c.LastTransitionTime = status, stamp(time.Now())
+		c.Status, c.LastTransitionTime = status, d.now
 	}
 	c.Reason, c.Message = reason, message
 }
 
 func isWaiting(c corev1.ContainerStatus) bool { return c.State.Waiting != nil }
+
+func isRunning(c corev1.ContainerStatus) bool { return c.State.Running != nil }
 
 func isSidecar(pod *corev1.Pod, name string) bool {
 	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
@@ -68,8 +75,9 @@ func hasStatuses(pod *corev1.Pod) bool {
 }
 
 // createContainers writes a kubelet's first status, in which every container waits.
-func createContainers(pod *corev1.Pod) {
-	reason := "ContainerCreating"
+func (d draft) createContainers() {
+	pod := d.Pod
+	reason := reasonCreating
 	if len(pod.Spec.InitContainers) > 0 {
 		reason = "PodInitializing"
 	}
@@ -82,22 +90,23 @@ func createContainers(pod *corev1.Pod) {
 		}
 		return list
 	}
-	pod.Status.StartTime = ptr.To(stamp(time.Now()))
+	pod.Status.StartTime = ptr.To(d.now)
 	pod.Status.InitContainerStatuses = statuses(pod.Spec.InitContainers)
 	pod.Status.ContainerStatuses = statuses(pod.Spec.Containers)
-	setCondition(pod, corev1.PodScheduled, true, "", "")
+	d.setCondition(corev1.PodScheduled, true, "", "")
 }
 
 // startContainers completes the init containers and starts the rest, but gets no
 // further than an init container that is the target. If waiting is set, the
 // targets take that state instead of running.
-func startContainers(pod *corev1.Pod, target string, waiting *corev1.ContainerStateWaiting) {
+func (d draft) startContainers(target string, waiting *corev1.ContainerStateWaiting) {
+	pod := d.Pod
 	start := func(c *corev1.ContainerStatus, isTarget bool) {
 		switch {
 		case isTarget && waiting != nil:
 			c.State, c.Ready, c.Started = corev1.ContainerState{Waiting: waiting}, false, ptr.To(false)
 		case isWaiting(*c):
-			run(c)
+			d.run(c)
 		}
 	}
 	for i := range pod.Status.InitContainerStatuses {
@@ -114,7 +123,7 @@ func startContainers(pod *corev1.Pod, target string, waiting *corev1.ContainerSt
 		case c.Name == target:
 			return
 		default:
-			terminate(c, 0, "", "")
+			d.terminate(c, 0, "", "")
 		}
 	}
 	for i := range pod.Status.ContainerStatuses {
@@ -123,117 +132,38 @@ func startContainers(pod *corev1.Pod, target string, waiting *corev1.ContainerSt
 	}
 }
 
-func run(c *corev1.ContainerStatus) {
+func (d draft) run(c *corev1.ContainerStatus) {
 	if c.LastTerminationState.Terminated != nil {
 		c.RestartCount++
 	}
-	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: stamp(time.Now())}}
+	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: d.now}}
 	c.Ready, c.Started = true, ptr.To(true)
 }
 
 // terminate ends a container, unless it has ended already.
-func terminate(c *corev1.ContainerStatus, code int32, reason, message string) {
+func (d draft) terminate(c *corev1.ContainerStatus, code int32, reason, message string) {
 	end := &corev1.ContainerStateTerminated{ExitCode: code, Reason: cmp.Or(reason, "Error"), Message: message}
 	switch {
 	case c.State.Terminated != nil:
 		return
 	case c.State.Running != nil:
-		end.StartedAt, end.FinishedAt = c.State.Running.StartedAt, stamp(time.Now())
+		end.StartedAt, end.FinishedAt = c.State.Running.StartedAt, d.now
 		if code == 0 {
 			end.Reason = cmp.Or(reason, "Completed")
 		}
 	case c.LastTerminationState.Terminated != nil:
 		end = c.LastTerminationState.Terminated
 	default:
-		end.ExitCode, end.Reason = exitKilled, "ContainerStatusUnknown"
+		end.ExitCode, end.Reason = exitKilled, reasonStatusUnknown
 		end.Message = "The container could not be located when the pod was terminated"
 	}
 	c.State, c.Ready, c.Started = corev1.ContainerState{Terminated: end}, false, ptr.To(false)
 }
 
-func terminateAll(pod *corev1.Pod, code int32) {
-	for _, list := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+func (d draft) terminateAll(code int32, reason string) {
+	for _, list := range [][]corev1.ContainerStatus{d.Status.InitContainerStatuses, d.Status.ContainerStatuses} {
 		for i := range list {
-			terminate(&list[i], code, "", "")
+			d.terminate(&list[i], code, reason, "")
 		}
 	}
-}
-
-// summarize derives the phase and the conditions from the containers' states.
-func summarize(pod *corev1.Pod) {
-	status := &pod.Status
-	var incomplete, unready []string
-	initFailed := false
-	for _, c := range status.InitContainerStatuses {
-		switch end := c.State.Terminated; {
-		case isSidecar(pod, c.Name):
-			if isWaiting(c) && c.LastTerminationState.Terminated == nil {
-				incomplete = append(incomplete, c.Name)
-			}
-		case end == nil || end.ExitCode != 0:
-			incomplete = append(incomplete, c.Name)
-			initFailed = initFailed || end != nil
-		}
-	}
-	for _, c := range status.ContainerStatuses {
-		if !c.Ready {
-			unready = append(unready, c.Name)
-		}
-	}
-	if status.Phase = phaseOf(status.ContainerStatuses); initFailed {
-		status.Phase = corev1.PodFailed
-	}
-
-	reason, message := "", ""
-	if len(incomplete) > 0 {
-		reason, message = "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %v", incomplete)
-	}
-	setCondition(pod, corev1.PodReadyToStartContainers, !finished(pod) && hasSandbox(status), "", "")
-	setCondition(pod, corev1.PodInitialized, reason == "", reason, message)
-	switch reason, message = "", ""; {
-	case status.Phase == corev1.PodSucceeded:
-		reason = "PodCompleted"
-	case status.Phase == corev1.PodFailed:
-		reason = "PodFailed"
-	case len(unready) > 0:
-		reason, message = "ContainersNotReady", fmt.Sprintf("containers with unready status: %v", unready)
-	}
-	setCondition(pod, corev1.PodReady, reason == "", reason, message)
-	setCondition(pod, corev1.ContainersReady, reason == "", reason, message)
-
-	// Native sidecars are stopped once the rest has ended.
-	for i := range status.InitContainerStatuses {
-		if c := &status.InitContainerStatuses[i]; finished(pod) && c.State.Running != nil {
-			terminate(c, exitTerminated, "", "")
-		}
-	}
-}
-
-func phaseOf(containers []corev1.ContainerStatus) corev1.PodPhase {
-	var active, failed bool
-	for _, c := range containers {
-		switch {
-		case c.State.Terminated != nil:
-			failed = failed || c.State.Terminated.ExitCode != 0
-		case isWaiting(c) && c.LastTerminationState.Terminated == nil:
-			return corev1.PodPending
-		default:
-			active = true
-		}
-	}
-	switch {
-	case active:
-		return corev1.PodRunning
-	case failed:
-		return corev1.PodFailed
-	}
-	return corev1.PodSucceeded
-}
-
-// hasSandbox reports whether any container has got past the first status.
-func hasSandbox(status *corev1.PodStatus) bool {
-	begun := func(c corev1.ContainerStatus) bool {
-		return !isWaiting(c) || c.State.Waiting.Reason != "ContainerCreating" && c.State.Waiting.Reason != "PodInitializing"
-	}
-	return slices.ContainsFunc(status.InitContainerStatuses, begun) || slices.ContainsFunc(status.ContainerStatuses, begun)
 }

@@ -59,6 +59,16 @@ func TestGraceZeroRemovesABoundPod(t *testing.T) {
 	})
 }
 
+func TestAskedGraceOverridesASpecOfZero(t *testing.T) {
+	onBoth(t, func(s *server) {
+		since := time.Now()
+		s.delete(s.create("p", bound, func(p *corev1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(0)) }).Name, 1)
+		s.requireDeadline(s.get("p"), since, 1)
+		s.delete("p")
+		s.requireDeadline(s.get("p"), since, 1)
+	})
+}
+
 func TestSecondDeleteCanOnlyShortenTheGrace(t *testing.T) {
 	onBoth(t, func(s *server) {
 		s.delete(s.create("p", bound).Name, 600)

@@ -144,10 +144,9 @@ func TestOnlySomeOfASpecCanChange(t *testing.T) {
 		_, err := s.merge("p", `{"spec":{"nodeName":"node-1"}}`)
 		s.refused(metav1.StatusReasonInvalid, err)
 
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Target: corev1.ObjectReference{Name: "node-1"}}
-		require.NoError(s, s.pods.Bind(s.ctx, binding, metav1.CreateOptions{}))
+		require.NoError(s, s.bind("p"))
 		assert.Equal(s, "node-1", s.get("p").Spec.NodeName)
-		s.refused(metav1.StatusReasonConflict, s.pods.Bind(s.ctx, binding, metav1.CreateOptions{}))
+		s.refused(metav1.StatusReasonConflict, s.bind("p"))
 	})
 }
 
@@ -209,11 +208,10 @@ func TestWritesThatChangeNothingLeaveNoTrace(t *testing.T) {
 		assert.Equal(s, pod.ResourceVersion, s.must(s.pods.Update(s.ctx, pod, metav1.UpdateOptions{})).ResourceVersion)
 		assert.Equal(s, pod.ResourceVersion, s.setPhase("p", corev1.PodPending).ResourceVersion)
 
-		dry := []string{metav1.DryRunAll}
 		inJob("one")(pod)
-		s.must(s.pods.Update(s.ctx, pod, metav1.UpdateOptions{DryRun: dry}))
-		s.must(s.pods.Create(s.ctx, newPod("dry"), metav1.CreateOptions{DryRun: dry}))
-		require.NoError(s, s.pods.Delete(s.ctx, "p", metav1.DeleteOptions{DryRun: dry}))
+		s.must(s.pods.Update(s.ctx, pod, metav1.UpdateOptions{DryRun: dryRun}))
+		s.must(s.pods.Create(s.ctx, newPod("dry"), metav1.CreateOptions{DryRun: dryRun}))
+		require.NoError(s, s.pods.Delete(s.ctx, "p", metav1.DeleteOptions{DryRun: dryRun}))
 		s.create("marker")
 		s.expect(w, "ADDED marker")
 	})
