@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
+	typedbatchv1 "k8s.io/client-go/kubernetes/typed/batch/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	typedpolicyv1 "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/rest"
@@ -31,6 +32,11 @@ type Client struct {
 
 // CoreV1 returns the core API, whose pods, ConfigMaps and events are modelled.
 func (c *Client) CoreV1() typedcorev1.CoreV1Interface { return coreClient{c.clientset.CoreV1(), c} }
+
+// BatchV1 returns the batch API, whose Jobs are modelled under Options.Controllers.
+func (c *Client) BatchV1() typedbatchv1.BatchV1Interface {
+	return batchClient{c.clientset.BatchV1(), c}
+}
 
 // PolicyV1 returns the policy API, whose evictions are modelled.
 func (c *Client) PolicyV1() typedpolicyv1.PolicyV1Interface {
@@ -58,6 +64,14 @@ func (c coreClient) ConfigMaps(namespace string) typedcorev1.ConfigMapInterface 
 
 func (c coreClient) Events(namespace string) typedcorev1.EventInterface {
 	return eventClient{resourceClient[*corev1.Event]{c.client, &c.client.cluster.events, namespace}}
+}
+
+func (c coreClient) Services(namespace string) typedcorev1.ServiceInterface {
+	fake := c.CoreV1Interface.Services(namespace)
+	if m := c.client.cluster.controllers; m != nil {
+		return serviceClient{resourceClient[*corev1.Service]{c.client, &m.services, namespace}, fake}
+	}
+	return fake
 }
 
 type policyClient struct {

@@ -18,6 +18,7 @@ var configMapKind = &kind[*corev1.ConfigMap]{
 	name:     "ConfigMap",
 	resource: "configmaps",
 	empty:    func() *corev1.ConfigMap { return &corev1.ConfigMap{} },
+	transmit: viaProtobuf[*corev1.ConfigMap],
 	prepare:  prepareConfigMap,
 }
 

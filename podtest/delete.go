@@ -2,6 +2,7 @@ package podtest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +18,8 @@ func (t *table[T]) delete(client, namespace, name string, opts metav1.DeleteOpti
 	if err := t.check(old, opts.Preconditions); err != nil || len(opts.DryRun) > 0 {
 		return err
 	}
-	if t.kind.grace == nil && len(old.GetFinalizers()) == 0 {
+	finalizers := t.finalizersOnDelete(old, opts)
+	if t.kind.grace == nil && len(finalizers) == 0 {
 		t.remove(client, old)
 		return nil
 	}
@@ -26,6 +28,7 @@ func (t *table[T]) delete(client, namespace, name string, opts metav1.DeleteOpti
 		return nil
 	}
 	obj := old.DeepCopy()
+	obj.SetFinalizers(finalizers)
 	if old.GetDeletionTimestamp() == nil && old.GetGeneration() > 0 {
 		obj.SetGeneration(old.GetGeneration() + 1)
 	}
@@ -36,6 +39,27 @@ func (t *table[T]) delete(client, namespace, name string, opts metav1.DeleteOpti
 		t.remove(client, obj)
 	}
 	return nil
+}
+
+// finalizersOnDelete adds the one by which a first delete hands its propagation
+// policy to the garbage collector, if there is one.
+func (t *table[T]) finalizersOnDelete(obj T, opts metav1.DeleteOptions) []string {
+	finalizers := obj.GetFinalizers()
+	if t.cluster.controllers == nil || obj.GetDeletionTimestamp() != nil {
+		return finalizers
+	}
+	policy := metav1.DeletePropagationBackground
+	if ptr.Deref(opts.OrphanDependents, t.kind.orphans) { //nolint:staticcheck // The server still honours it.
+		policy = metav1.DeletePropagationOrphan
+	}
+	name, needed := map[metav1.DeletionPropagation]string{
+		metav1.DeletePropagationOrphan:     metav1.FinalizerOrphanDependents,
+		metav1.DeletePropagationForeground: metav1.FinalizerDeleteDependents,
+	}[ptr.Deref(opts.PropagationPolicy, policy)]
+	if !needed || slices.Contains(finalizers, name) {
+		return finalizers
+	}
+	return append(slices.Clip(finalizers), name)
 }
 
 // deadline works out the deletion fields that a delete leaves on obj. A repeated

@@ -31,8 +31,9 @@ var eventKind = &kind[*corev1.Event]{
 		"source":                         func(e *corev1.Event) string { return cmp.Or(e.Source.Component, e.ReportingController) },
 		"type":                           func(e *corev1.Event) string { return e.Type },
 	},
-	indexed: []string{"involvedObject.name", "involvedObject.uid"},
-	prepare: prepareEvent,
+	indexed:  []string{"involvedObject.name", "involvedObject.uid"},
+	transmit: viaProtobuf[*corev1.Event],
+	prepare:  prepareEvent,
 }
 
 func prepareEvent(event, _ *corev1.Event, _ string) field.ErrorList {

@@ -15,7 +15,7 @@ type Request struct {
 	// Verb is as in RBAC: "get", "list", "watch", "create", "update", "patch",
 	// "delete" or "deletecollection".
 	Verb string
-	// Resource is "pods", "configmaps" or "events". Subresource is empty, "status",
+	// Resource is the plural name, as in [Change]. Subresource is empty, "status",
 	// "eviction", "binding" or "log".
 	Resource, Subresource string
 	Namespace, Name       string
@@ -115,6 +115,9 @@ func (c *Client) DropWatches(how Drop) {
 	}
 }
 
-func (c *Client) streams() []stream {
-	return slices.Concat(c.cluster.pods.streamsOf(c), c.cluster.configMaps.streamsOf(c), c.cluster.events.streamsOf(c))
+func (c *Client) streams() (streams []stream) {
+	for _, t := range c.cluster.tables {
+		streams = append(streams, t.streamsOf(c)...)
+	}
+	return streams
 }

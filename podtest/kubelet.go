@@ -46,8 +46,9 @@ type task struct {
 	place int // in the agenda, or -1
 }
 
-// Run plays the scheduler and the kubelets until ctx ends, and then returns nil.
-// It fails if it is already running or Options.Kubelet returns an invalid script.
+// Run plays the scheduler, the kubelets and any Options.Controllers until ctx ends,
+// and then returns nil. It fails if it is already running or Options.Kubelet
+// returns an invalid script.
 func (c *Cluster) Run(ctx context.Context) error {
 	k, wake := &c.kubelet, make(signal, 1)
 	if !k.attach(nil, wake) {
@@ -99,12 +100,15 @@ func (k *kubelet) attach(old, wake signal) bool {
 func (k *kubelet) stepDue() (fresh *corev1.Pod, next time.Time, err error) {
 	k.cluster.mu.Lock()
 	defer k.cluster.mu.Unlock()
+	if m := k.cluster.controllers; m != nil {
+		next = m.stepDue()
+	}
 	if len(k.agenda) == 0 {
 		return nil, next, nil
 	}
 	t := k.agenda[0]
-	switch next = t.due; {
-	case next.After(time.Now()):
+	switch next = earliest(next, t.due); {
+	case t.due.After(time.Now()):
 		return nil, next, nil
 	case !t.scripted:
 		return t.pod, next, nil

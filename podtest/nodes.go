@@ -12,9 +12,11 @@ import (
 
 // The names under which the cluster's own components write.
 const (
-	byScheduler      = "scheduler"
-	byKubelet        = "kubelet"
-	byNodeController = "node-controller"
+	byScheduler        = "scheduler"
+	byKubelet          = "kubelet"
+	byNodeController   = "node-controller"
+	byJobController    = "job-controller"
+	byGarbageCollector = "garbage-collector"
 )
 
 // Kubernetes' defaults for noticing a silent node, and then for giving up its pods.

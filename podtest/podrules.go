@@ -31,8 +31,10 @@ var podKind = &kind[*corev1.Pod]{
 		"status.phase":             func(p *corev1.Pod) string { return string(p.Status.Phase) },
 		"status.podIP":             func(p *corev1.Pod) string { return p.Status.PodIP },
 	},
-	prepare: preparePod,
-	grace:   podGrace,
+	transmit:  viaProtobuf[*corev1.Pod],
+	hasStatus: true,
+	prepare:   preparePod,
+	grace:     podGrace,
 }
 
 func finished(pod *corev1.Pod) bool {

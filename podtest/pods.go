@@ -27,10 +27,6 @@ func (c podClient) List(ctx context.Context, opts metav1.ListOptions) (*corev1.P
 	return &corev1.PodList{ListMeta: p.ListMeta, Items: values(p.items)}, err
 }
 
-func (c podClient) UpdateStatus(ctx context.Context, pod *corev1.Pod, opts metav1.UpdateOptions) (*corev1.Pod, error) {
-	return c.send(ctx, "update", c.write("status", opts.DryRun), pod, c.table.update)
-}
-
 func (c podClient) Bind(ctx context.Context, binding *corev1.Binding, opts metav1.CreateOptions) error {
 	if binding == nil {
 		return errNoObject

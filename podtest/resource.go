@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -65,6 +66,10 @@ func (r resourceClient[T]) Update(ctx context.Context, obj T, opts metav1.Update
 	return r.send(ctx, "update", r.write("", opts.DryRun), obj, r.table.update)
 }
 
+func (r resourceClient[T]) UpdateStatus(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error) {
+	return r.send(ctx, "update", r.write("status", opts.DryRun), obj, r.table.update)
+}
+
 func (r resourceClient[T]) Get(ctx context.Context, name string, _ metav1.GetOptions) (T, error) {
 	return r.object(ctx, r.request("get", name, ""), func() (T, error) { return r.table.get(r.namespace, name) })
 }
@@ -76,7 +81,7 @@ func (r resourceClient[T]) Patch(ctx context.Context, name string, patchType typ
 	return r.object(ctx, request, func() (none T, _ error) {
 		switch {
 		case w.subresource == "":
-		case request.Resource != podKind.resource:
+		case !r.table.kind.hasStatus:
 			return none, apierrors.NewNotFound(r.table.kind.groupResource(), name+"/"+w.subresource)
 		case w.subresource != "status":
 			return none, unsupported("the subresource " + w.subresource)
@@ -112,13 +117,18 @@ func (r resourceClient[T]) list(ctx context.Context, opts metav1.ListOptions) (p
 }
 
 func (r resourceClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	return r.watchAs(ctx, opts, func(obj T) runtime.Object { return obj })
+}
+
+// watchAs opens a watch whose events carry what present makes of each object.
+func (r resourceClient[T]) watchAs(ctx context.Context, opts metav1.ListOptions, present func(T) runtime.Object) (watch.Interface, error) {
 	request := r.request("watch", "", "")
 	request.ListOptions = opts
 	// Ending this context also ends any watch that an interceptor opened and
 	// then kept from the caller.
 	watchCtx, cancel := context.WithCancel(ctx)
 	result, err := call(ctx, r.client, request, func() (<-chan watch.Event, error) {
-		return r.table.watch(watchCtx, r.client, r.namespace, opts)
+		return r.table.watch(watchCtx, r.client, r.namespace, opts, present)
 	})
 	if err != nil {
 		cancel()

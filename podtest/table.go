@@ -4,12 +4,13 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/dynamic"
 )
 
 // object is a pointer to an API type.
@@ -18,14 +19,18 @@ type object[T any] interface {
 	metav1.Object
 	runtime.Object
 	DeepCopy() T
-	Marshal() ([]byte, error)
-	Unmarshal([]byte) error
 }
 
 // kind is what differs between the modelled resources.
 type kind[T any] struct {
 	name, resource string
+	group          string
 	empty          func() T
+	// transmit copies an object through its wire format.
+	transmit  func(sent, received T) error
+	hasStatus bool // as a subresource
+	custom    bool // a custom resource
+	orphans   bool // a delete leaves the dependents, unless it names a policy
 	// fields are the selectable fields besides name and namespace, and indexed
 	// those of them that a list finds without a scan.
 	fields  map[string]func(T) string
@@ -37,26 +42,42 @@ type kind[T any] struct {
 	grace func(obj T, asked *int64) int64
 }
 
-func (k *kind[T]) groupResource() schema.GroupResource { return corev1.Resource(k.resource) }
+func (k *kind[T]) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.group, Resource: k.resource}
+}
+
+func (k *kind[T]) groupKind() schema.GroupKind { return schema.GroupKind{Group: k.group, Kind: k.name} }
 
 func (k *kind[T]) invalid(name string, errs field.ErrorList) error {
-	return apierrors.NewInvalid(schema.GroupKind{Kind: k.name}, name, errs)
+	return apierrors.NewInvalid(k.groupKind(), name, errs)
 }
 
 // table stores one resource. A stored object is never changed, so the history,
 // the watchers and the observer share it, and clients get copies. Every method
 // needs the cluster's lock.
 type table[T object[T]] struct {
+	*kind[T]
 	cluster   *Cluster
-	kind      *kind[T]
-	admit     func(T) error    // optional: may refuse a create
-	committed func(old, obj T) // optional: runs after each write
+	webhook   func(obj, old T) error // optional: may change or refuse a write
+	admit     func(T) error          // optional: may refuse a create
+	committed func(old, obj T)       // optional: runs after each write
 
 	spaces    map[string]*space[T]
 	watchers  []*watcher[T]
 	history   []revision[T]
 	forgotten uint64 // the newest version that history has lost
 	snapshots []snapshot[T]
+}
+
+// anyTable is a table of any resource.
+type anyTable interface {
+	groupKind() schema.GroupKind
+	groupResource() schema.GroupResource
+	metadata(namespace, name string) (metav1.Object, bool)
+	editMetadata(client, namespace, name string, change func(metav1.Object))
+	delete(client, namespace, name string, opts metav1.DeleteOptions) error
+	streamsOf(*Client) []stream
+	dynamicClient(client *Client, version, namespace string) dynamic.ResourceInterface
 }
 
 // space holds one namespace's objects.
@@ -100,6 +121,33 @@ func (t *table[T]) get(namespace, name string) (T, error) {
 	return obj, nil
 }
 
+func (t *table[T]) metadata(namespace, name string) (metav1.Object, bool) {
+	if obj, ok := t.lookup(namespace, name); ok {
+		return obj, true
+	}
+	return nil, false
+}
+
+// editMetadata changes an object's finalizers or owners, if it exists.
+func (t *table[T]) editMetadata(client, namespace, name string, change func(metav1.Object)) {
+	if old, ok := t.lookup(namespace, name); ok {
+		obj := old.DeepCopy()
+		change(obj)
+		t.commitUpdate(client, old, obj)
+	}
+}
+
+// commitUpdate stores obj, or removes it if nothing holds its deletion back any more.
+func (t *table[T]) commitUpdate(client string, old, obj T) {
+	switch {
+	case equality.Semantic.DeepEqual(obj, old):
+	case removable(obj):
+		t.remove(client, old)
+	default:
+		t.commit(client, old, obj)
+	}
+}
+
 // commit replaces old with obj, which it takes over, and tells everyone.
 func (t *table[T]) commit(client string, old, obj T) {
 	c := t.cluster
@@ -124,6 +172,9 @@ func (t *table[T]) commit(client string, old, obj T) {
 	t.history = append(t.history, rev)
 	for _, w := range t.watchers {
 		w.offer(rev)
+	}
+	if c.controllers != nil {
+		c.controllers.notice(t, change)
 	}
 	if t.committed != nil {
 		// Deferred, because an observer that fails its test does not return.

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 )
@@ -18,6 +19,7 @@ type watcher[T object[T]] struct {
 	table    *table[T]
 	client   *Client
 	selector *selector[T]
+	present  func(T) runtime.Object
 	from     uint64
 	result   chan watch.Event
 	wake     signal
@@ -61,7 +63,7 @@ func (s signal) wait(ctx context.Context, until time.Time) {
 	}
 }
 
-func (t *table[T]) watch(ctx context.Context, client *Client, namespace string, opts metav1.ListOptions) (<-chan watch.Event, error) {
+func (t *table[T]) watch(ctx context.Context, client *Client, namespace string, opts metav1.ListOptions, present func(T) runtime.Object) (<-chan watch.Event, error) {
 	// Refused, so that an informer over a wrapped client falls back to a list.
 	if opts.SendInitialEvents != nil {
 		return nil, unsupported("streaming lists")
@@ -74,7 +76,7 @@ func (t *table[T]) watch(ctx context.Context, client *Client, namespace string, 
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher[T]{table: t, client: client, selector: sel, from: from, result: make(chan watch.Event), wake: make(signal, 1)}
+	w := &watcher[T]{table: t, client: client, selector: sel, present: present, from: from, result: make(chan watch.Event), wake: make(signal, 1)}
 	if seconds := ptr.Deref(opts.TimeoutSeconds, 0); seconds > 0 {
 		ctx, w.cancel = context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 	} else {
@@ -167,7 +169,7 @@ func (w *watcher[T]) next() (event watch.Event, due time.Time) {
 	if head.eventType == watch.Deleted {
 		obj.SetResourceVersion(formatVersion(head.version))
 	}
-	return watch.Event{Type: head.eventType, Object: obj}, due
+	return watch.Event{Type: head.eventType, Object: w.present(obj)}, due
 }
 
 func (w *watcher[T]) close() {

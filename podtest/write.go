@@ -11,7 +11,6 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,20 +39,39 @@ func (t *table[T]) receive(w write, sent T) (T, error) {
 	if namespace := sent.GetNamespace(); namespace != "" && namespace != w.namespace {
 		return obj, apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
 	}
-	data, err := sent.Marshal()
-	if err == nil {
-		err = obj.Unmarshal(data)
-	}
-	if err != nil {
+	if err := t.kind.transmit(sent, obj); err != nil {
 		return obj, apierrors.NewBadRequest(err.Error())
 	}
 	obj.SetNamespace(w.namespace)
 	return obj, nil
 }
 
+func viaProtobuf[T interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}](sent, received T) error {
+	data, err := sent.Marshal()
+	if err != nil {
+		return err
+	}
+	return received.Unmarshal(data)
+}
+
+// receiveAdmitted is receive, followed by the webhook. On a create, old is nil.
+func (t *table[T]) receiveAdmitted(w write, sent, old T) (T, error) {
+	obj, err := t.receive(w, sent)
+	if err != nil || t.webhook == nil || w.subresource != "" {
+		return obj, err
+	}
+	if err := t.webhook(obj, old); err != nil {
+		return obj, err
+	}
+	return t.receive(w, obj)
+}
+
 func (t *table[T]) create(w write, sent T) (T, error) {
 	var none T
-	obj, err := t.receive(w, sent)
+	obj, err := t.receiveAdmitted(w, sent, none)
 	if err != nil {
 		return none, err
 	}
@@ -68,7 +86,7 @@ func (t *table[T]) create(w write, sent T) (T, error) {
 	obj.SetDeletionGracePeriodSeconds(nil)
 
 	errs := apivalidation.ValidateObjectMetaAccessor(obj, true, apivalidation.NameIsDNSSubdomain, metadataPath)
-	errs = append(errs, validateFinalizerDomains(obj)...)
+	errs = append(errs, t.validateFinalizerDomains(obj)...)
 	if errs = append(errs, t.kind.prepare(obj, none, "")...); len(errs) > 0 {
 		return none, t.kind.invalid(obj.GetName(), errs)
 	}
@@ -146,6 +164,9 @@ func (t *table[T]) applyPatch(doc []byte, patchType types.PatchType, patch []byt
 	case types.MergePatchType:
 		patched, err = jsonpatch.MergePatch(doc, patch)
 	case types.StrategicMergePatchType:
+		if t.kind.custom {
+			return nil, apierrors.NewGenericServerResponse(http.StatusUnsupportedMediaType, "patch", t.groupResource(), "", "", 0, false)
+		}
 		patched, err = strategicpatch.StrategicMergePatch(doc, patch, t.kind.empty())
 	default:
 		return nil, unsupported(fmt.Sprintf("patch type %q", patchType))
@@ -159,7 +180,7 @@ func (t *table[T]) applyPatch(doc []byte, patchType types.PatchType, patch []byt
 // replace is the second half of an update or a patch.
 func (t *table[T]) replace(w write, old, sent T) (T, error) {
 	var none T
-	obj, err := t.receive(w, sent)
+	obj, err := t.receiveAdmitted(w, sent, old)
 	if err != nil {
 		return none, err
 	}
@@ -171,21 +192,21 @@ func (t *table[T]) replace(w write, old, sent T) (T, error) {
 	errs := t.kind.prepare(obj, old, w.subresource)
 	errs = append(errs, apivalidation.ValidateObjectMetaAccessorUpdate(obj, old, metadataPath)...)
 	errs = append(errs, apivalidation.ValidateFinalizers(obj.GetFinalizers(), metadataPath.Child("finalizers"))...)
-	errs = append(errs, validateFinalizerDomains(obj)...)
+	errs = append(errs, t.validateFinalizerDomains(obj)...)
 	switch {
 	case len(errs) > 0:
 		return none, t.kind.invalid(obj.GetName(), errs)
-	case w.dryRun, equality.Semantic.DeepEqual(obj, old):
-	case removable(obj):
-		t.remove(w.client, old)
-	default:
-		t.commit(w.client, old, obj)
+	case !w.dryRun:
+		t.commitUpdate(w.client, old, obj)
 	}
 	return obj, nil
 }
 
 // validateFinalizerDomains is a rule of the core API that custom resources lack.
-func validateFinalizerDomains(obj metav1.Object) (errs field.ErrorList) {
+func (t *table[T]) validateFinalizerDomains(obj T) (errs field.ErrorList) {
+	if t.kind.group != corev1.GroupName {
+		return nil
+	}
 	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
 	for i, name := range obj.GetFinalizers() {
 		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
