@@ -10,10 +10,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -28,13 +30,19 @@ const (
 	hold     = "example.com/hold"
 )
 
-func TestMain(m *testing.M) { os.Exit(realcluster.Main(m, realcluster.Options{})) }
+func TestMain(m *testing.M) {
+	os.Exit(realcluster.Main(m, realcluster.Options{
+		Controllers: []string{"job-controller", "garbage-collector-controller"},
+		CRDs:        []*apiextensionsv1.CustomResourceDefinition{widgetDefinition},
+	}))
+}
 
 // server is one empty namespace on either implementation.
 type server struct {
 	*testing.T
 	ctx        context.Context
 	client     kubernetes.Interface
+	dynamic    dynamic.Interface
 	namespace  string
 	pods       typedcorev1.PodInterface
 	configMaps typedcorev1.ConfigMapInterface
@@ -49,9 +57,14 @@ func onBoth(t *testing.T, test func(s *server)) {
 		return &server{T: t, ctx: t.Context(), client: client, namespace: namespace, pods: core.Pods(namespace), configMaps: core.ConfigMaps(namespace)}
 	}
 	t.Run("podtest", func(t *testing.T) {
-		cluster, err := podtest.New(podtest.Options{History: history})
+		cluster, err := podtest.New(podtest.Options{
+			History: history, Controllers: true,
+			Kubelet: func(*corev1.Pod) podtest.Script { return podtest.Script{Fate: podtest.Manual} },
+		})
 		require.NoError(t, err)
+		go func() { _ = cluster.Run(t.Context()) }()
 		s := open(t, cluster, "test")
+		s.dynamic = cluster.Dynamic()
 		s.forget = func() {
 			for i := range history {
 				s.create(fmt.Sprint("filler-", i))
@@ -66,6 +79,8 @@ func onBoth(t *testing.T, test func(s *server)) {
 		client, err := kubernetes.NewForConfig(config)
 		require.NoError(t, err)
 		s := open(t, client, cluster.Namespace(t))
+		s.dynamic, err = dynamic.NewForConfig(config)
+		require.NoError(t, err)
 		s.forget = func() { require.NoError(t, cluster.RestartAPIServer()) }
 		test(s)
 	})
