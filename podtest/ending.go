@@ -11,12 +11,9 @@ import (
 // killDelay is how long after the end of a grace period the kill comes.
 const killDelay = time.Second
 
-// ending is what a kubelet knows of a pod's end and has yet to report. It holds
-// the phase, the reason and DisruptionTarget back until every container has stopped.
-type ending struct {
-	exitedAt        time.Time // zero until the containers have exited for good
-	lag             time.Duration
-	reason, message string // if the kubelet has ended the pod
+// cause is why a kubelet ends a pod of its own accord. It is zero for any other end.
+type cause struct {
+	reason, message string
 	disruption      bool
 }
 
@@ -31,7 +28,7 @@ func (k *kubelet) stop(t *task, now time.Time) (next time.Time) {
 	}
 	at, code := t.stopFrom.Add(s.StopAfter), s.StopCode
 	switch killAt := deadline.Add(killDelay); {
-	case s.StopAfter == 0 && t.ending.disruption:
+	case s.StopAfter == 0 && t.eviction.disruption:
 		code = exitKilled
 	case s.StopAfter > 0 && killAt.Before(at):
 		at, code = killAt, exitKilled
@@ -39,25 +36,37 @@ func (k *kubelet) stop(t *task, now time.Time) (next time.Time) {
 	if now.Before(at) {
 		return at
 	}
-	k.terminateAll(t, code, "")
-	t.ending.exitedAt, t.ending.lag = at, s.Lag
+	k.end(t, code, t.eviction)
 	return next
 }
 
 // kill fails a pod with a reason of its own.
-func (k *kubelet) kill(t *task, at time.Time, reason, message string) {
+func (k *kubelet) kill(t *task, reason, message string) {
 	k.warn(t, byKubelet, reason, message)
-	k.terminateAll(t, exitKilled, "")
-	t.ending = ending{exitedAt: at, lag: t.script.Lag, reason: reason, message: message}
+	k.end(t, exitKilled, cause{reason: reason, message: message})
 }
 
-func (k *kubelet) terminateAll(t *task, code int32, reason string) {
+// end writes the final phase, and gives code to the containers that have yet to
+// exit. A kubelet that stops containers itself reports nothing until all have stopped.
+func (k *kubelet) end(t *task, code int32, why cause) {
 	t.crashed = false
 	k.report(t, func(d draft) {
 		if !hasStatuses(d.Pod) {
 			d.createContainers()
 		}
-		d.terminateAll(code, reason)
+		if t.exitedAt.IsZero() || !isFinal(phaseOf(d.Pod, false)) {
+			d.terminateAll(code, "")
+		}
+		if finished(d.Pod) {
+			return
+		}
+		// A kubelet keeps its reason only if the exit codes agree that the pod has failed.
+		if d.Status.Phase = phaseOf(d.Pod, false); d.Status.Phase == corev1.PodFailed {
+			d.Status.Reason, d.Status.Message = why.reason, why.message
+		}
+		if why.disruption {
+			d.setCondition(corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, why.message)
+		}
 	})
 }
 
@@ -81,18 +90,17 @@ func (k *kubelet) evictForStorage(t *task, at time.Time, message string) {
 			}
 		}
 	})
-	t.ending = ending{exitedAt: at, lag: t.script.lag()}
+	t.exitedAt, t.lag = at, t.script.lag()
 }
 
 // finish takes a pod from its containers' exit to its last status, and says when
 // the next write is due. Sidecars stop half way.
 func (k *kubelet) finish(t *task, now time.Time) (next time.Time) {
-	end := t.ending
-	if end.exitedAt.IsZero() {
+	if t.exitedAt.IsZero() {
 		return next
 	}
 	if slices.ContainsFunc(t.pod.Status.InitContainerStatuses, isRunning) {
-		if at := end.exitedAt.Add(end.lag / 2); now.Before(at) {
+		if at := t.exitedAt.Add(t.lag / 2); now.Before(at) {
 			return at
 		}
 		k.report(t, func(d draft) {
@@ -103,27 +111,10 @@ func (k *kubelet) finish(t *task, now time.Time) (next time.Time) {
 			}
 		})
 	}
-	if at := end.exitedAt.Add(end.lag); now.Before(at) {
+	if at := t.exitedAt.Add(t.lag); now.Before(at) {
 		return at
 	}
-	t.ending = ending{}
-	k.report(t, func(d draft) {
-		if !hasStatuses(d.Pod) { // A client has overwritten them.
-			d.createContainers()
-		}
-		if !isFinal(phaseOf(d.Pod, false)) {
-			d.terminateAll(exitKilled, "")
-		}
-		if finished(d.Pod) {
-			return
-		}
-		// A kubelet keeps its reason only if the exit codes agree that the pod has failed.
-		if d.Status.Phase = phaseOf(d.Pod, false); d.Status.Phase == corev1.PodFailed {
-			d.Status.Reason, d.Status.Message = end.reason, end.message
-		}
-		if end.disruption {
-			d.setCondition(corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, end.message)
-		}
-	})
+	k.end(t, exitKilled, t.eviction)
+	t.exitedAt = time.Time{}
 	return next
 }

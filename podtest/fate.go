@@ -17,6 +17,7 @@ const (
 
 	reasonCreating      = "ContainerCreating"
 	reasonStatusUnknown = "ContainerStatusUnknown"
+	reasonUnknown       = "Unknown"
 	reasonEvicted       = "Evicted"
 )
 
@@ -51,7 +52,7 @@ func (k *kubelet) advance(t *task, now time.Time) (next time.Time, err error) {
 		return k.stepLost(t, now)
 	}
 	deleted := t.pod.DeletionTimestamp != nil && !t.script.WillNotStop
-	if t.active() && (deleted || t.ending.disruption) {
+	if t.active() && (deleted || t.eviction.disruption) {
 		next = earliest(next, k.stop(t, now))
 	}
 	if !t.active() {
@@ -67,7 +68,7 @@ func (k *kubelet) advance(t *task, now time.Time) (next time.Time, err error) {
 }
 
 // active reports whether the pod's containers have yet to exit for good.
-func (t *task) active() bool { return !finished(t.pod) && t.ending.exitedAt.IsZero() }
+func (t *task) active() bool { return !finished(t.pod) && t.exitedAt.IsZero() }
 
 // live plays the script of an active pod on a working node.
 func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
@@ -86,7 +87,7 @@ func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 	if seconds, start := t.pod.Spec.ActiveDeadlineSeconds, t.pod.Status.StartTime; seconds != nil && start != nil && t.active() && t.lostAt.IsZero() {
 		// The start time is by the node's clock.
 		if next = start.Add(time.Duration(*seconds)*time.Second - k.clocks[t.pod.Spec.NodeName]); !now.Before(next) {
-			k.kill(t, now, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
+			k.kill(t, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
 		}
 	}
 	return earliest(next, t.fateAt), nil
@@ -145,8 +146,8 @@ func (k *kubelet) meetFate(t *task, due, now time.Time) error {
 	case FailsHook:
 		k.killContainers(t, due, "FailedPostStartHook", cmp.Or(s.Message, "PostStartHook failed"))
 	case Rebooted:
-		k.terminateAll(t, exitUnknown, cmp.Or(s.Reason, "Unknown"))
-		t.ending.exitedAt, t.ending.lag = due, s.lag()
+		k.report(t, func(d draft) { d.terminateAll(exitUnknown, cmp.Or(s.Reason, reasonUnknown)) })
+		t.exitedAt, t.lag = due, s.lag()
 	case CrashLoops:
 		t.fateAt = now.Add(k.crashLoop(t))
 	case Waits:
@@ -155,12 +156,12 @@ func (k *kubelet) meetFate(t *task, due, now time.Time) error {
 		message := cmp.Or(s.Message, "default-scheduler: preempting to accommodate a higher priority pod")
 		return k.cluster.disrupt(byScheduler, t.pod, cmp.Or(s.Reason, corev1.PodReasonPreemptionByScheduler), message, nil)
 	case Evicted:
-		t.ending = ending{reason: cmp.Or(s.Reason, reasonEvicted), message: cmp.Or(s.Message, "The node was low on resource: memory."), disruption: true}
-		k.warn(t, byKubelet, t.ending.reason, t.ending.message)
+		t.eviction = cause{reason: cmp.Or(s.Reason, reasonEvicted), message: cmp.Or(s.Message, "The node was low on resource: memory."), disruption: true}
+		k.warn(t, byKubelet, t.eviction.reason, t.eviction.message)
 	case Killed:
 		message := cmp.Or(s.Message, "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.")
 		if reason := cmp.Or(s.Reason, reasonEvicted); reason != reasonEvicted {
-			k.kill(t, due, reason, message)
+			k.kill(t, reason, message)
 		} else {
 			k.evictForStorage(t, due, message)
 		}
@@ -183,7 +184,7 @@ func (k *kubelet) exit(t *task, due time.Time, reason, message string) {
 		d.startContainers("", nil) // whatever an init container held back
 	})
 	if isFinal(phaseOf(t.pod, false)) {
-		t.ending.exitedAt, t.ending.lag = due, s.lag()
+		t.exitedAt, t.lag = due, s.lag()
 	}
 }
 

@@ -33,14 +33,16 @@ type task struct {
 	order      uint64      // of creation
 	script     Script
 	scripted   bool
-	started    bool      // the script has begun on a node
-	fateAt     time.Time // zero when no fate is pending
-	stopFrom   time.Time // when the kubelet began to stop the containers
-	pullStates int       // how many states of a failed pull this script has shown
-	crashed    bool      // an exit is shown that a restart will follow
-	ending     ending
-	lostAt     time.Time // when its node went silent
-	events     []string  // names of the events about it
+	started    bool          // the script has begun on a node
+	fateAt     time.Time     // zero when no fate is pending
+	stopFrom   time.Time     // when the kubelet began to stop the containers
+	pullStates int           // how many states of a failed pull this script has shown
+	crashed    bool          // an exit is shown that a restart will follow
+	eviction   cause         // set while the kubelet stops the pod for it
+	exitedAt   time.Time     // set from the containers' last exit to the last status
+	lag        time.Duration // between those two
+	lostAt     time.Time     // when its node went silent
+	events     []string      // names of the events about it
 
 	due   time.Time
 	place int // in the agenda, or -1

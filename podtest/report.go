@@ -24,7 +24,7 @@ func (k *kubelet) nodeTime(t *task) metav1.Time {
 }
 
 // report commits a change to the containers' states, with the conditions that
-// follow from it. The phase follows too, unless it is final: see finish.
+// follow from it. The phase follows too, unless it is final: see end.
 func (k *kubelet) report(t *task, change func(draft)) {
 	k.write(t, func(d draft) {
 		change(d)
@@ -118,9 +118,13 @@ func (d draft) setConditions(phase corev1.PodPhase) {
 	d.setCondition(corev1.ContainersReady, reason == "", reason, message)
 }
 
-// hasSandbox reports whether any container has got past the first status.
+// hasSandbox reports whether any container has got past the first status, and no
+// reboot has ended it.
 func hasSandbox(status *corev1.PodStatus) bool {
 	begun := func(c corev1.ContainerStatus) bool {
+		if end := c.State.Terminated; end != nil {
+			return end.ExitCode != exitUnknown || end.Reason != reasonUnknown
+		}
 		return !isWaiting(c) || c.State.Waiting.Reason != reasonCreating && c.State.Waiting.Reason != "PodInitializing"
 	}
 	return slices.ContainsFunc(status.InitContainerStatuses, begun) || slices.ContainsFunc(status.ContainerStatuses, begun)

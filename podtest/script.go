@@ -27,8 +27,8 @@ type Script struct {
 	Reason, Message string
 	// Lag is how long the kubelet shows an exit before what follows from it: the
 	// final phase, or CrashLoopBackOff. A real one takes 1 to 15 s. The default is
-	// a quarter of a second, but no more than After, and none for containers that
-	// the kubelet has stopped. Even then the exit is a write of its own.
+	// a quarter of a second, but no more than After; the exit is always a write of its
+	// own. A deleted or evicted pod has no lag, as its exit comes with the phase.
 	Lag time.Duration
 
 	// StopAfter is how long the containers take to exit, with StopCode, once the
@@ -99,7 +99,6 @@ var defaultScript = Script{After: 500 * time.Millisecond}
 
 const defaultLag = 250 * time.Millisecond
 
-// lag is Lag with its default, for an exit that the kubelet did not bring about.
 func (s Script) lag() time.Duration { return cmp.Or(s.Lag, min(s.After, defaultLag)) }
 
 func (s Script) validate(pod *corev1.Pod) error {

@@ -36,9 +36,9 @@ func TestKubeletReportsInStages(t *testing.T) {
 			"0s Pending init=running main=PodInitializing", "1s Pending init=Error/1 main=PodInitializing",
 			"1.25s Failed init=Error/1 main=PodInitializing"}},
 		"eviction, killed": {script: script{Fate: podtest.Evicted, After: second, WillNotStop: true}, want: []string{
-			up, "1s event Evicted", "1s Running main=Error/137", "1s Failed Evicted TerminationByKubelet main=Error/137"}},
+			up, "1s event Evicted", "1s Failed Evicted TerminationByKubelet main=Error/137"}},
 		"eviction, exit 0": {script: script{Fate: podtest.Evicted, After: second, StopAfter: second, Lag: second}, want: []string{
-			up, "1s event Evicted", "2s Running main=Completed/0", "3s Succeeded TerminationByKubelet main=Completed/0"}},
+			up, "1s event Evicted", "2s Succeeded TerminationByKubelet main=Completed/0"}},
 		"storage eviction": {script: script{Fate: podtest.Killed, After: second}, want: []string{
 			up, "1s event Evicted", "1s Failed Evicted main=ContainerCreating", "1.25s Failed Evicted main=ContainerStatusUnknown/137"}},
 		"liveness probe": {script: script{Fate: podtest.FailsProbe, After: second}, want: []string{
@@ -66,7 +66,7 @@ func TestKubeletReportsInStages(t *testing.T) {
 			"25s Pending main=ImagePullBackOff", "30s Pending main=ErrImagePull"}},
 		"late kill": {script: script{Fate: podtest.Preempted, StopAfter: time.Hour}, want: []string{
 			up, "0s Running ready PreemptionByScheduler main=running", "0s Running deleting ready PreemptionByScheduler main=running",
-			"31s Running deleting PreemptionByScheduler main=Error/137", "31s Failed deleting PreemptionByScheduler main=Error/137", "31s gone"}},
+			"31s Failed deleting PreemptionByScheduler main=Error/137", "31s gone"}},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			var got []string
