@@ -39,6 +39,7 @@ func (k *kubelet) crashLoop(t *task) time.Duration {
 			d.terminate(c, code, s.Reason, s.Message)
 		}
 	}
+	t.crashTarget = s.Container
 	switch {
 	case t.crashed:
 		return max(k.backOff(t, func(draft) {})-s.lag(), 0)
@@ -60,8 +61,8 @@ func (k *kubelet) backOff(t *task, crash func(draft)) (wait time.Duration) {
 	t.crashed, wait = false, backoff(0)
 	k.report(t, func(d draft) {
 		crash(d)
-		for c := range podstate.Statuses(d.Pod) {
-			if end := c.State.Terminated; end == nil || end.ExitCode == 0 {
+		for _, c := range targets(d.Pod, t.crashTarget) {
+			if c.State.Terminated == nil {
 				continue
 			}
 			if wait = backoff(int(c.RestartCount)); c.RestartCount == 0 {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // controllerDelay leaves room for what a real controller's lag allows, such as a
@@ -25,7 +26,7 @@ type controllers struct {
 	jobs     table[*batchv1.Job]
 	services table[*corev1.Service]
 
-	dependents map[types.UID]map[objectKey]struct{} // by owner
+	dependents map[types.UID]sets.Set[objectKey] // by owner
 	progress   map[types.UID]*jobProgress
 	queue      []queued // the earliest first
 	queuedFor  map[objectKey]time.Time
@@ -65,16 +66,8 @@ func (m *controllers) notice(t anyTable, change Change) {
 			}
 		}
 	}
-	eachOwner(change.Old, func(owner types.UID) {
-		if delete(m.dependents[owner], key); len(m.dependents[owner]) == 0 {
-			drop(&m.dependents, owner)
-		}
-	})
-	eachOwner(change.New, func(owner types.UID) {
-		keys := m.dependents[owner]
-		put(&keys, key, struct{}{})
-		put(&m.dependents, owner, keys)
-	})
+	eachOwner(change.Old, func(owner types.UID) { remove(&m.dependents, owner, key) })
+	eachOwner(change.New, func(owner types.UID) { insert(&m.dependents, owner, key) })
 	if change.New != nil {
 		m.enqueue(key, due)
 		return

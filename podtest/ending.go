@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // killDelay is how long after the end of a grace period the kill comes.
@@ -76,17 +78,15 @@ func (k *kubelet) evictForStorage(t *task, at time.Time, message string) {
 	k.warn(t, byKubelet, reasonEvicted, message)
 	k.report(t, func(d draft) {
 		d.Status.Phase, d.Status.Reason, d.Status.Message = corev1.PodFailed, reasonEvicted, message
-		for _, list := range [][]corev1.ContainerStatus{d.Status.InitContainerStatuses, d.Status.ContainerStatuses} {
-			for i := range list {
-				if c := &list[i]; isRunning(*c) {
-					c.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
-					c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
-						ExitCode: exitKilled, Reason: reasonStatusUnknown,
-						Message: "The container could not be located when the pod was deleted.  The container used to be Running",
-					}
-					c.Ready, c.Started = false, ptr.To(false)
-					c.RestartCount++
+		for c := range podstate.Statuses(d.Pod) {
+			if isRunning(*c) {
+				c.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
+				c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
+					ExitCode: exitKilled, Reason: reasonStatusUnknown,
+					Message: "The container could not be located when the pod was deleted.  The container used to be Running",
 				}
+				c.Ready, c.Started = false, ptr.To(false)
+				c.RestartCount++
 			}
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/reference"
 )
 
@@ -91,13 +92,7 @@ func (c eventClient) SearchWithContext(ctx context.Context, scheme *runtime.Sche
 }
 
 func (eventClient) GetFieldSelector(name, namespace, kind, uid *string) fields.Selector {
-	set := fields.Set{}
-	for key, value := range map[string]*string{"name": name, "namespace": namespace, "kind": kind, "uid": uid} {
-		if value != nil {
-			set["involvedObject."+key] = *value
-		}
-	}
-	return set.AsSelector()
+	return typedcorev1.New(nil).Events("").GetFieldSelector(name, namespace, kind, uid) // It makes no call.
 }
 
 func (c eventClient) CreateWithEventNamespace(event *corev1.Event) (*corev1.Event, error) {

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	restfake "k8s.io/client-go/rest/fake"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // GetLogs serves the Logs of the pod's script.
@@ -52,7 +54,7 @@ func hasLogs(pod *corev1.Pod, opts *corev1.PodLogOptions) (bool, error) {
 	switch {
 	case opts.Container == "" && len(pod.Spec.Containers) > 1:
 		return false, apierrors.NewBadRequest("a container name must be specified for pod " + pod.Name)
-	case !hasContainer(pod, name):
+	case podstate.Container(pod, name) == nil:
 		return refuse("container %s is not valid for pod %s", name)
 	case pod.Spec.NodeName == "":
 		return false, nil

@@ -3,10 +3,11 @@ package podtest
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // Script is what happens to one pod. The zero value starts it and has it
@@ -108,7 +109,7 @@ func (s Script) validate(pod *corev1.Pod) error {
 		problem = fmt.Sprintf("unknown fate %d", s.Fate)
 	case s.After < 0 || s.StopAfter < 0 || s.Lag < 0:
 		problem = "a duration is negative"
-	case s.Container != "" && !hasContainer(pod, s.Container):
+	case s.Container != "" && podstate.Container(pod, s.Container) == nil:
 		problem = fmt.Sprintf("the pod has no container %q", s.Container)
 	case s.Fate == Unschedulable && pod.Spec.NodeName != "":
 		problem = "a pod that has a node cannot be unschedulable"
@@ -118,9 +119,4 @@ func (s Script) validate(pod *corev1.Pod) error {
 		return nil
 	}
 	return fmt.Errorf("podtest: script for pod %s/%s: %s", pod.Namespace, pod.Name, problem)
-}
-
-func hasContainer(pod *corev1.Pod, name string) bool {
-	named := func(c corev1.Container) bool { return c.Name == name }
-	return slices.ContainsFunc(pod.Spec.Containers, named) || slices.ContainsFunc(pod.Spec.InitContainers, named)
 }

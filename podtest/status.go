@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // draft is a pod whose status is about to be written, and the time on its writer's clock.
@@ -161,9 +163,7 @@ func (d draft) terminate(c *corev1.ContainerStatus, code int32, reason, message 
 }
 
 func (d draft) terminateAll(code int32, reason string) {
-	for _, list := range [][]corev1.ContainerStatus{d.Status.InitContainerStatuses, d.Status.ContainerStatuses} {
-		for i := range list {
-			d.terminate(&list[i], code, reason, "")
-		}
+	for c := range podstate.Statuses(d.Pod) {
+		d.terminate(c, code, reason, "")
 	}
 }

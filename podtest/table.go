@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/dynamic"
 )
@@ -83,7 +84,7 @@ type anyTable interface {
 // space holds one namespace's objects.
 type space[T any] struct {
 	objects map[string]T
-	index   map[term]map[string]struct{}
+	index   map[term]sets.Set[string]
 }
 
 // term is a label or an indexed field, with its value.
@@ -232,39 +233,6 @@ func (t *table[T]) termsOnlyIn(a, b T, visit func(term, string)) {
 	}
 }
 
-func (s *space[T]) addIndex(t term, name string) {
-	names := s.index[t]
-	put(&names, name, struct{}{})
-	put(&s.index, t, names)
-}
+func (s *space[T]) addIndex(t term, name string) { insert(&s.index, t, name) }
 
-func (s *space[T]) unindex(t term, name string) {
-	delete(s.index[t], name)
-	if len(s.index[t]) == 0 {
-		drop(&s.index, t)
-	}
-}
-
-// put sets a key, making the map on first use.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
-}
-
-// drop deletes a key and frees the map once it is empty, as maps never shrink.
-func drop[K comparable, V any](m *map[K]V, key K) {
-	delete(*m, key)
-	if len(*m) == 0 {
-		*m = nil
-	}
-}
-
-// shift removes a queue's first element without keeping it reachable.
-func shift[E any](queue *[]E) {
-	clear((*queue)[:1])
-	if *queue = (*queue)[1:]; len(*queue) == 0 {
-		*queue = nil
-	}
-}
+func (s *space[T]) unindex(t term, name string) { remove(&s.index, t, name) }
