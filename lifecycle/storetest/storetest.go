@@ -27,7 +27,18 @@ const (
 // Check exercises store and returns the first way in which it breaks the
 // contract. It writes records for job and other, two jobs that must have none
 // yet, and leaves them behind. Jobs that differ only in their project make the
-// strictest check.
+// strictest check. Every status has version 1.
+//
+// If store has the method
+//
+//	Delete(context.Context, grouping.Job) error
+//
+// Check also deletes the record of other and makes it again, to see that a writer
+// who read the deleted record cannot change its successor. Without that method, or
+// if no new record can be written after it, that goes unchecked, and a store whose
+// token counts from 1 again passes. Check then says so to the logger of ctx, by
+// default on standard error. If your records live in rows or objects that other code
+// creates, give the test's store a Delete that removes one and creates it again.
 func Check(ctx context.Context, store lifecycle.Store, job, other grouping.Job) error {
 	if store == nil || job == other {
 		return errors.New("storetest: Check needs a store and two different jobs")
@@ -48,6 +59,7 @@ func Check(ctx context.Context, store lifecycle.Store, job, other grouping.Job) 
 			second := checker{store, other}
 			return errors.Join(second.holds(ctx, lifecycle.Status{}), second.replay(ctx, statuses[:1]), c.holds(ctx, statuses[len(statuses)-1]))
 		}},
+		{"a deleted record never matches its successor", func() error { return checker{store, other}.recreate(ctx, statuses) }},
 	}
 	for _, step := range steps {
 		if err := step.run(); err != nil {
