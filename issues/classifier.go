@@ -26,12 +26,13 @@ type Grace struct {
 	Binding       time.Duration // binding failed, or bound and the kubelet is silent: 5 minutes
 	MissingImage  time.Duration // image not found or access denied: 2 minutes
 	ImagePull     time.Duration // any other pull error: 15 minutes
-	MissingConfig time.Duration // a Secret, ConfigMap or key is missing: 5 minutes
+	MissingConfig time.Duration // a Secret, ConfigMap, key or claim is missing: 5 minutes
 	Starting      time.Duration // any other waiting state: 15 minutes
 	NodeLost      time.Duration // the node has stopped reporting: 5 minutes
 	Terminating   time.Duration // past deletionTimestamp: 1 minute
 	Settle        time.Duration // a plain non-zero exit, while another member looks alive: 1 minute
 	SettleEnded   time.Duration // the same, once every member has ended: 5 seconds
+	Init          time.Duration // one init container is running: no limit
 }
 
 // Classifier judges pods. It is immutable and safe for concurrent use. A nil or
@@ -80,6 +81,7 @@ func New(opts Options) (*Classifier, error) {
 		{"Terminating", opts.Grace.Terminating, &c.grace.Terminating},
 		{"Settle", opts.Grace.Settle, &c.grace.Settle},
 		{"SettleEnded", opts.Grace.SettleEnded, &c.grace.SettleEnded},
+		{"Init", opts.Grace.Init, &c.grace.Init},
 	} {
 		if g.given < 0 {
 			return nil, fmt.Errorf("grace period %s is negative: %s", g.name, g.given)

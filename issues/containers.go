@@ -1,31 +1,15 @@
 package issues
 
 import (
-	"iter"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
-// statuses yields each container's status, init containers first, and whether it is one.
-func statuses(pod *corev1.Pod) iter.Seq2[*corev1.ContainerStatus, bool] {
-	return func(yield func(*corev1.ContainerStatus, bool) bool) {
-		inits, mains := pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses
-		for i := range len(inits) + len(mains) {
-			list, at := inits, i
-			if i >= len(inits) {
-				list, at = mains, i-len(inits)
-			}
-			if !yield(&list[at], i < len(inits)) {
-				return
-			}
-		}
-	}
-}
-
 func findStatus(pod *corev1.Pod, name string) *corev1.ContainerStatus {
-	for s := range statuses(pod) {
+	for s := range podstate.Statuses(pod) {
 		if s.Name == name {
 			return s
 		}
@@ -33,39 +17,10 @@ func findStatus(pod *corev1.Pod, name string) *corev1.ContainerStatus {
 	return nil
 }
 
-func findContainer(pod *corev1.Pod, name string) *corev1.Container {
-	for _, list := range [...][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range list {
-			if list[i].Name == name {
-				return &list[i]
-			}
-		}
-	}
-	return nil
-}
-
 // isSidecar reports whether the named init container is a native sidecar.
 func isSidecar(pod *corev1.Pod, name string) bool {
-	c := findContainer(pod, name)
+	c := podstate.Container(pod, name)
 	return c != nil && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-}
-
-func hasRestartRule(c *corev1.Container, code int32) bool {
-	return slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
-		codes := rule.ExitCodes
-		return codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
-	})
-}
-
-// lastExit returns when the last container exited, or zero.
-func lastExit(pod *corev1.Pod) time.Time {
-	var last time.Time
-	for s := range statuses(pod) {
-		if exit := s.State.Terminated; exit != nil {
-			last = latest(last, exit.FinishedAt.Time)
-		}
-	}
-	return last
 }
 
 // decides reports whether the pod's success waits for the container.
@@ -97,9 +52,40 @@ func (e *exam) decidingCount() int {
 // missingContainer returns a deciding container that the pod does not have.
 func (e *exam) missingContainer() (string, bool) {
 	for _, name := range e.Containers {
-		if findContainer(e.Pod, name) == nil && findStatus(e.Pod, name) == nil {
+		if podstate.Container(e.Pod, name) == nil && findStatus(e.Pod, name) == nil {
 			return name, true
 		}
 	}
 	return "", false
+}
+
+// injectedContainers are those that service meshes, secret managers and storage
+// drivers add to a pod. Nothing in a pod marks a container as injected.
+var injectedContainers = []string{
+	"istio-init", "istio-validation", "istio-proxy",
+	"linkerd-init", "linkerd-network-validator", "linkerd-proxy",
+	"kuma-init", "kuma-validation", "kuma-sidecar",
+	"consul-connect-inject-init", "consul-dataplane",
+	"vault-agent-init", "vault-agent",
+	"gke-gcsfuse-sidecar",
+}
+
+// isInjected reports whether the container is known not to be the user's own.
+func (e *exam) isInjected(name string) bool {
+	own := e.Pod.Spec.Containers
+	return slices.Contains(injectedContainers, name) && !slices.Contains(e.Containers, name) && (len(own) != 1 || own[0].Name != name)
+}
+
+// workHasStarted reports whether a deciding container has ever run.
+func (e *exam) workHasStarted() bool {
+	for s, init := range podstate.Statuses(e.Pod) {
+		if e.decides(s.Name, init) && hasRun(s) {
+			return true
+		}
+	}
+	return len(e.Pod.Status.ContainerStatuses) == 0 && e.Pod.Status.Phase != corev1.PodPending
+}
+
+func hasRun(s *corev1.ContainerStatus) bool {
+	return s.State.Running != nil || s.State.Terminated != nil || s.LastTerminationState.Terminated != nil || s.RestartCount > 0
 }

@@ -10,8 +10,11 @@ import (
 )
 
 // CoreEvent converts an events.k8s.io/v1 event to the core/v1 form that this
-// package reads. The two share memory.
+// package reads. The two share memory. A nil event gives an empty one.
 func CoreEvent(event *eventsv1.Event) corev1.Event {
+	if event == nil {
+		return corev1.Event{}
+	}
 	core := corev1.Event{
 		ObjectMeta:          event.ObjectMeta,
 		InvolvedObject:      event.Regarding,
@@ -88,14 +91,14 @@ func (e *exam) lastEvent(match func(*corev1.Event) bool) *corev1.Event {
 	return last
 }
 
-// currency tells the events of the pod's present stage from those it has outgrown.
-type currency struct {
+// eventWindow tells the events of the pod's present stage from those of earlier ones.
+type eventWindow struct {
 	since   time.Time // the stage's start, or the kubelet's latest step within it
 	mounted bool
 }
 
-func (e *exam) currency(since time.Time) currency {
-	c := currency{since, e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
+func (e *exam) eventWindow(since time.Time) eventWindow {
+	c := eventWindow{since, e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
 	for i := range e.Events {
 		event := &e.Events[i]
 		if !e.concerns(event) || !isProgress(event) {
@@ -106,12 +109,12 @@ func (e *exam) currency(since time.Time) currency {
 		if event.Reason == "Started" {
 			step = lastSeen(event)
 		}
-		c = currency{latest(c.since, step), true}
+		c = eventWindow{latest(c.since, step), true}
 	}
 	return c
 }
 
-func (c currency) holds(event *corev1.Event) bool {
+func (c eventWindow) holds(event *corev1.Event) bool {
 	// Volumes are mounted before the sandbox is made and before any pull, even
 	// if the timestamps, in whole seconds, do not show it.
 	if c.mounted && event.Reason == "FailedMount" {
@@ -122,13 +125,35 @@ func (c currency) holds(event *corev1.Event) bool {
 
 // startWarning returns the event that best explains a wait which began at since.
 func (e *exam) startWarning(since time.Time) *corev1.Event {
-	stage := e.currency(since)
+	stage := e.eventWindow(since)
 	current := func(event *corev1.Event) bool { return stage.holds(event) && warningBlame(event) != "" }
-	// The kubelet follows a precise mount error with vague timeouts.
-	if event := e.lastEvent(func(event *corev1.Event) bool { return current(event) && namesMissingConfig(event) }); event != nil {
-		return event
+	// The kubelet follows a precise attach or mount error with vague timeouts.
+	return cmp.Or(
+		e.lastEvent(func(event *corev1.Event) bool { return current(event) && namesMissingConfig(event) }),
+		e.lastEvent(func(event *corev1.Event) bool { return current(event) && !vagueMountFailure.in(event.Message) }),
+		e.lastEvent(current),
+	)
+}
+
+// unfinishedPull returns the Pulling event of an image that has not arrived, or nil.
+func (e *exam) unfinishedPull() *corev1.Event {
+	pull := e.lastEvent(func(event *corev1.Event) bool { return event.Reason == "Pulling" })
+	if pull == nil {
+		return nil
 	}
-	return e.lastEvent(current)
+	pulled := e.lastEvent(func(event *corev1.Event) bool {
+		return event.Reason == "Pulled" && containerOf(event) == containerOf(pull) && !isOlder(event, lastSeen(pull))
+	})
+	if pulled != nil {
+		return nil
+	}
+	return pull
+}
+
+// containerOf returns the container in a field path such as spec.containers{main}, if any.
+func containerOf(event *corev1.Event) string {
+	_, name, _ := strings.Cut(event.InvolvedObject.FieldPath, "{")
+	return strings.TrimSuffix(name, "}")
 }
 
 // warningBlame is empty for an event that is no sign of trouble in starting.
@@ -162,11 +187,16 @@ func isFromKubelet(event *corev1.Event) bool {
 }
 
 func isSchedulingFailure(event *corev1.Event) bool {
-	return event.Reason == "FailedScheduling" || isBindFailure(event)
+	return event.Reason == "FailedScheduling" || event.Reason == "PodUnschedulable" || isBindFailure(event)
 }
 
 // isBindFailure knows the default scheduler's wording and YuniKorn's reasons.
 func isBindFailure(event *corev1.Event) bool {
-	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" ||
+	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" || event.Reason == "AssumePodError" ||
 		event.Reason == "FailedScheduling" && bindFailure.in(event.Message)
+}
+
+// isClaimFailure recognises a device claim that cannot be made for want of its template.
+func isClaimFailure(event *corev1.Event) bool {
+	return event.Reason == "FailedResourceClaimCreation" && isMissingClaim(event.Message)
 }

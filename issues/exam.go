@@ -9,10 +9,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/printable"
 )
 
-const maxMessageBytes = 512
+const (
+	maxMessageBytes = 512
+	// longestQuietWait is how long a wait passes for KindStarting, however long its grace period.
+	longestQuietWait = 30 * time.Minute
+)
 
 // exam is one look at one member.
 type exam struct {
@@ -36,18 +41,59 @@ func (e *exam) judge() finding {
 		}
 		e.Containers = nil // the names were meant for the deciding members
 	}
-	f := e.ending()
-	switch f.end {
+	switch f := e.ending(); f.end {
 	case succeeded:
-		return f
+		return e.untilFinalPhase(f)
+	case exited:
+		if f = e.withRules(f); e.Follower && f.Rule == "" {
+			f = healthy.endedAs(succeeded, f.since) // a follower may exit as it likes
+		}
+		return e.untilFinalPhase(f)
 	case notEnded:
-		return e.withActiveDeadline(e.withRules(e.progress()))
+		return e.withActiveDeadline(e.unended())
 	default:
 		return e.withRules(f)
 	}
 }
 
-// progress judges a pod that has not ended.
+// untilFinalPhase holds back the meaning of an exit. A kubelet that evicts a pod
+// reports the exits first, and the eviction only with the final phase.
+func (e *exam) untilFinalPhase(f finding) finding {
+	phase := e.Pod.Status.Phase
+	if e.Gone || phase != corev1.PodRunning && phase != corev1.PodPending || !podstate.Exited(e.Pod) {
+		return f
+	}
+	exit := podstate.LastExit(e.Pod)
+	deadline := podstate.FinalPhaseDeadline(e.Pod, exit)
+	switch {
+	case exit.IsZero() || !e.now.Before(deadline):
+		return f
+	case f.end == succeeded:
+		f = healthy
+		f.Deadline = deadline
+	case f.due():
+		f = f.waitingUntil(deadline)
+	default:
+		f.next, f.Deadline = "", earliest(f.Deadline, deadline) // a rule's grace period runs too
+	}
+	f.awaitsPhase = true
+	return f
+}
+
+// unended judges a pod that has not ended, with the rules.
+func (e *exam) unended() finding {
+	if gates := e.Pod.Spec.SchedulingGates; len(gates) == 1 && gates[0].Name == podstate.Gate {
+		return starting("the pod is waiting for the other members to be created", time.Time{})
+	}
+	f := e.withRules(e.progress())
+	if f.Kind == "" {
+		return e.partlyFinished()
+	}
+	f.neverStarted = f.Kind != KindStarting && !f.due() && !e.workHasStarted()
+	return f
+}
+
+// progress judges a pod that has not ended, by the defaults.
 func (e *exam) progress() finding {
 	if f, ok := e.nodeLost(); ok {
 		return f
@@ -76,8 +122,14 @@ func (e *exam) withActiveDeadline(f finding) finding {
 		f.Deadline = earliest(f.Deadline, deadline)
 		return f
 	}
-	return e.problem(KindDeadlineExceeded, ActionFail, BlameUser,
+	f = e.problem(KindDeadlineExceeded, ActionFail, BlameUser,
 		"outlived its active deadline of "+seconds(*limit).String(), "").endedAs(stopped, deadline)
+	// A live kubelet is stopping the pod now. Deleting it would lose its logs.
+	if stopped := podstate.FinalPhaseDeadline(e.Pod, deadline); e.now.Before(stopped) {
+		f = f.waitingUntil(stopped)
+		f.awaitsPhase = true
+	}
+	return f
 }
 
 // problem builds a finding that is due now. Its message reads "pod NAME what: detail".
@@ -97,9 +149,16 @@ func (e *exam) problem(kind Kind, action Action, blame Blame, what, detail strin
 func (e *exam) after(since time.Time, grace time.Duration, f finding) finding {
 	f.since = since
 	if deadline, overdue := e.timer(since, grace); !overdue {
-		f.Action, f.Deadline = ActionWait, deadline
+		return f.waitingUntil(deadline)
 	}
 	return f
+}
+
+// quiet reports whether a wait that shows no cause is still too short to be an
+// issue, and until when.
+func (e *exam) quiet(since time.Time, grace time.Duration) (until time.Time, ok bool) {
+	until, overdue := e.timer(since, min(grace, longestQuietWait))
+	return until, !overdue
 }
 
 // timer never runs out if the start is unknown, unless there is no grace at all.

@@ -10,7 +10,10 @@ import (
 	"github.com/podsteward/podsteward/internal/podstate"
 )
 
-const reasonRestartingAll = "RestartingAllContainers"
+const (
+	exitSIGKILL = 137
+	exitSIGTERM = 143
+)
 
 // ownEnding reads the containers' exits and the phase as if nothing had
 // interfered with the pod.
@@ -19,7 +22,7 @@ func (e *exam) ownEnding() finding {
 	failure := healthy
 	var finished time.Time
 	completed, unfinished := 0, false
-	for s, init := range statuses(e.Pod) {
+	for s, init := range podstate.Statuses(e.Pod) {
 		if !e.counts(s.Name, init) {
 			continue
 		}
@@ -28,14 +31,17 @@ func (e *exam) ownEnding() finding {
 			exit = last // until the kubelet has cleaned up, a lost container shows as waiting
 		}
 		switch {
-		case exit == nil || e.willRestart(s.Name, init, exit):
+		case exit == nil || podstate.WillRestart(e.Pod, s.Name, init, exit):
 			unfinished = unfinished || e.decides(s.Name, init)
-		case isFailure(exit):
+		case isFailure(exit) || e.killedFor(s.Name, exit) != "":
 			failure = worseExit(failure, e.failedExit(s.Name, exit))
 		case e.decides(s.Name, init):
 			completed++
 			finished = latest(finished, exit.FinishedAt.Time)
 		}
+	}
+	if status.Phase == corev1.PodFailed && status.Reason != "" && failure.isPlainExit() && e.diedBySignal(failure.Container) {
+		return e.failedAsAWhole() // whatever gave the pod its reason sent the signal
 	}
 	if failure.end != notEnded {
 		return failure
@@ -66,7 +72,7 @@ func (e *exam) failedAsAWhole() finding {
 }
 
 func allExitedZero(pod *corev1.Pod) bool {
-	for s := range statuses(pod) {
+	for s := range podstate.Statuses(pod) {
 		if exit := s.State.Terminated; exit == nil || exit.ExitCode != 0 {
 			return false
 		}
@@ -79,9 +85,10 @@ func isFailure(exit *corev1.ContainerStateTerminated) bool {
 }
 
 // isMadeUp reports whether the exit stands in for one that nobody saw: the
-// kubelet's for a missing container, or containerd's after a reboot.
+// kubelet's or a virtual kubelet's for a missing container, or containerd's after a reboot.
 func isMadeUp(exit *corev1.ContainerStateTerminated) bool {
-	return exit != nil && (exit.Reason == "ContainerStatusUnknown" || exit.Reason == "Unknown" && exit.ExitCode == 255)
+	return exit != nil && (exit.Reason == "ContainerStatusUnknown" || exit.Reason == "Unknown" && exit.ExitCode == 255 ||
+		exit.Reason == "NotFound" && exit.ExitCode == -exitSIGKILL)
 }
 
 // worseExit prefers any real exit to one that was made up.
@@ -109,46 +116,37 @@ func (e *exam) failedExit(container string, exit *corev1.ContainerStateTerminate
 	case isMadeUp(exit):
 		kind, action, blame, end, what = KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "lost a container"
 	}
+	if end == exited && e.isInjected(container) {
+		action, blame = ActionRetry, BlameUnknown
+		if !e.workHasStarted() {
+			kind, end, what = KindFailedStarting, stopped, "could not start"
+		}
+	}
 	message := exit.Message
 	if pod := &e.Pod.Status; pod.Reason != "" {
 		message = explain(pod.Reason, cmp.Or(pod.Message, message))
 	}
-	return e.problem(kind, action, blame, what+": "+describeExit(container, exit), message).
-		in(container).endedAs(end, exit.FinishedAt.Time)
+	f := e.problem(kind, action, blame, what+": "+e.describeExit(container, exit), message).in(container)
+	f.started = exit.StartedAt.Time
+	return f.endedAs(end, exit.FinishedAt.Time)
 }
 
-func describeExit(container string, exit *corev1.ContainerStateTerminated) string {
+func (e *exam) describeExit(container string, exit *corev1.ContainerStateTerminated) string {
 	text := fmt.Sprintf("container %s exited with code %d", container, exit.ExitCode)
 	if exit.Reason != "" && exit.Reason != "Error" {
 		text += " (" + exit.Reason + ")"
 	}
+	if cause := e.killedFor(container, exit); cause != "" {
+		text += " after the kubelet killed it for its failed " + cause
+	}
 	return text
 }
 
-// willRestart reports whether the kubelet will run the container again.
-func (e *exam) willRestart(name string, init bool, exit *corev1.ContainerStateTerminated) bool {
-	if podstate.Finished(e.Pod) {
+func (e *exam) diedBySignal(container string) bool {
+	status := findStatus(e.Pod, container)
+	if status == nil || status.State.Terminated == nil {
 		return false
 	}
-	if e.plannedRestart(name, exit) {
-		return true
-	}
-	// The server defaults an empty policy, so only a fake leaves one. Read it as Never.
-	policy := e.Pod.Spec.RestartPolicy
-	if c := findContainer(e.Pod, name); c != nil && c.RestartPolicy != nil {
-		policy = corev1.RestartPolicy(*c.RestartPolicy)
-	}
-	if exit.ExitCode == 0 {
-		return policy == corev1.RestartPolicyAlways && !init
-	}
-	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure
-}
-
-// plannedRestart reports whether the exit is one that the pod's restart rules provide for.
-func (e *exam) plannedRestart(name string, exit *corev1.ContainerStateTerminated) bool {
-	if exit.Reason == reasonRestartingAll || e.condition(corev1.AllContainersRestarting, corev1.ConditionTrue) != nil {
-		return true
-	}
-	c := findContainer(e.Pod, name)
-	return c != nil && hasRestartRule(c, exit.ExitCode)
+	code := status.State.Terminated.ExitCode
+	return code == exitSIGKILL || code == exitSIGTERM
 }

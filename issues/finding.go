@@ -8,8 +8,15 @@ import (
 // finding is an Issue with what a verdict needs to weigh it against others.
 type finding struct {
 	Issue
-	since time.Time // when it began, if known
-	end   ending
+	since   time.Time // when it began, if known
+	started time.Time // when the container that failed had started, if known
+	end     ending
+	// next is the action that follows a wait, if one does.
+	next Action
+	// awaitsPhase says that the pod has ended, but its kubelet has yet to say why.
+	awaitsPhase bool
+	// neverStarted says that the issue keeps the pod from starting its work.
+	neverStarted bool
 }
 
 // ending says whether a pod's work is over, and how.
@@ -43,12 +50,17 @@ func (f finding) in(container string) finding {
 // due reports whether the finding calls for a retry or a failure now.
 func (f finding) due() bool { return f.Action == ActionRetry || f.Action == ActionFail }
 
-// isPlainExit reports whether the issue may be no more than the echo of a
-// peer's trouble.
+// waitingUntil puts the finding's action off. A zero deadline is no limit.
+func (f finding) waitingUntil(deadline time.Time) finding {
+	f.next, f.Action, f.Deadline = f.Action, ActionWait, deadline
+	return f
+}
+
+// isPlainExit reports whether the issue may be a mere effect of a peer's trouble.
 func (i Issue) isPlainExit() bool { return i.Kind == KindFailed && i.Rule == "" }
 
 // weight is how much a finding explains. Causes weigh more than their symptoms.
-func (f finding) weight() int {
+func (f *finding) weight() int {
 	const (
 		nothing = iota
 		onItsWay
@@ -64,20 +76,21 @@ func (f finding) weight() int {
 		removed
 		disrupted
 	)
+	due := f.weighsAs() == ActionRetry || f.weighsAs() == ActionFail
 	switch {
 	case f.Kind == "":
 		return nothing
 	case f.Kind == KindStarting:
 		return onItsWay
-	case !f.due() && f.end != notEnded:
-		return endedInGrace // only a rule delays an end, and the echoes must wait with it
-	case !f.due() && f.Kind == KindGated:
+	case !due && f.end != notEnded:
+		return endedInGrace // a rule delays this end, and the exits that it caused must wait too
+	case !due && (f.Kind == KindGated || f.Kind == KindPartlyFinished):
 		return heldBack
-	case !f.due() && f.Kind == KindNodeLost:
+	case !due && f.Kind == KindNodeLost:
 		return waitingOnNode
-	case !f.due() && f.Blame == BlameUser && f.Kind != KindCrashLoop:
+	case !due && f.Blame == BlameUser && f.Kind != KindCrashLoop:
 		return waitingOnUser
-	case !f.due():
+	case !due:
 		return waiting
 	case f.Kind == KindDeletedByOthers || f.Kind == KindVanished:
 		return removed
@@ -87,7 +100,7 @@ func (f finding) weight() int {
 		return plainExit
 	case f.Kind == KindCrashLoop:
 		return crashLoop
-	case f.Action == ActionRetry:
+	case f.weighsAs() == ActionRetry:
 		return retryable
 	default:
 		return hopeless
@@ -96,23 +109,26 @@ func (f finding) weight() int {
 
 // compare is positive if f is a better root cause than g: the weightier, then
 // one that fails the job, then the earlier.
-func (f finding) compare(g finding) int {
+func (f *finding) compare(g *finding) int {
 	if c := cmp.Compare(f.weight(), g.weight()); c != 0 {
 		return c
 	}
-	if f.Action != g.Action {
-		if f.Action == ActionFail {
-			return 1
-		}
-		return -1
+	return cmp.Or(count(f.weighsAs() == ActionFail)-count(g.weighsAs() == ActionFail), g.since.Compare(f.since))
+}
+
+// weighsAs looks past the wait for a final phase. Otherwise members that fail one
+// after another could put the verdict off for ever.
+func (f *finding) weighsAs() Action {
+	if f.awaitsPhase && f.next != "" {
+		return f.next
 	}
-	return g.since.Compare(f.since)
+	return f.Action
 }
 
 // worse returns the better root cause, with the earlier of the two deadlines.
 func worse(f, g finding) finding {
 	deadline := earliest(f.Deadline, g.Deadline)
-	if g.compare(f) > 0 {
+	if g.compare(&f) > 0 {
 		f = g
 	}
 	if !f.due() {

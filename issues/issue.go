@@ -35,7 +35,7 @@ type Issue struct {
 	Container string `json:"container,omitempty"`
 	// Rule is the name of the rule that decided, or empty for the defaults.
 	Rule string `json:"rule,omitempty"`
-	// Deadline is when the judgement changes even if the pod does not. It is
-	// zero when no timer runs.
+	// Deadline is when the judgement changes even if the pod does not. A healthy
+	// pod can have one too. It is zero when no timer runs.
 	Deadline time.Time `json:"deadline,omitzero"`
 }

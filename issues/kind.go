@@ -11,13 +11,13 @@ const (
 	KindGated                 Kind = "SchedulingGated"       // held back from the scheduler
 	KindUnschedulable         Kind = "Unschedulable"         // has no node
 	KindFailedAfterAllocation Kind = "FailedAfterAllocation" // binding failed, or the kubelet is silent
-	KindRejected              Kind = "Rejected"              // the kubelet refused to run it
+	KindRejected              Kind = "Rejected"              // its kubelet or scheduler refused to run it
 	KindBadImage              Kind = "BadImage"              // the image is invalid, missing or forbidden
 	KindImagePullFailed       Kind = "ImagePullFailed"       // any other pull error
 	KindStuckStarting         Kind = "StuckStarting"         // a container is held up
 	KindFailedStarting        Kind = "FailedStarting"        // a container cannot be configured or launched
 	KindCrashLoop             Kind = "CrashLoop"             // a container exits and is restarted
-	KindFailed                Kind = "Failed"                // a plain non-zero exit
+	KindFailed                Kind = "Failed"                // a non-zero exit, or killed for a probe or hook
 	KindOutOfMemory           Kind = "OutOfMemory"           // a container was OOM-killed
 	KindStorageExceeded       Kind = "StorageExceeded"       // evicted for its own storage limit
 	KindDeadlineExceeded      Kind = "DeadlineExceeded"      // outlived activeDeadlineSeconds
@@ -26,6 +26,7 @@ const (
 	KindDeletedByOthers       Kind = "DeletedByOthers"       // deleted before it finished
 	KindVanished              Kind = "Vanished"              // gone with no sign of why
 	KindStuckTerminating      Kind = "StuckTerminating"      // still there after its deletion deadline
+	KindPartlyFinished        Kind = "PartlyFinished"        // one container has finished, and another runs on
 	KindCreateRefused         Kind = "CreateRefused"         // the API server refused to create it
 )
 
@@ -41,8 +42,8 @@ var advice = map[Kind]string{
 	KindRejected:              "Check that the node can provide what the pod asks for; another node may accept it.",
 	KindBadImage:              "Correct the image name or tag, or give the pod a pull secret that can read it.",
 	KindImagePullFailed:       "Check the image name, and the registry's health and rate limits.",
-	KindStuckStarting:         "Read the pod's events, and check the node's storage, network and runtime.",
-	KindFailedStarting:        "Check the container's command, hooks and security context, and the Secrets and ConfigMaps that it names.",
+	KindStuckStarting:         "Read the pod's events and any init container's log, and check the node's storage, network and runtime.",
+	KindFailedStarting:        "Check the container's command, hooks and security context, and the Secrets, ConfigMaps and claims that the pod names.",
 	KindCrashLoop:             "Read the last crash with kubectl logs --previous.",
 	KindFailed:                "Read the container's log with kubectl logs.",
 	KindOutOfMemory:           "Raise the container's memory limit, or make it use less.",
@@ -53,5 +54,6 @@ var advice = map[Kind]string{
 	KindDeletedByOthers:       "Find who deleted the pod in the audit log, then run the job again.",
 	KindVanished:              "Check whether the node was removed or the pod garbage-collected, then run the job again.",
 	KindStuckTerminating:      "Check the node and the owners of any finalizers; force the deletion only if the process is surely dead.",
+	KindPartlyFinished:        "If the running container never exits, as with an injected proxy, name the containers that decide, or make it a native sidecar.",
 	KindCreateRefused:         "Free or raise the quota, or remove whatever else the message names.",
 }

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
 const (
@@ -37,8 +39,8 @@ type LogTail struct {
 // deadline. Kubernetes serves logs by pod name: call this before the name can
 // pass to another pod.
 func (e *Evidence) AddLogs(ctx context.Context, pods typedcorev1.PodsGetter) error {
-	if pods == nil {
-		return errors.New("read logs: the client is nil")
+	if e == nil || nilcheck.IsNil(pods) {
+		return errors.New("read logs: the evidence or the client is nil")
 	}
 	ran := slices.DeleteFunc(slices.Concat(e.Status.ContainerStatuses, e.Status.InitContainerStatuses),
 		func(s corev1.ContainerStatus) bool { return !hasRun(&s) })

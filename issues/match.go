@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 const kindRuleMatched Kind = "RuleMatched"
@@ -23,7 +24,7 @@ type match struct {
 func (e *exam) withRules(base finding) finding {
 	for i := range e.rules {
 		rule := &e.rules[i]
-		if rule.Action == ActionWait && base.end != notEnded {
+		if rule.Action == ActionWait && base.end != notEnded || len(rule.Phases) > 0 && !slices.Contains(rule.Phases, e.Pod.Status.Phase) {
 			continue
 		}
 		m, ok := e.match(rule, base)
@@ -45,7 +46,7 @@ func (e *exam) withRules(base finding) finding {
 }
 
 func (e *exam) match(rule *compiledRule, base finding) (match, bool) {
-	switch status := &e.Pod.Status; rule.Source {
+	switch rule.Source {
 	case SourceEvent:
 		// An event's grace is time to recover, which a pod that was taken away cannot use.
 		if base.Kind != "" && (base.end != interrupted || rule.Grace == 0) {
@@ -60,9 +61,7 @@ func (e *exam) match(rule *compiledRule, base finding) (match, bool) {
 			return e.matchExit(rule)
 		}
 	case SourcePod:
-		if (status.Reason != "" || status.Message != "") && rule.accepts(status.Reason, status.Message, 0) {
-			return match{detail: explain(status.Reason, status.Message), since: latest(base.since, e.stageStart())}, true
-		}
+		return e.matchPod(rule, base)
 	case SourceCondition:
 		if base.end == notEnded || !isStageCondition(rule.Condition) {
 			return e.matchCondition(rule, base)
@@ -77,6 +76,29 @@ func isStageCondition(kind corev1.PodConditionType) bool {
 	return slices.Contains([]corev1.PodConditionType{
 		corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady,
 	}, kind)
+}
+
+func (e *exam) matchPod(rule *compiledRule, base finding) (match, bool) {
+	status := &e.Pod.Status
+	if len(rule.Phases) > 0 && rule.reason == nil && rule.message == nil {
+		since := e.currentStageStart()
+		if base.end != notEnded {
+			since = base.since
+		}
+		return match{detail: "its phase is " + string(status.Phase), since: since}, base.end != interrupted && !e.gated()
+	}
+	if status.Reason == "" && status.Message == "" || !rule.accepts(status.Reason, status.Message, 0) {
+		return match{}, false
+	}
+	return match{detail: explain(status.Reason, status.Message), since: latest(base.since, e.stageStart())}, true
+}
+
+// currentStageStart is stageStart, without any time behind a scheduling gate.
+func (e *exam) currentStageStart() time.Time {
+	if e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil && !e.gated() {
+		return e.schedulingStart()
+	}
+	return latest(e.stageStart(), podstate.GateLifted(e.Pod))
 }
 
 func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {
@@ -97,27 +119,27 @@ func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {
 }
 
 func (e *exam) matchEvent(rule *compiledRule) (match, bool) {
-	since := e.stageStart()
-	if e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil {
-		since = e.schedulingStart()
-	}
-	current := e.currency(since)
+	since := e.currentStageStart()
+	current := e.eventWindow(since)
 	event := e.lastEvent(func(event *corev1.Event) bool {
-		return current.holds(event) &&
-			(rule.Container == "" || strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+rule.Container+"}")) &&
-			rule.accepts(event.Reason, event.Message, 0)
+		return current.holds(event) && (rule.EventType == "" || rule.EventType == event.Type) &&
+			(!rule.namesContainers() || rule.names(containerOf(event))) && rule.accepts(event.Reason, event.Message, 0)
 	})
 	if event == nil {
 		return match{}, false
 	}
-	return match{container: rule.Container, detail: explain(event.Reason, event.Message), since: since}, true
+	m := match{detail: explain(event.Reason, event.Message), since: since}
+	if rule.namesContainers() {
+		m.container = containerOf(event)
+	}
+	return m, true
 }
 
 func (e *exam) matchWaiting(rule *compiledRule) (match, bool) {
 	blocking := e.blockingInit()
-	for s := range statuses(e.Pod) {
+	for s := range podstate.Statuses(e.Pod) {
 		waiting := s.State.Waiting
-		if waiting == nil || blocking != nil && s != blocking || rule.Container != "" && rule.Container != s.Name {
+		if waiting == nil || blocking != nil && s != blocking || rule.namesContainers() && !rule.names(s.Name) {
 			continue
 		}
 		if rule.accepts(waiting.Reason, waiting.Message, 0) {
@@ -128,25 +150,31 @@ func (e *exam) matchWaiting(rule *compiledRule) (match, bool) {
 }
 
 func (e *exam) matchExit(rule *compiledRule) (match, bool) {
-	for s, init := range statuses(e.Pod) {
+	for s, init := range podstate.Statuses(e.Pod) {
 		exit := s.State.Terminated
 		if s.State.Waiting != nil {
 			exit = s.LastTerminationState.Terminated
 		}
-		if exit == nil || !isFailure(exit) || isMadeUp(exit) || exit.Reason == reasonRestartingAll {
+		if exit == nil || !isFailure(exit) || isMadeUp(exit) || exit.Reason == podstate.ReasonRestartingAll {
 			continue
 		}
-		chosen := rule.Container == s.Name || rule.Container == "" && e.counts(s.Name, init)
+		chosen := rule.names(s.Name) || !rule.namesContainers() && e.counts(s.Name, init)
 		if chosen && rule.accepts(exit.Reason, exit.Message, exit.ExitCode) {
-			return match{s.Name, explain(describeExit(s.Name, exit), exit.Message), exit.FinishedAt.Time}, true
+			return match{s.Name, explain(e.describeExit(s.Name, exit), exit.Message), exit.FinishedAt.Time}, true
 		}
 	}
 	return match{}, false
 }
 
+func (r *compiledRule) namesContainers() bool { return r.Container != "" || r.container != nil }
+
+func (r *compiledRule) names(container string) bool {
+	return container != "" && (container == r.Container || r.container != nil && matchesWhole(r.container, container))
+}
+
 func (r *compiledRule) accepts(reason, message string, code int32) bool {
 	passes := (len(r.ExitCodes) == 0 || slices.Contains(r.ExitCodes, code)) &&
-		(r.reason == nil || r.reason.MatchString(reason) && r.reason.FindString(reason) == reason) &&
+		(r.reason == nil || matchesWhole(r.reason, reason)) &&
 		(r.message == nil || r.message.MatchString(message))
 	return passes != r.Invert
 }

@@ -16,13 +16,15 @@ func (p phrases) in(message string) bool {
 }
 
 var (
-	bindFailure     = phrases{"bind plugin", "binding rejected", "binding volumes", "failed to bind", "bind failed", "binding failed"}
-	ownStorageLimit = phrases{"usage of emptydir volume", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit"}
-	configObject    = phrases{`secret "`, `secrets "`, `configmap "`, `configmaps "`}
-	missingKey      = phrases{"couldn't find key", "non-existent secret key", "non-existent config key"}
-	nonRoot         = phrases{"runasnonroot", "non-root"}
-	timedOut        = phrases{"timeout", "timed out", "deadline exceeded", "deadlineexceeded", "failed to sync"}
-	registryTrouble = phrases{"too many requests", "toomanyrequests", "rate limit", "qps exceeded", "service unavailable",
+	bindFailure       = phrases{"bind plugin", "binding rejected", "binding volumes", "failed to bind", "bind failed", "binding failed"}
+	ownStorageLimit   = phrases{"usage of emptydir volume", "ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit"}
+	configObject      = phrases{`secret "`, `secrets "`, `configmap "`, `configmaps "`, `persistentvolumeclaims "`}
+	vagueMountFailure = phrases{"unable to attach or mount volumes", "unmounted volumes="}
+	mentionsClaim     = phrases{"resourceclaim"}
+	missingKey        = phrases{"couldn't find key", "non-existent secret key", "non-existent config key"}
+	nonRoot           = phrases{"runasnonroot", "non-root"}
+	timedOut          = phrases{"timeout", "timed out", "deadline exceeded", "deadlineexceeded", "failed to sync"}
+	registryTrouble   = phrases{"too many requests", "toomanyrequests", "rate limit", "qps exceeded", "service unavailable",
 		"connection refused", "connection reset", "no such host"}
 	imageStoreTrouble = phrases{"content digest", "content store", "parent snapshot", "extraction snapshot", "extract layer", "lease does not exist"}
 	imageMissing      = phrases{"not found", "notfound", "manifest unknown", "name unknown", "does not exist",
@@ -36,6 +38,26 @@ var (
 
 func isMissingConfig(message string) bool {
 	return strings.Contains(message, `" not found`) && configObject.in(message) || missingKey.in(message)
+}
+
+// isMissingClaim recognises a volume claim, a device claim or a device claim's
+// template that the pod names and that does not exist.
+func isMissingClaim(message string) bool {
+	message = strings.ToLower(message)
+	for _, kind := range [...]string{`persistentvolumeclaim "`, `resourceclaim "`, `resourceclaim.resource.k8s.io "`, `resourceclaimtemplate.resource.k8s.io "`} {
+		_, quoted, _ := strings.Cut(message, kind)
+		if _, after, _ := strings.Cut(quoted, `"`); strings.HasPrefix(after, " not found") || strings.HasPrefix(after, " is being deleted") {
+			return true
+		}
+	}
+	return strings.Contains(message, `could not find resourceclaim "`)
+}
+
+// isUnsupported recognises a scheduler's word that it will never run such a pod.
+// Fargate's says the same of a claim that is merely not bound yet.
+func isUnsupported(reason, message string) bool {
+	return (strings.Contains(strings.ToLower(reason), "unsupported") || strings.HasPrefix(message, "Pod not supported on ")) &&
+		!strings.Contains(message, "not bound")
 }
 
 // pullBlame reads why a pull failed. Doubt goes in the user's favour.

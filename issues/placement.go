@@ -5,39 +5,71 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // unscheduled judges a pod that has no node.
 func (e *exam) unscheduled() finding {
-	refusal := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
-	if gates := e.Pod.Spec.SchedulingGates; len(gates) > 0 || refusal != nil && refusal.Reason == corev1.PodReasonSchedulingGated {
-		names := make([]string, len(gates))
-		for i, gate := range gates {
-			names[i] = gate.Name
+	if e.gated() {
+		var names []string
+		for _, gate := range e.Pod.Spec.SchedulingGates {
+			if gate.Name != podstate.Gate {
+				names = append(names, gate.Name)
+			}
 		}
-		return e.problem(KindGated, ActionWait, "", "is behind a scheduling gate", strings.Join(names, ", "))
+		f := e.problem(KindGated, ActionWait, "", "is behind a scheduling gate", strings.Join(names, ", "))
+		f.since = e.Pod.CreationTimestamp.Time
+		return f
 	}
 
-	since := e.schedulingStart()
+	since, refusal := e.schedulingStart(), podstate.SchedulerRefusal(e.Pod)
+	if event := e.lastEvent(isClaimFailure); event != nil && !isOlder(event, since) && (refusal == nil || mentionsClaim.in(refusal.Message)) {
+		return e.missingClaim(since, event.Message)
+	}
 	event := e.lastEvent(isSchedulingFailure)
-	detail := ""
+	if event != nil && refusal != nil && isOlder(event, refusal.LastTransitionTime.Time) {
+		event = nil // the scheduler has tried again since
+	}
+	reason, detail := "", "no scheduler has reported on it"
 	switch {
 	case event != nil && isBindFailure(event):
 		return e.bindFailed(e.bindingStart(since, firstSeen(event)), event.Message)
 	case refusal != nil && bindFailure.in(refusal.Message):
-		return e.bindFailed(e.bindingStart(since, e.lastStatusWrite()), refusal.Message)
+		return e.bindFailed(e.bindingStart(since, podstate.LastStatusWrite(e.Pod)), refusal.Message)
 	case refusal != nil:
-		detail = refusal.Message
+		reason, detail = refusal.Reason, refusal.Message
 	case event != nil:
 		detail = event.Message
+	case since.IsZero() && e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil:
+		detail = "its gates were lifted, and no scheduler has reported on it"
 	default:
-		if deadline, overdue := e.timer(since, e.grace.Scheduling); !overdue {
+		if deadline, ok := e.quiet(since, e.grace.Scheduling); ok {
 			return starting("the pod is waiting for the scheduler", deadline)
 		}
-		detail = "no scheduler has reported on it"
 	}
-	return e.after(since, e.grace.Scheduling,
-		e.problem(KindUnschedulable, ActionRetry, BlameInfrastructure, "cannot be scheduled", detail))
+	switch {
+	case isMissingClaim(detail):
+		return e.missingClaim(since, detail)
+	case isUnsupported(reason, detail):
+		return e.after(since, e.grace.MissingConfig, e.problem(KindRejected, ActionFail, BlameUser, "was rejected by its scheduler", detail))
+	default:
+		return e.after(since, e.grace.Scheduling, e.problem(KindUnschedulable, ActionRetry, BlameInfrastructure, "cannot be scheduled", detail))
+	}
+}
+
+// gated goes by the spec: the condition's reason outlasts the gates until a
+// scheduler writes. It counts only if the spec has never changed.
+func (e *exam) gated() bool {
+	if len(e.Pod.Spec.SchedulingGates) > 0 {
+		return true
+	}
+	c := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
+	return c != nil && c.Reason == corev1.PodReasonSchedulingGated && e.Pod.Generation == 1 && podstate.GateLifted(e.Pod).IsZero()
+}
+
+func (e *exam) missingClaim(since time.Time, detail string) finding {
+	return e.after(since, e.grace.MissingConfig, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
 }
 
 func (e *exam) bindFailed(since time.Time, detail string) finding {
@@ -54,51 +86,56 @@ func (e *exam) bindingStart(scheduling, failure time.Time) time.Time {
 	return earliest(latest(scheduling, failure), scheduling.Add(e.grace.Scheduling))
 }
 
-// schedulingStart returns when the scheduler was first free to place the pod.
+// schedulingStart returns when the scheduler was first free to place the pod, or
+// zero if that is unknown.
 func (e *exam) schedulingStart() time.Time {
-	created := e.Pod.CreationTimestamp.Time
-	refusal := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
-	if refusal == nil {
-		return created
+	created, lifted := e.Pod.CreationTimestamp.Time, podstate.GateLifted(e.Pod)
+	unplaced := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
+	if unplaced == nil || !lifted.IsZero() && e.Pod.Generation == 2 { // lifting our gate is the only change there has been
+		return latest(created, lifted)
 	}
 	// Lifting a gate leaves the condition False, so it keeps the time of the
 	// pod's creation, or none. The only trace is that the spec has changed.
-	since := refusal.LastTransitionTime.Time
-	if !since.IsZero() && (e.Pod.Generation <= 1 || since.Sub(created) > time.Second) {
-		return since
+	since, first := unplaced.LastTransitionTime.Time, podstate.FirstRefusal(e.Pod)
+	unchanged := e.Pod.Generation <= 1 && first.IsZero()
+	switch {
+	case unchanged && !lifted.IsZero():
+		return latest(created, lifted)
+	case since.IsZero() || unplaced.Reason == corev1.PodReasonSchedulingGated:
+	case unchanged || since.Sub(created) > time.Second:
+		return latest(since, lifted)
 	}
-	since = time.Time{}
 	for i := range e.Events {
 		if event := &e.Events[i]; e.concerns(event) && isSchedulingFailure(event) {
-			since = earliest(since, firstSeen(event))
+			first = earliest(first, firstSeen(event))
 		}
 	}
-	if !since.IsZero() {
-		return since
+	if first.IsZero() && unplaced.Reason != corev1.PodReasonSchedulingGated {
+		return podstate.LastStatusWrite(e.Pod) // the scheduler wrote its refusal after the gate was lifted
 	}
-	return e.lastStatusWrite() // the scheduler wrote its refusal after the gate was lifted
+	return first
 }
 
-func (e *exam) lastStatusWrite() time.Time {
-	var last time.Time
-	for _, entry := range e.Pod.ManagedFields {
-		if entry.Subresource == "status" && entry.Time != nil {
-			last = latest(last, entry.Time.Time)
-		}
+// lateScheduling returns from when to when the pod waited for its node, if that was long.
+func (e *exam) lateScheduling() (from, until time.Time, ok bool) {
+	scheduled := e.condition(corev1.PodScheduled, corev1.ConditionTrue)
+	if scheduled == nil {
+		return from, until, false
 	}
-	return last
+	from, until = e.Pod.CreationTimestamp.Time, scheduled.LastTransitionTime.Time
+	return from, until, !from.IsZero() && until.Sub(from) >= shortestTimeout
 }
 
 // bound judges a pod that has a node but no container statuses.
 func (e *exam) bound() finding {
 	since := e.stageStart()
-	if e.lastEvent(isFromKubelet) != nil || e.startWarning(since) != nil {
+	if e.Pod.Status.Reason != "" || e.lastEvent(isFromKubelet) != nil || e.startWarning(since) != nil {
 		return e.creating(since)
 	}
 	if event := e.lastEvent(isSchedulingFailure); event != nil && isBindFailure(event) && !isOlder(event, since) {
 		return e.bindFailed(since, event.Message)
 	}
-	if deadline, overdue := e.timer(since, e.grace.Binding); !overdue {
+	if deadline, ok := e.quiet(since, e.grace.Binding); ok {
 		return starting("the pod is waiting for its kubelet", deadline)
 	}
 	return e.after(since, e.grace.Binding, e.problem(KindFailedAfterAllocation, ActionRetry, BlameInfrastructure,

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // Every test pod is created an hour before t0, so that a timer which runs from
@@ -90,6 +92,41 @@ func cond(kind corev1.PodConditionType, status corev1.ConditionStatus, reason, m
 
 func unschedulable(d time.Duration) change {
 	return cond(corev1.PodScheduled, "False", "Unschedulable", "0/3 nodes are available", d)
+}
+
+func refused(message string) change {
+	return cond(corev1.PodScheduled, "False", "Unschedulable", message, 0)
+}
+
+func gates(names ...string) change {
+	return func(p *corev1.Pod) {
+		wasGated(1)(p)
+		for _, name := range names {
+			p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: name})
+		}
+	}
+}
+
+// wasGated is the condition that a gated pod gets at its creation.
+func wasGated(generation int64) change {
+	return all(cond(corev1.PodScheduled, "False", "SchedulingGated", "", -time.Hour), func(p *corev1.Pod) { p.Generation = generation })
+}
+
+// lifted is the Steward's note that it lifted its gate at t0+d.
+func lifted(d time.Duration) change {
+	return annotation(podstate.GateLiftedAnnotation, t0.Add(d).Format(time.RFC3339))
+}
+
+func annotation(key, value string) change {
+	return func(p *corev1.Pod) { metav1.SetMetaDataAnnotation(&p.ObjectMeta, key, value) }
+}
+
+// seen returns the last state of a pod as a watcher has it after them all.
+func seen(states ...*corev1.Pod) (pod *corev1.Pod) {
+	for _, state := range states {
+		pod = podstate.WithHistory(pod, state)
+	}
+	return pod
 }
 
 // statusWritten is the server's record of a write to the status at t0+d.

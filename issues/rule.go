@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,9 +14,8 @@ import (
 )
 
 const (
-	maxRules        = 256
-	maxPatternBytes = 4096
-	maxNameBytes    = 128
+	maxRules     = 256
+	maxNameBytes = 128
 )
 
 // Source is the part of a pod that a [Rule] looks at.
@@ -36,6 +34,8 @@ const (
 	// that was disrupted or deleted are not read, nor is that of a lost container.
 	SourceExit Source = "exit"
 	// SourcePod is the pod's status.reason and status.message, if either is set.
+	// A rule with Phases and no Reason or Message needs neither, and matches any
+	// pod in those phases that is not gated, disrupted or deleted.
 	SourcePod Source = "pod"
 	// SourceCondition is one of the pod's conditions. The PodScheduled of a gated
 	// pod matches only a rule whose Reason asks for it. The conditions that mark
@@ -53,6 +53,13 @@ type Rule struct {
 	Source Source
 	// Container narrows an event, waiting or exit rule to one container.
 	Container string
+	// ContainerPattern does the same with a regular expression for the whole of
+	// the container's name. A rule may have one of the two.
+	ContainerPattern string
+	// EventType narrows an event rule to Normal or to Warning events.
+	EventType string
+	// Phases narrows any rule to the pods in one of these phases.
+	Phases []corev1.PodPhase
 	// Condition is the type that a condition rule looks at, and Status the
 	// status that it must have: True by default.
 	Condition corev1.PodConditionType
@@ -64,7 +71,8 @@ type Rule struct {
 	Message string
 	// ExitCodes are the codes that an exit rule accepts.
 	ExitCodes []int32
-	// Invert matches an item that does not pass, in place of one that does.
+	// Invert matches an item that does not pass, in place of one that does. It
+	// leaves the fields that narrow the rule as they are.
 	Invert bool
 
 	// Action is ActionRetry, ActionFail or ActionWait. A rule that waits does so
@@ -82,7 +90,7 @@ type Rule struct {
 
 type compiledRule struct {
 	Rule
-	reason, message *regexp.Regexp // nil passes everything
+	reason, message, container *regexp.Regexp // nil passes everything
 }
 
 var camelCase = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
@@ -92,12 +100,13 @@ func compileRules(rules []Rule) ([]compiledRule, error) {
 		return nil, tooManyRules(len(rules))
 	}
 	compiled := make([]compiledRule, len(rules))
+	var patterns patternCompiler
 	for i, rule := range rules {
 		if slices.ContainsFunc(rules[:i], func(r Rule) bool { return r.Name == rule.Name }) {
 			return nil, ruleError(i, rule.Name, errors.New("the name is used twice"))
 		}
 		var err error
-		if compiled[i], err = rule.compile(); err != nil {
+		if compiled[i], err = rule.compile(&patterns); err != nil {
 			return nil, ruleError(i, rule.Name, err)
 		}
 	}
@@ -115,45 +124,33 @@ func ruleError(index int, name string, err error) error {
 	return fmt.Errorf("rule %d (%q): %w", index+1, printable.Line(name, maxNameBytes), err)
 }
 
-func (r Rule) compile() (compiledRule, error) {
-	if err := cmp.Or(r.validateMatch(), r.validateOutcome()); err != nil {
+func (r Rule) compile(patterns *patternCompiler) (compiledRule, error) {
+	if err := cmp.Or(r.validateScope(), r.validateMatch(), r.validateOutcome()); err != nil {
 		return compiledRule{}, err
 	}
 	c := compiledRule{Rule: r}
-	c.ExitCodes = slices.Clone(r.ExitCodes)
+	c.ExitCodes, c.Phases = slices.Clone(r.ExitCodes), slices.Clone(r.Phases)
 	c.Status = cmp.Or(r.Status, corev1.ConditionTrue)
 	if r.Action == ActionFail {
 		c.Blame = cmp.Or(c.Blame, BlameUser)
 	}
 	c.Blame = cmp.Or(c.Blame, BlameUnknown)
 	var err error
-	if c.reason, err = compilePattern(r.Reason); err != nil {
+	if c.reason, err = patterns.compile(r.Reason); err != nil {
 		return compiledRule{}, fmt.Errorf("reason: %w", err)
 	}
-	if c.reason != nil {
-		c.reason.Longest() // so that a match of the whole is found if there is one
+	if c.container, err = patterns.compile(r.ContainerPattern); err != nil {
+		return compiledRule{}, fmt.Errorf("containerPattern: %w", err)
 	}
-	if c.message, err = compilePattern(r.Message); err != nil {
+	for _, whole := range [...]*regexp.Regexp{c.reason, c.container} {
+		if whole != nil {
+			whole.Longest() // so that a match of the whole is found if there is one
+		}
+	}
+	if c.message, err = patterns.compile(r.Message); err != nil {
 		return compiledRule{}, fmt.Errorf("message: %w", err)
 	}
 	return c, nil
-}
-
-func compilePattern(pattern string) (*regexp.Regexp, error) {
-	switch {
-	case pattern == "":
-		return nil, nil
-	case len(pattern) > maxPatternBytes:
-		return nil, fmt.Errorf("the expression is longer than %d bytes", maxPatternBytes)
-	case strings.ContainsRune(pattern, '\u00a0'):
-		// Pasted from a web page, it looks like a space and matches none.
-		return nil, errors.New(`the expression holds a no-break space; write a plain space, or \xa0`)
-	case strings.HasSuffix(pattern, "\n"):
-		// YAML's | and > add one, and few messages have it.
-		return nil, errors.New(`the expression ends in a line break; in YAML write |- or >-, or \n to match one`)
-	default:
-		return regexp.Compile(pattern)
-	}
 }
 
 func (r Rule) validateMatch() error {
@@ -163,8 +160,6 @@ func (r Rule) validateMatch() error {
 		return fmt.Errorf("name must be one printable line of 1 to %d bytes", maxNameBytes)
 	case !slices.Contains([]Source{SourceEvent, SourceWaiting, SourceExit, SourcePod, SourceCondition}, r.Source):
 		return fmt.Errorf("source %.40q is not event, waiting, exit, pod or condition", r.Source)
-	case r.Container != "" && (r.Source == SourcePod || r.Source == SourceCondition):
-		return fmt.Errorf("container does not apply to source %s", r.Source)
 	case r.Source == SourceCondition && r.Condition == "":
 		return errors.New("source condition needs a condition")
 	case r.Source != SourceCondition && (r.Condition != "" || r.Status != ""):
@@ -177,8 +172,30 @@ func (r Rule) validateMatch() error {
 		return errors.New("exit code 0 is not a failure to match")
 	case !hasTest && r.Invert:
 		return errors.New("invert needs a reason, a message or exitCodes")
-	case !hasTest && r.Source == SourceEvent:
-		return errors.New("source event needs a reason or a message, since every pod has events")
+	case !hasTest && r.Source == SourceEvent && r.EventType != corev1.EventTypeWarning:
+		return errors.New("source event needs a reason, a message or eventType Warning, since every pod has events")
+	}
+	return nil
+}
+
+var podPhases = []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed, corev1.PodUnknown}
+
+// validateScope checks the fields that narrow a rule.
+func (r Rule) validateScope() error {
+	for _, phase := range r.Phases {
+		if !slices.Contains(podPhases, phase) {
+			return fmt.Errorf("phase %.40q is not one of %v", phase, podPhases)
+		}
+	}
+	switch {
+	case r.Container != "" && r.ContainerPattern != "":
+		return errors.New("give container or containerPattern, not both")
+	case r.Container+r.ContainerPattern != "" && (r.Source == SourcePod || r.Source == SourceCondition):
+		return fmt.Errorf("a container does not apply to source %s", r.Source)
+	case r.EventType != "" && r.Source != SourceEvent:
+		return fmt.Errorf("eventType does not apply to source %s", r.Source)
+	case !slices.Contains([]string{"", corev1.EventTypeNormal, corev1.EventTypeWarning}, r.EventType):
+		return fmt.Errorf("eventType %.40q is not Normal or Warning", r.EventType)
 	}
 	return nil
 }

@@ -25,6 +25,9 @@ func TestRuleMatching(t *testing.T) {
 	not42 := rule{Source: issues.SourceExit, ExitCodes: []int32{42}, Invert: true}
 	sandbox := rule{Source: issues.SourceEvent, Reason: "FailedCreatePodSandBox", Message: "no IP"}
 	noIP, creating := event("FailedCreatePodSandBox", "cni: no IP left", sec), waiting("ContainerCreating", "")
+	stillPending := rule{Source: issues.SourcePod, Phases: []corev1.PodPhase{"Pending"}, Grace: minute}
+	warning := noIP
+	warning.Type = corev1.EventTypeWarning
 	ofMain := noIP
 	ofMain.InvolvedObject.FieldPath = "spec.containers{main}"
 	failed, pullError := rule{Source: issues.SourceEvent, Reason: "Failed"}, event("Failed", "Failed to pull image", sec)
@@ -52,7 +55,7 @@ func TestRuleMatching(t *testing.T) {
 		"exit of a sidecar":         {exit42, running(sidecar(exit(42, "", "", 0), false, 0)), nil, false},
 		"exit of a named sidecar":   {rule{Source: issues.SourceExit, Container: "sidecar"}, running(sidecar(exit(42, "", "", 0), false, 0)), nil, true},
 		"exit of another container": {rule{Source: issues.SourceExit, Container: "b"}, exited(42, 0), nil, false},
-		"out of memory with exit 0": {rule{Source: issues.SourceExit, Reason: "OOMKilled"}, running(container("main", exit(0, "OOMKilled", "", 0))), nil, true},
+		"out of memory with exit 0": {rule{Source: issues.SourceExit, Reason: "OOMKilled"}, exited(0, 0, container("main", exit(0, "OOMKilled", "", 0))), nil, true},
 		"exit that was made up":     {not42, running(policy("OnFailure"), container("main", lost)), nil, false},
 		"inverted":                  {not42, exited(1, 0), nil, true},
 		"inverted, listed":          {not42, exited(42, 0), nil, false},
@@ -77,6 +80,20 @@ func TestRuleMatching(t *testing.T) {
 		"event of an earlier stage":    {sandbox, exited(1, minute, cond(corev1.PodInitialized, "True", "", "", 2*sec)), events(noIP), false},
 		"event of the named container": {rule{Source: issues.SourceEvent, Message: "IP", Container: "main"}, creating, events(ofMain), true},
 		"event of no container":        {rule{Source: issues.SourceEvent, Message: "IP", Container: "main"}, creating, events(noIP), false},
+
+		"event's type":                    {rule{Source: issues.SourceEvent, EventType: "Warning"}, creating, events(warning), true},
+		"event of another type":           {rule{Source: issues.SourceEvent, EventType: "Normal", Message: "IP"}, creating, events(warning), false},
+		"inverted, event of another type": {rule{Source: issues.SourceEvent, EventType: "Normal", Reason: "Pulling", Invert: true}, creating, events(warning), false},
+		"event by container pattern":      {rule{Source: issues.SourceEvent, Message: "IP", ContainerPattern: "m|ma.*"}, creating, events(ofMain), true},
+		"pattern, event of no container":  {rule{Source: issues.SourceEvent, Message: "IP", ContainerPattern: ".*"}, creating, events(noIP), false},
+		"exit by container pattern":       {rule{Source: issues.SourceExit, ContainerPattern: "side.*"}, running(sidecar(exit(42, "", "", 0), false, 0)), nil, true},
+		"part of a container's name":      {rule{Source: issues.SourceExit, ContainerPattern: "ai"}, exited(42, 0), nil, false},
+		"waiting by container pattern":    {rule{Source: issues.SourceWaiting, ContainerPattern: "main|worker"}, creating, nil, true},
+		"in one of the phases":            {rule{Source: issues.SourceWaiting, Phases: []corev1.PodPhase{"Running", "Pending"}}, creating, nil, true},
+		"in another phase":                {rule{Source: issues.SourceWaiting, Phases: []corev1.PodPhase{"Running"}}, creating, nil, false},
+		"phase alone":                     {stillPending, creating, nil, true},
+		"phase alone, gated":              {stillPending, pending(gates("queue")), nil, false},
+		"phase alone, deleted":            {stillPending, pending(deleted(sec, 0)), nil, false},
 
 		"pod reason":               {rule{Source: issues.SourcePod, Reason: "Evicted"}, bound(podReason("Evicted", "")), nil, true},
 		"inverted, no pod reason":  {rule{Source: issues.SourcePod, Reason: "Evicted", Invert: true}, running(), nil, false},
@@ -144,11 +161,14 @@ func TestRulesInAVerdict(t *testing.T) {
 		want    outcome
 		rule    string
 	}{
-		"a rule outranks plain exits":      {members(exited(1, 0), exited(75, sec)), unknown(issues.KindFailed), "again"},
-		"a rule does not settle":           {members(running(), exited(2, 2*minute)), user(issues.KindFailed), "fatal"},
-		"a disruption outranks a rule":     {members(exited(2, 0), preempted(sec)), infra(issues.KindDisrupted), ""},
-		"a follower's exit is not matched": {[]member{{Pod: running()}, {Pod: exited(2, 0), Follower: true}}, fine, ""},
-		"echoes wait for a rule's grace":   {members(exited(1, sec), exited(3, 0)), unknown(issues.KindFailed).with(issues.ActionWait), "later"},
+		"a rule outranks plain exits":            {members(exited(1, 0), exited(75, sec)), unknown(issues.KindFailed), "again"},
+		"a rule does not settle":                 {members(running(), exited(2, 2*minute)), user(issues.KindFailed), "fatal"},
+		"a disruption outranks a rule":           {members(exited(2, 0), preempted(sec)), infra(issues.KindDisrupted), ""},
+		"a follower's exit is matched":           {[]member{{Pod: running()}, {Pod: exited(75, 0), Follower: true}}, unknown(issues.KindFailed), "again"},
+		"a follower's other exits are not":       {[]member{{Pod: running()}, {Pod: exited(1, 0), Follower: true}}, fine, ""},
+		"a follower's exit has its grace":        {[]member{{Pod: running()}, {Pod: exited(3, 0), Follower: true}}, unknown(issues.KindFailed).with(issues.ActionWait), "later"},
+		"a matched exit is no timeout on a peer": {members(exited(2, 0), pending(unschedulable(-10*minute))), user(issues.KindFailed), "fatal"},
+		"echoes wait for a rule's grace":         {members(exited(1, sec), exited(3, 0)), unknown(issues.KindFailed).with(issues.ActionWait), "later"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := c.Judge(tc.members, t0.Add(2*minute))

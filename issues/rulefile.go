@@ -2,6 +2,7 @@ package issues
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,12 +15,12 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
-const (
-	ruleFileVersion  = "1"
-	maxRuleFileBytes = 1 << 20
-)
+const maxRuleFileBytes = 1 << 20
 
 // ReadRules reads a rule file: one YAML or JSON document of at most 1 MiB and
 // 256 rules, in UTF-8 or, with a byte-order mark, UTF-16.
@@ -33,8 +34,9 @@ const (
 //	  blame: infrastructure
 //
 // The keys of a rule are the fields of [Rule] in lowerCamelCase, and grace is
-// written like "90s". An unknown or repeated key is an error, as are an empty
-// value and whatever [New] would refuse. An error in a rule names that rule.
+// written like "90s". The keys containerPattern, eventType and phases need
+// "version: 2". An unknown or repeated key is an error, as are an empty value
+// and whatever [New] would refuse. An error in a rule names that rule.
 func ReadRules(r io.Reader) ([]Rule, error) {
 	root, err := readDocument(r)
 	if err != nil {
@@ -44,8 +46,8 @@ func ReadRules(r io.Reader) ([]Rule, error) {
 	var nodes []yaml.Node
 	err = decodeFields(root, map[string]decoder{"version": into(&version), "rules": into(&nodes)})
 	// A newer file is bound to have unknown fields. Its version says more.
-	if version != ruleFileVersion && (version != "" || err == nil) {
-		return nil, fmt.Errorf("the rule file needs \"version: %s\", and has %.20q", ruleFileVersion, version)
+	if version != "1" && version != "2" && (version != "" || err == nil) {
+		return nil, fmt.Errorf(`the rule file needs "version: 1" or "version: 2", and has %.20q`, version)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("rule file: %w", err)
@@ -55,7 +57,7 @@ func ReadRules(r io.Reader) ([]Rule, error) {
 	}
 	rules := make([]Rule, len(nodes))
 	for i := range nodes {
-		if err := decodeRule(&nodes[i], &rules[i]); err != nil {
+		if err := decodeRule(&nodes[i], version, &rules[i]); err != nil {
 			return nil, ruleError(i, rules[i].Name, err)
 		}
 	}
@@ -66,6 +68,9 @@ func ReadRules(r io.Reader) ([]Rule, error) {
 }
 
 func readDocument(r io.Reader) (*yaml.Node, error) {
+	if nilcheck.IsNil(r) {
+		return nil, errors.New("read rule file: the reader is nil")
+	}
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxRuleFileBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read rule file: %w", err)
@@ -92,8 +97,8 @@ func readDocument(r io.Reader) (*yaml.Node, error) {
 	}
 }
 
-func decodeRule(node *yaml.Node, r *Rule) error {
-	return decodeFields(node, map[string]decoder{
+func decodeRule(node *yaml.Node, version string, r *Rule) error {
+	fields := map[string]decoder{
 		"name":      into(&r.Name),
 		"source":    into(&r.Source),
 		"container": into(&r.Container),
@@ -123,7 +128,29 @@ func decodeRule(node *yaml.Node, r *Rule) error {
 			}
 			return nil
 		},
-	})
+	}
+	for key, decode := range version2Fields(r) {
+		if fields[key] = decode; version == "1" {
+			fields[key] = func(*yaml.Node) error { return errors.New(`needs "version: 2"`) }
+		}
+	}
+	return decodeFields(node, fields)
+}
+
+func version2Fields(r *Rule) map[string]decoder {
+	return map[string]decoder{
+		"containerPattern": into(&r.ContainerPattern),
+		"eventType":        into(&r.EventType),
+		"phases": func(n *yaml.Node) error {
+			if n.Kind != yaml.SequenceNode || len(n.Content) == 0 || len(n.Content) > len(podPhases) {
+				return errors.New("want a list of phases, such as [Pending, Running]")
+			}
+			for _, item := range n.Content {
+				r.Phases = append(r.Phases, corev1.PodPhase(cmp.Or(item.Alias, item).Value))
+			}
+			return nil
+		},
+	}
 }
 
 type decoder func(*yaml.Node) error

@@ -1,14 +1,18 @@
 package issues_test
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/podsteward/podsteward/issues"
@@ -16,7 +20,12 @@ import (
 
 func goldenRules(t testing.TB) string {
 	t.Helper()
-	data, err := os.ReadFile("testdata/rules-v1.yaml")
+	return readFile(t, "testdata/rules-v1.yaml")
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(data)
 }
@@ -49,6 +58,59 @@ func TestVersion1RuleFileIsReadInEveryEncoding(t *testing.T) {
 			assert.Equal(t, want, got)
 		})
 	}
+}
+
+func TestVersion2RuleFileIsRead(t *testing.T) {
+	got, err := issues.ReadRules(strings.NewReader(readFile(t, "testdata/rules-v2.yaml")))
+	require.NoError(t, err)
+	assert.Equal(t, []rule{
+		{Name: "warnings-while-pending", Source: issues.SourceEvent, EventType: "Warning", Phases: []corev1.PodPhase{"Pending"},
+			Action: issues.ActionRetry, Grace: 10 * minute},
+		{Name: "helpers-may-retry", Source: issues.SourceExit, ContainerPattern: "fetch-.*|upload", Action: issues.ActionRetry},
+		{Name: "never-ran", Source: issues.SourcePod, Phases: []corev1.PodPhase{"Pending", "Unknown"}, Action: issues.ActionFail, Grace: time.Hour},
+	}, got)
+
+	old, err := issues.ReadRules(strings.NewReader(goldenRules(t)))
+	require.NoError(t, err)
+	raised, err := issues.ReadRules(strings.NewReader(strings.Replace(goldenRules(t), "version: 1", "version: 2", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, old, raised, "version 2 has all of version 1")
+}
+
+func TestVersion2FieldsAreChecked(t *testing.T) {
+	for fields, want := range map[string]string{
+		"source: event, eventType: warning":                    "is not Normal or Warning",
+		"source: event, eventType: Normal":                     "needs a reason",
+		"source: exit, eventType: Warning":                     "does not apply",
+		"source: exit, phases: Pending":                        "want a list",
+		"source: exit, phases: []":                             "want a list",
+		"source: exit, phases: [Done]":                         `phase "Done"`,
+		"source: exit, phases: [[Pending]]":                    `phase ""`,
+		"source: exit, containerPattern: '('":                  "containerPattern: error parsing",
+		"source: exit, containerPattern: a, container: b":      "not both",
+		"source: condition, condition: A, containerPattern: a": "does not apply",
+	} {
+		rules := "\nrules:\n- {name: bad, action: fail, " + fields + "}"
+		_, err := issues.ReadRules(strings.NewReader("version: 2" + rules))
+		require.ErrorContains(t, err, want, fields)
+		_, err = issues.ReadRules(strings.NewReader("version: 1" + rules))
+		require.ErrorContains(t, err, `needs "version: 2"`, fields)
+	}
+}
+
+func TestExpressionsTakeBoundedMemory(t *testing.T) {
+	repeated := func(n int, pattern string) (rules []rule) {
+		for i := range n {
+			rules = append(rules, rule{Name: fmt.Sprint("r", i), Source: issues.SourceExit, Action: issues.ActionRetry, Message: pattern})
+		}
+		return rules
+	}
+	for _, pattern := range []string{strings.Repeat("[ab]{1,999}", 300), strings.Repeat(`\pL`, 1000), `^\pL{900}$`} {
+		_, err := issues.New(issues.Options{Rules: repeated(16, pattern)})
+		require.ErrorContains(t, err, "limit of 64 MiB", "%.20s", pattern)
+	}
+	withRules(t, repeated(256, strings.Repeat("x", 4096))...)
+	withRules(t, repeated(256, `(?i)\pL+ [0-9a-f]{64} .{0,200}error`)...)
 }
 
 func TestBadRuleIsRefusedByName(t *testing.T) {
@@ -97,7 +159,7 @@ func TestBadRuleFileIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n":                     "is empty",
 		"rules: []":                       `needs "version: 1"`,
-		"version: 2\nnovelty: x":          `has "2"`,
+		"version: 3\nnovelty: x":          `has "3"`,
 		"version: 1\nrule: []":            `"rule": unknown field`,
 		one:                               "want a mapping",
 		`{"version": 1, "rules": [`:       "line 1",
@@ -113,11 +175,17 @@ func TestBadRuleFileIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	_, err := issues.ReadRules(iotest.ErrReader(assert.AnError))
-	assert.ErrorIs(t, err, assert.AnError)
+	require.ErrorIs(t, err, assert.AnError)
+	for _, missing := range []io.Reader{nil, (*strings.Reader)(nil)} {
+		_, err = issues.ReadRules(missing)
+		assert.ErrorContains(t, err, "the reader is nil")
+	}
 }
 
 func FuzzReadRules(f *testing.F) {
 	f.Add(goldenRules(f))
+	f.Add(readFile(f, "testdata/rules-v2.yaml"))
+	f.Add("version: 2\nrules:\n- {name: a, source: event, eventType: Warning, phases: [&p Pending, *p], containerPattern: '(a{9}){9}', action: wait}")
 	f.Add(`{"version": 1, "rules": [&a {"name": "a", "source": "exit", "action": "fail"}, *a]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		rules, err := issues.ReadRules(strings.NewReader(text))

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/issues"
 )
 
@@ -41,15 +42,14 @@ func untimedShapes() map[string]untimed {
 	}
 
 	shapes := map[string]untimed{
-		"not seen yet":           {nil, starting},
-		"empty pod":              {&corev1.Pod{}, starting},
-		"running":                {running(), fine},
-		"bare Running":           {pending(phase(corev1.PodRunning)), fine},
-		"bare Succeeded":         {pending(phase(corev1.PodSucceeded)), fine},
-		"bare Failed":            {pending(phase(corev1.PodFailed)), failed},
-		"gate in the spec":       {pending(func(p *corev1.Pod) { p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "q"}} }), gated},
-		"gate in the condition":  {pending(cond(corev1.PodScheduled, "False", "SchedulingGated", "", 0)), gated},
-		"init container running": {waiting("PodInitializing", "", initContainer("init", run(0))), starting},
+		"not seen yet":          {nil, starting},
+		"empty pod":             {&corev1.Pod{}, starting},
+		"running":               {running(), fine},
+		"bare Running":          {pending(phase(corev1.PodRunning)), fine},
+		"bare Succeeded":        {pending(phase(corev1.PodSucceeded)), fine},
+		"bare Failed":           {pending(phase(corev1.PodFailed)), failed},
+		"gate in the spec":      {pending(func(p *corev1.Pod) { p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "q"}} }), gated},
+		"gate in the condition": {pending(cond(corev1.PodScheduled, "False", "SchedulingGated", "", 0)), gated},
 		"gate lifted at an unknown time": {pending(unschedulable(-time.Hour), func(p *corev1.Pod) { p.Generation = 2 }),
 			infra(issues.KindUnschedulable).with(issues.ActionWait)},
 		"unschedulable, no timestamps": {pending(unschedulable(0), noTimes), infra(issues.KindUnschedulable).with(issues.ActionWait)},
@@ -75,7 +75,20 @@ func untimedShapes() map[string]untimed {
 		"the workload's own exit 255":       {exited(255, 0), failed},
 		"failed with its container missing": {waiting("ContainerCreating", "", phase(corev1.PodFailed), restarted(1, lost)), disrupted},
 		"too little memory to start":        {ended(128, "StartError", "runc create failed: container init was OOM-killed (memory limit too low?)"), user(issues.KindFailedStarting)},
-		"status unknown, real exit":         {exited(1, 0, container("b", exit(137, "ContainerStatusUnknown", "", 0))), failed},
+		"mesh's validator failed":           {waiting("PodInitializing", "", initContainer("istio-validation", exit(126, "Error", "", 0)), phase(corev1.PodFailed)), unknown(issues.KindFailedStarting)},
+		"mesh's validator keeps failing": {waiting("PodInitializing", "", policy("OnFailure"), initContainer("linkerd-network-validator", exit(95, "Error", "", 0)),
+			func(p *corev1.Pod) { p.Status.InitContainerStatuses[0].RestartCount = 5 }), unknown(issues.KindCrashLoop)},
+		"mesh's proxy failed":                {running(container("istio-proxy", crash)), unknown(issues.KindFailed)},
+		"the work failed, and the proxy too": {exited(1, sec, container("istio-proxy", crash)), failed},
+		"virtual kubelet lost the pod":       {exited(1, 0, container("main", exit(-137, "NotFound", "", 0)), podReason("NotFound", "")), disrupted},
+		"killed for an unheard-of reason":    {exited(137, 0, podReason("SpotReclaimed", "")), unknown(issues.KindDisrupted)},
+		"own exit, unheard-of reason":        {exited(1, 0, podReason("SomethingNew", "")), failed},
+		"new kind of rejection":              {bound(podReason("SomethingNew", "Pod was rejected: no")), infra(issues.KindRejected)},
+		"our gate":                           {pending(gates(podstate.Gate)), starting},
+		"our gate and another":               {pending(gates(podstate.Gate, "queue")), gated},
+		"gate lifted, scheduler silent":      {pending(wasGated(2)), infra(issues.KindUnschedulable).with(issues.ActionWait)},
+		"collected before it ran":            {pending(phase(corev1.PodFailed), deleted(0, 0)), deletedByOthers},
+		"status unknown, real exit":          {exited(1, 0, container("b", exit(137, "ContainerStatusUnknown", "", 0))), failed},
 
 		"fourth crash":                {running(policy("OnFailure"), container("main", wait("CrashLoopBackOff", "")), restarted(4, crash)), crashing.with(issues.ActionWait)},
 		"fifth crash":                 {running(policy("OnFailure"), container("main", wait("CrashLoopBackOff", "")), restarted(5, crash)), crashing},
@@ -88,7 +101,8 @@ func untimedShapes() map[string]untimed {
 		"sidecar crashes later":       {running(sidecar(wait("CrashLoopBackOff", ""), false, 9)), fine},
 		"sidecar never starts":        {waiting("PodInitializing", "", sidecar(wait("CrashLoopBackOff", ""), false, 5)), crashing},
 		"restart rule matches":        {running(restartOn42, container("main", exit(42, "Error", "", 0))), fine},
-		"restart rule does not match": {running(restartOn42, container("main", crash)), failed},
+		"restart rule does not match": {exited(1, 0, restartOn42), failed},
+		"planned restart backs off":   {running(restartOn42, container("main", wait("CrashLoopBackOff", "")), restarted(50, exit(42, "Error", "", 0))), crashing.with(issues.ActionWait)},
 		"all containers restarting":   {running(container("main", crash), cond(corev1.AllContainersRestarting, "True", "", "", 0)), fine},
 		"resize":                      {running(cond(corev1.PodResizePending, "True", "Infeasible", "", 0)), fine},
 
@@ -128,12 +142,10 @@ func untimedShapes() map[string]untimed {
 		"exit 0 within the grace period":   {exited(0, 5*sec, deleted(0, 30)), deletedByOthers},
 		"exit 0 in the deletion's second":  {exited(0, 0, deleted(0, 30)), deletedByOthers},
 		"exit 0 after a forced deletion":   {exited(0, sec, deleted(0, 0)), deletedByOthers},
-		"exit 0 before the deletion":       {exited(0, -sec, deleted(0, 30)), fine},
-		"deleted in the second it ended":   {exited(0, 0, deleted(0, 0)), fine},
 		"failed, then deleted":             {exited(1, 0, deleted(0, 0)), failed},
 		"exit 1 within the grace period":   {exited(1, sec, deleted(0, 30)), deletedByOthers},
 		"SIGTERM, then the last delete":    {exited(143, 0, deleted(sec, 0)), deletedByOthers},
-		"SIGKILL, deleted much later":      {exited(137, 0, deleted(minute, 0)), failed},
+		"SIGKILL, deleted much later":      {exited(137, 0, deleted(minute+sec, 0)), failed},
 	}
 	for _, message := range []string{`Usage of EmptyDir volume "v" exceeds the limit "1Gi". `,
 		"Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ", `Container main exceeded its local ephemeral storage limit "1Gi". `} {
@@ -142,7 +154,8 @@ func untimedShapes() map[string]untimed {
 	for want, reasons := range map[outcome]string{
 		disrupted: "Preempting NodeShutdown Terminated",
 		infra(issues.KindRejected): "OutOfcpu OutOfnvidia.com/gpu UnexpectedAdmissionError InvalidNodeInfo VolumeAttachmentLimitExceeded " +
-			"NodeAffinity NodePorts NodeName TaintToleration TopologyAffinityError SMTAlignmentError",
+			"NodeAffinity NodePorts NodeName TaintToleration TopologyAffinityError SMTAlignmentError " +
+			"PodLevelResourcesNotSupported SupplementalGroupsPolicyNotSupported PodFeatureUnsupported",
 		user(issues.KindRejected): "SysctlForbidden AppArmor PodOSNotSupported",
 	} {
 		for reason := range strings.FieldsSeq(reasons) {

@@ -19,7 +19,7 @@ func betterCause(a, b *memberFinding) *memberFinding {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}
-	order := a.compare(b.finding)
+	order := a.compare(&b.finding)
 	if order == 0 {
 		order = cmp.Or(cmp.Compare(b.name, a.name), cmp.Compare(b.index, a.index))
 	}
@@ -29,11 +29,30 @@ func betterCause(a, b *memberFinding) *memberFinding {
 	return a
 }
 
+func longerStuck(a, b *memberFinding) *memberFinding {
+	switch {
+	case a == nil || b == nil || a.since.Equal(b.since):
+		return betterCause(a, b)
+	case a.since.Before(b.since):
+		return a
+	default:
+		return b
+	}
+}
+
+// lateScheduling is a member's long wait for the node that it now has, in Unix
+// seconds to keep a row small. It is zero for any other member.
+type lateScheduling struct {
+	name        string
+	from, until int64
+}
+
 // row is what a verdict needs of one member. The zero row is a deciding member
 // whose pod has not been seen.
 type row struct {
 	found                    *memberFinding // nil if the member is healthy or not seen
 	lastExit                 time.Time
+	late                     lateScheduling
 	seen, follower, finished bool
 }
 
@@ -51,9 +70,16 @@ func (c *Classifier) judgeMember(index int, m Member, now time.Time, f *memberFi
 	}
 	e := exam{Classifier: c, Member: m, now: now}
 	*f = memberFinding{e.judge(), name, index}
-	r.finished = f.end == succeeded || f.end == exited && m.Follower
-	if !r.finished && f.Issue != healthy.Issue {
+	if r.finished = f.end == succeeded; r.finished {
+		return r
+	}
+	if f.Issue != healthy.Issue {
 		r.found = f
+	}
+	if m.Pod != nil {
+		if from, until, ok := e.lateScheduling(); ok {
+			r.late = lateScheduling{name, from.Unix(), until.Unix()}
+		}
 	}
 	return r
 }
@@ -72,9 +98,12 @@ func (r *row) issue() Issue {
 // summary sums up any set of rows. Summaries add up in any order, and zero rows
 // add nothing, so a Tally can keep a tree of them.
 type summary struct {
-	root     *memberFinding // the best root cause
-	lost     *memberFinding // the best of those that wait for a silent node
-	lastExit time.Time
+	root      *memberFinding // the best root cause
+	lost      *memberFinding // the best of those that wait for a silent node
+	unstarted *memberFinding // the one that has been unable to start for longest
+	late      lateScheduling // the last member to get its node after a long wait
+	lateIndex int
+	lastExit  time.Time
 
 	seen, followers, finished int
 	decided                   int  // finished, and not a follower
@@ -82,7 +111,8 @@ type summary struct {
 	failed                    bool // a member's program has failed
 }
 
-func (s *summary) addRow(r *row) {
+func (s *summary) addRow(index int, r *row) {
+	s.addLate(index, r.late)
 	s.lastExit = latest(s.lastExit, r.lastExit)
 	s.seen += count(r.seen)
 	s.followers += count(r.follower)
@@ -92,16 +122,21 @@ func (s *summary) addRow(r *row) {
 	if f == nil || f.Kind == "" {
 		return
 	}
-	s.ended += count(f.end != notEnded)
+	s.ended += count(f.end != notEnded && !f.awaitsPhase)
 	s.failed = s.failed || f.end == exited || f.Kind == KindCrashLoop && f.due()
 	s.root = betterCause(s.root, f)
 	if f.awaitsNode() {
 		s.lost = betterCause(s.lost, f)
 	}
+	if f.neverStarted && !f.since.IsZero() {
+		s.unstarted = longerStuck(s.unstarted, f)
+	}
 }
 
 func (s *summary) add(other *summary) {
 	s.root, s.lost = betterCause(s.root, other.root), betterCause(s.lost, other.lost)
+	s.unstarted = longerStuck(s.unstarted, other.unstarted)
+	s.addLate(other.lateIndex, other.late)
 	s.lastExit = latest(s.lastExit, other.lastExit)
 	s.seen += other.seen
 	s.followers += other.followers
@@ -111,86 +146,32 @@ func (s *summary) add(other *summary) {
 	s.failed = s.failed || other.failed
 }
 
+func (s *summary) addLate(index int, late lateScheduling) {
+	if late.until == 0 {
+		return
+	}
+	if cmp.Or(cmp.Compare(late.until, s.late.until), cmp.Compare(s.late.from, late.from),
+		cmp.Compare(s.late.name, late.name), cmp.Compare(s.lateIndex, index)) > 0 {
+		s.late, s.lateIndex = late, index
+	}
+}
+
 // spare returns a finding that the summary does not point to, so that a pass
 // over many members allocates none for each.
 func (s *summary) spare(pool *findingPool) *memberFinding {
 	for i := 0; ; i++ {
-		if f := &pool[i]; f != s.root && f != s.lost {
+		if f := &pool[i]; f != s.root && f != s.lost && f != s.unstarted {
 			return f
 		}
 	}
 }
 
 // findingPool holds one more finding than a summary can point to.
-type findingPool [3]memberFinding
+type findingPool [4]memberFinding
 
 func count(b bool) int {
 	if b {
 		return 1
 	}
 	return 0
-}
-
-// conclusion is a verdict, with the ways in which it overrules members' own issues.
-type conclusion struct {
-	verdict       Verdict
-	giveUpOnNodes bool      // silent nodes are no longer waited for
-	settles       time.Time // plain exits are held until then
-}
-
-func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
-	c := conclusion{verdict: Verdict{Issue: healthy.Issue, Cause: -1}}
-	if s.succeeded(members) {
-		c.verdict.Succeeded = true
-		return c
-	}
-	root := s.root
-	if root == nil || root.Kind == KindStarting {
-		if s.seen < members {
-			c.verdict.Issue = notSeen.Issue
-		} else if root != nil {
-			c.verdict.Issue = root.Issue
-		}
-		return c
-	}
-	if s.failed && s.lost != nil {
-		// A peer's failure removes the hope that the node's silence is harmless.
-		c.giveUpOnNodes = true
-		lost := *s.lost
-		lost.Issue = c.amongPeers(lost.Issue)
-		root = betterCause(root, &lost)
-	}
-	if root.isPlainExit() && members > 1 && !root.since.IsZero() {
-		settles := root.since.Add(grace.Settle)
-		if s.finished+s.ended == members {
-			settles = earliest(settles, latest(root.since, s.lastExit).Add(grace.SettleEnded))
-		}
-		if now.Before(settles) {
-			c.settles = settles
-		}
-	}
-	c.verdict.Issue, c.verdict.Cause = c.amongPeers(root.Issue), root.index
-	return c
-}
-
-func (s *summary) succeeded(members int) bool {
-	if s.followers == members {
-		return members > 0 && s.finished == members
-	}
-	return s.decided == members-s.followers
-}
-
-// amongPeers returns a member's own issue in the light of its peers'.
-func (c *conclusion) amongPeers(own Issue) Issue {
-	switch {
-	case c.giveUpOnNodes && own.awaitsNode():
-		own.Action, own.Deadline = ActionRetry, time.Time{}
-	case !c.settles.IsZero() && own.isPlainExit():
-		own.Action, own.Deadline = ActionWait, c.settles
-	}
-	return own
-}
-
-func (i Issue) awaitsNode() bool {
-	return i.Kind == KindNodeLost && i.Action == ActionWait && i.Rule == ""
 }

@@ -43,7 +43,7 @@ func (t *Tally) sumUp(block int) {
 	node := len(t.tree)/2 + block
 	t.tree[node] = summary{}
 	for i := block * blockSize; i < min((block+1)*blockSize, len(t.rows)); i++ {
-		t.tree[node].addRow(&t.rows[i])
+		t.tree[node].addRow(i, &t.rows[i])
 	}
 	for node /= 2; node > 0; node /= 2 {
 		t.tree[node] = t.tree[2*node]
@@ -63,7 +63,7 @@ func (t *Tally) Issue(index int, now time.Time) Issue {
 		return healthy.Issue
 	}
 	c := t.conclude(now)
-	return c.amongPeers(t.rows[index].issue())
+	return c.amongPeers(index, t.rows[index].issue())
 }
 
 func (t *Tally) conclude(now time.Time) conclusion {

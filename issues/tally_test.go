@@ -31,6 +31,10 @@ var memberFates = []func(d time.Duration) issues.Member{
 		return issues.Member{Pod: exited(137, d, marked(corev1.PodReasonTerminationByKubelet, d))}
 	},
 	func(time.Duration) issues.Member { return issues.Member{Gone: true} },
+	func(d time.Duration) issues.Member { return issues.Member{Pod: running(scheduledAt(d))} },
+	func(d time.Duration) issues.Member {
+		return issues.Member{Pod: running(container("main", exit(int32(d/sec%2), "", "", d)))}
+	},
 }
 
 func TestTallyAgreesWithJudge(t *testing.T) {

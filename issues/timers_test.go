@@ -141,7 +141,26 @@ func timedShapes() map[string]timed {
 		"phase Unknown":                    after(6*minute, infra(issues.KindNodeLost), running(phase(corev1.PodUnknown), cond(corev1.PodReady, "False", "", "", minute))),
 		"node lost, readiness gate passed": after(6*minute, infra(issues.KindNodeLost), running(readinessGate, cond("lb", "True", "", "", 0), nodeSilent(minute))),
 		"node lost, told by an event":      after(6*minute, infra(issues.KindNodeLost), running(readinessGate, nodeSilent(minute)), event("NodeNotReady", "", minute)),
-		"active deadline, dead kubelet":    {running(activeDeadline(600)), nil, 10 * minute, fine, user(issues.KindDeadlineExceeded)},
+		"active deadline, dead kubelet":    after(10*minute+90*sec, user(issues.KindDeadlineExceeded), running(activeDeadline(600))),
+
+		"exit before the final phase":      after(90*sec, user(issues.KindFailed), running(container("main", exit(1, "Error", "", 0)))),
+		"init exit before the final phase": after(90*sec, user(issues.KindFailed), waiting("PodInitializing", "", initContainer("init", exit(1, "Error", "", 0)))),
+		"restart of all containers, long unready": silently(waiting("RestartingAllContainers", "",
+			restarted(1, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "RestartingAllContainers"}}),
+			cond(corev1.ContainersReady, "False", "", "", 0), cond(corev1.AllContainersRestarting, "True", "", "", time.Hour)), time.Hour),
+		"virtual kubelet cannot create it":   after(15*minute, stuck.then, bound(podReason("ProviderFailed", "500"), phase(corev1.PodPending))),
+		"YuniKorn could not assume the node": after(5*minute, unbound, pending(createdAtT0), event("AssumePodError", "", 0)),
+		"bind rolled back":                   after(31*minute, unplaced, pending(unschedulable(minute)), event("PodBindFailure", "", 0)),
+		"bind rolled back, by events":        after(30*minute, unplaced, pending(unschedulable(0)), event("PodBindFailure", "", minute), event("PodUnschedulable", "", 2*minute)),
+		"never on Fargate":                   after(5*minute, user(issues.KindRejected), pending(cond(corev1.PodScheduled, "False", "POD_UNSUPPORTED_ON_FARGATE", "volumes not supported: v", 0))),
+		"not yet on Fargate":                 after(30*minute, unplaced, pending(cond(corev1.PodScheduled, "False", "POD_UNSUPPORTED_ON_FARGATE", "PVC data not bound", 0))),
+		"missing claim template": after(5*minute, user(issues.KindFailedStarting), pending(createdAtT0),
+			event("FailedResourceClaimCreation", `PodResourceClaim gpu: resource claim template "t": resourceclaimtemplate.resource.k8s.io "t" not found`, sec)),
+		"ephemeral claim on its way":                       after(30*minute, unplaced, pending(refused(`waiting for ephemeral volume controller to create the persistentvolumeclaim "p-v". preemption: node "n" not found`))),
+		"our gate lifted, scheduler silent":                {pending(wasGated(2), lifted(0)), nil, 30 * minute, starting, unplaced},
+		"our gate lifted, on a server with no generations": {pending(wasGated(0), lifted(0)), nil, 30 * minute, starting, unplaced},
+		"our gate lifted, message changed":                 after(30*minute, unplaced, pending(ungated, lifted(0), statusWritten(20*minute))),
+		"our gate lifted, then a queue's":                  after(30*minute, unplaced, pending(ungated, lifted(-time.Hour), statusWritten(0), func(p *corev1.Pod) { p.Generation = 3 })),
 	}
 	for _, message := range []string{"429 Too Many Requests", "toomanyrequests: denied for now", "502 Bad Gateway", "dial tcp: i/o timeout", "pull QPS exceeded", "oops",
 		"code = NotFound desc = failed to extract layer sha256:1: failed to get reader from content store: content digest sha256:2: not found",
@@ -156,6 +175,10 @@ func timedShapes() map[string]timed {
 	for _, reason := range []string{"FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady",
 		"FailedPrepareDynamicResources", "FailedKillPod", "NodeNotReady", "Preempted", "TaintManagerEviction"} {
 		shapes["event "+reason] = after(15*minute, infra(issues.KindStuckStarting), creating, event(reason, "", sec))
+	}
+	for _, message := range []string{`0/3 nodes are available: persistentvolumeclaim "x" not found. preemption: not helpful`, `persistentvolumeclaim "x" is being deleted`,
+		`resourceclaim.resource.k8s.io "gpu" not found`, `could not find ResourceClaim "ns/gpu"`} {
+		shapes[message] = after(5*minute, user(issues.KindFailedStarting), pending(refused(message)))
 	}
 	shapes["events.k8s.io series"] = after(5*minute, user(issues.KindFailedStarting), creating, issues.CoreEvent(&eventsv1.Event{
 		Regarding: corev1.ObjectReference{UID: "uid"}, Reason: "FailedMount", Note: secretMissing,
@@ -193,7 +216,7 @@ func TestTerminatingPodIsReportedAMinutePastItsDeletionTimestamp(t *testing.T) {
 		"dead node":                 {running(deleted(-30*sec, 30)), unknown(issues.KindDeletedByOthers), issues.BlameInfrastructure, "node n1"},
 		"turned Failed on the way":  {running(deleted(-30*sec, 30), phase(corev1.PodFailed)), unknown(issues.KindDeletedByOthers), issues.BlameInfrastructure, "node n1"},
 		"dead node and a finalizer": {running(deleted(-30*sec, 30), held), unknown(issues.KindDeletedByOthers), issues.BlameInfrastructure, "example.com/hold"},
-		"finished, but held":        {exited(0, -minute, deleted(0, 0), held), fine, issues.BlameUnknown, "example.com/hold"},
+		"finished, but held":        {exited(0, -time.Hour, deleted(0, 0), held), fine, issues.BlameUnknown, "example.com/hold"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := issues.Classify(tc.pod, nil, t0.Add(minute-1))

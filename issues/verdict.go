@@ -19,12 +19,14 @@ type Member struct {
 	// not judged again.
 	Finished bool
 	// Follower says that the member does not decide the result. It may exit with
-	// any code, but counts like any other if it is stuck or taken away.
+	// any code that no rule matches, but counts like any other member if it is
+	// stuck, disrupted or deleted.
 	Follower bool
 	// Containers names the containers that decide the pod's result. Empty means
 	// all. A deciding member that lacks one of them fails.
 	Containers []string
-	// Events are the pod's events, if any were fetched.
+	// Events are the pod's events, if any were fetched. Only they show that a
+	// container which exited 0 was killed for a failed probe or postStart hook.
 	Events []corev1.Event
 }
 
@@ -39,7 +41,7 @@ type Verdict struct {
 	// Cause is the index of the member with the root cause. It is -1 if nothing
 	// is wrong, as when pods are merely starting.
 	Cause int
-	// Issues holds each member's own issue.
+	// Issues holds each member's issue, in the light of its peers'.
 	Issues []Issue
 	// Finished lists the members that have newly finished: successes, and
 	// followers that exited by themselves. Record them, since their pods may go.
@@ -50,9 +52,10 @@ type Verdict struct {
 //
 // A disruption, a lost node or a deletion outranks the exits that it causes.
 // Since such a cause can show later than its effects, a plain non-zero exit
-// among several members is held at ActionWait for [Grace].Settle. Ties go to the
-// earlier issue and then to the lesser name, so the order of members is of no
-// consequence.
+// among several members is held at ActionWait for [Grace].Settle. A member that
+// could not start outranks the peers that ran for 30 seconds or more without it
+// and then failed; one that is merely starting does not. Ties go to the earlier
+// issue and then to the lesser name, so the order of members does not matter.
 //
 // Judge says what a deleted pod means for the job, however long the pod
 // lingers. Only Classify reports KindStuckTerminating.
@@ -71,14 +74,14 @@ func (c *Classifier) Judge(members []Member, now time.Time) Verdict {
 			}
 			finished = append(finished, i)
 		}
-		sum.addRow(&r)
+		sum.addRow(i, &r)
 	}
 	j := sum.conclude(len(members), c.grace, now)
 	v := j.verdict
 	v.Issues, v.Finished = all, finished
 	if !v.Succeeded {
 		for i := range all {
-			all[i] = j.amongPeers(all[i])
+			all[i] = j.amongPeers(i, all[i])
 			v.Issue.Deadline = earliest(v.Issue.Deadline, all[i].Deadline)
 		}
 	}

@@ -142,12 +142,12 @@ func TestDecidingContainers(t *testing.T) {
 		"both decide":                      {running(done, proxy), []string{"main", "proxy"}, false, fine},
 		"a status is still to come":        {running(done, func(p *corev1.Pod) { p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: "b"}) }), nil, false, fine},
 		"it will be restarted":             {running(done, policy("Always")), nil, false, fine},
-		"a native sidecar is stopping":     {running(done, sidecar(run(0), true, 0)), nil, true, fine},
+		"a native sidecar is stopping":     {running(done, sidecar(run(0), true, 0)), nil, false, fine},
 		"the proxy failed":                 {exited(0, 0, container("proxy", exit(1, "", "", 0)), phase(corev1.PodFailed)), []string{"main"}, true, fine},
 		"the proxy failed first":           {running(container("proxy", exit(1, "", "", 0))), []string{"main"}, false, fine},
 		"the proxy cannot start":           {running(container("proxy", wait("InvalidImageName", ""))), []string{"main"}, false, user(issues.KindBadImage)},
 		"main failed":                      {running(container("main", exit(1, "", "", 0)), proxy), []string{"main"}, false, user(issues.KindFailed)},
-		"deleted after main finished":      {running(done, proxy, deleted(sec, 30)), []string{"main"}, true, fine},
+		"deleted after main finished":      {seen(running(done, proxy), running(done, proxy, deleted(sec, 30))), []string{"main"}, true, fine},
 		"no such container":                {exited(0, 0), []string{"main", "mian"}, false, user(issues.KindFailedStarting)},
 		"bare Succeeded":                   {pending(phase(corev1.PodSucceeded)), []string{"main"}, true, fine},
 	} {
@@ -172,7 +172,7 @@ func TestGonePodIsJudgedByItsLastState(t *testing.T) {
 		"marked":              {running(marked("PreemptionByScheduler", 0)), infra(issues.KindDisrupted)},
 		"evicted":             {running(podReason("Evicted", "")), infra(issues.KindDisrupted)},
 		"failed":              {exited(1, 0, deleted(minute, 0)), user(issues.KindFailed)},
-		"succeeded":           {exited(0, 0, deleted(0, 0)), fine},
+		"succeeded":           {seen(exited(0, 0), exited(0, 0, deleted(0, 0))), fine},
 		"succeeded on a fake": {pending(phase(corev1.PodSucceeded)), fine},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -218,7 +218,7 @@ func TestVerdictDoesNotDependOnOrder(t *testing.T) {
 func untroubled(n int) []member {
 	pods := []*corev1.Pod{
 		nil, pending(createdAtT0), bound(), waiting("ContainerCreating", ""), waiting("PodInitializing", "", initContainer("init", run(0))),
-		running(), running(sidecar(run(0), true, 0), activeDeadline(600)), exited(0, 0), exited(0, 0, deleted(0, 0)),
+		running(), running(sidecar(run(0), true, 0), activeDeadline(600)), exited(0, 0), exited(0, 0, deleted(time.Hour, 0)),
 	}
 	list := make([]member, n)
 	for i := range list {

@@ -1,10 +1,13 @@
 package issues
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 const containersStarting = "the pod's containers are starting"
@@ -15,7 +18,7 @@ func (e *exam) containerProgress() finding {
 		return e.initProgress(s)
 	}
 	f := healthy
-	for s, init := range statuses(e.Pod) {
+	for s, init := range podstate.Statuses(e.Pod) {
 		switch {
 		case s.State.Running != nil:
 		case !e.counts(s.Name, init) && hasRun(s):
@@ -52,21 +55,65 @@ func (e *exam) initProgress(s *corev1.ContainerStatus) finding {
 		}
 		return starting(containersStarting, time.Time{})
 	}
-	if !isSidecar(e.Pod, s.Name) {
-		return starting("the pod is running an init container", time.Time{})
-	}
 	since := e.stageStart()
-	if deadline, overdue := e.timer(since, e.grace.Starting); !overdue {
+	if !isSidecar(e.Pod, s.Name) {
+		return e.initRunning(s.Name, since)
+	}
+	if deadline, ok := e.quiet(since, e.grace.Starting); ok {
 		return starting(containersStarting, deadline)
 	}
 	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, BlameUnknown,
 		"is held up by sidecar "+s.Name+", which has not passed its startup probe", "").in(s.Name))
 }
 
+// initRunning reports a slow init container, and gives up on it only if Grace.Init is set.
+func (e *exam) initRunning(container string, since time.Time) finding {
+	if deadline, ok := e.quiet(since, min(e.grace.Starting, cmp.Or(e.grace.Init, e.grace.Starting))); ok {
+		return starting("the pod is running an init container", deadline)
+	}
+	f := e.problem(KindStuckStarting, ActionRetry, BlameUnknown, "is held up by init container "+container+", which is still running", "").in(container)
+	if e.grace.Init > 0 {
+		return e.after(since, e.grace.Init, f)
+	}
+	f.since = since
+	return f.waitingUntil(time.Time{})
+}
+
+// partlyFinished judges a healthy pod. If a container has finished, the others may
+// never do so, as with an injected proxy.
+func (e *exam) partlyFinished() finding {
+	if len(e.Containers) > 0 {
+		return healthy // the caller has said which containers to wait for
+	}
+	var done, running *corev1.ContainerStatus
+	for i := range e.Pod.Status.ContainerStatuses {
+		switch s := &e.Pod.Status.ContainerStatuses[i]; {
+		case s.State.Running != nil && s.Name == e.Pod.Annotations[podstate.DefaultContainerAnnotation]:
+			return healthy
+		case s.State.Running != nil:
+			running = cmp.Or(running, s)
+		case s.State.Terminated == nil || podstate.WillRestart(e.Pod, s.Name, false, s.State.Terminated):
+		case done == nil || s.State.Terminated.FinishedAt.After(done.State.Terminated.FinishedAt.Time):
+			done = s
+		}
+	}
+	if done == nil || running == nil {
+		return healthy
+	}
+	since := done.State.Terminated.FinishedAt.Time
+	if deadline, ok := e.quiet(since, e.grace.Starting); ok {
+		return finding{Issue: Issue{Action: ActionNone, Deadline: deadline}}
+	}
+	f := e.problem(KindPartlyFinished, ActionWait, BlameUnknown,
+		"is kept running by container "+running.Name+", though container "+done.Name+" has finished", "").in(running.Name)
+	f.since = since
+	return f
+}
+
 // notRunning judges a container that is waiting, or has exited without ending the pod.
 func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 	if exit := s.State.Terminated; exit != nil {
-		if exit.ExitCode == 0 || e.plannedRestart(s.Name, exit) {
+		if exit.ExitCode == 0 || podstate.PlannedRestart(e.Pod, s.Name, exit) {
 			return healthy
 		}
 		return e.crashLoop(s, exit)
@@ -78,7 +125,7 @@ func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 	since, last := e.waitingStart(s), s.LastTerminationState.Terminated
 	kind, action, blame, grace := KindStuckStarting, ActionRetry, BlameUnknown, e.grace.Starting
 	switch waiting.Reason {
-	case "", "ContainerCreating", "PodInitializing", reasonRestartingAll:
+	case "", "ContainerCreating", "PodInitializing", podstate.ReasonRestartingAll:
 		return e.creating(since)
 	case "CrashLoopBackOff":
 		return e.crashLoop(s, last)
@@ -115,11 +162,15 @@ func (e *exam) crashLoop(s *corev1.ContainerStatus, exit *corev1.ContainerStateT
 	if exit != nil {
 		// Whose fault an exit is does not depend on the restart policy.
 		once := e.failedExit(s.Name, exit)
-		action, blame, what, detail = once.Action, once.Blame, describeExit(s.Name, exit), exit.Message
+		action, blame, what, detail = once.Action, once.Blame, e.describeExit(s.Name, exit), exit.Message
 	}
 	f := e.problem(KindCrashLoop, action, blame, "is crashing: "+what, detail).in(s.Name)
-	if s.RestartCount < e.restarts {
-		f.Action = ActionWait
+	if exit != nil {
+		f.since, f.started = exit.FinishedAt.Time, exit.StartedAt.Time
+	}
+	// Restarts that the pod's own rules ask for back off too, and have no limit.
+	if s.RestartCount < e.restarts || exit != nil && podstate.PlannedRestart(e.Pod, s.Name, exit) {
+		return f.waitingUntil(time.Time{})
 	}
 	return f
 }
@@ -127,7 +178,7 @@ func (e *exam) crashLoop(s *corev1.ContainerStatus, exit *corev1.ContainerStateT
 // pullFailed gives ErrImagePull and ImagePullBackOff, which alternate, one timer.
 func (e *exam) pullFailed(s *corev1.ContainerStatus, since time.Time) finding {
 	image, message := s.Image, s.State.Waiting.Message
-	if c := findContainer(e.Pod, s.Name); c != nil && c.Image != "" {
+	if c := podstate.Container(e.Pod, s.Name); c != nil && c.Image != "" {
 		image = c.Image
 	}
 	blame := pullBlame(message, image)
@@ -149,17 +200,21 @@ func (e *exam) pullFailed(s *corev1.ContainerStatus, since time.Time) finding {
 
 // creating judges a wait whose cause, if it has one, shows only in events.
 func (e *exam) creating(since time.Time) finding {
-	blame, detail := BlameUnknown, ""
+	blame, what, detail := BlameUnknown, "is stuck starting", ""
 	if event := e.startWarning(since); event != nil {
 		detail = explain(event.Reason, event.Message)
 		if namesMissingConfig(event) {
 			return e.after(since, e.grace.MissingConfig, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
 		}
 		blame = warningBlame(event)
-	} else if deadline, overdue := e.timer(since, e.grace.Starting); !overdue {
+	} else if status := &e.Pod.Status; status.Reason != "" {
+		detail = explain(status.Reason, status.Message) // such as a virtual kubelet's ProviderFailed
+	} else if deadline, ok := e.quiet(since, e.grace.Starting); ok {
 		return starting(containersStarting, deadline)
+	} else if pull := e.unfinishedPull(); pull != nil {
+		what, detail = "is still pulling an image", pull.Message
 	}
-	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, blame, "is stuck starting", detail))
+	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, blame, what, detail))
 }
 
 // stageStart returns the last time that the pod made progress. A waiting state
@@ -175,7 +230,13 @@ func (e *exam) stageStart() time.Time {
 			since = latest(since, c.LastTransitionTime.Time)
 		}
 	}
-	for s, init := range statuses(e.Pod) {
+	for i := range status.Conditions {
+		// A restart of all containers begins the stages again, whether or not it is over.
+		if c := &status.Conditions[i]; c.Type == corev1.AllContainersRestarting {
+			since = latest(since, c.LastTransitionTime.Time)
+		}
+	}
+	for s, init := range podstate.Statuses(e.Pod) {
 		// A restart is not progress, or one container's crashes would excuse another's wait.
 		switch run, exit := s.State.Running, s.State.Terminated; {
 		case exit != nil && init && exit.ExitCode == 0 && !isSidecar(e.Pod, s.Name):
@@ -199,8 +260,4 @@ func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
 		since = latest(since, unready.LastTransitionTime.Time)
 	}
 	return since
-}
-
-func hasRun(s *corev1.ContainerStatus) bool {
-	return s.State.Running != nil || s.State.Terminated != nil || s.LastTerminationState.Terminated != nil || s.RestartCount > 0
 }

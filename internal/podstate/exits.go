@@ -6,10 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // ReasonRestartingAll is the reason of an exit that restarts all of a pod's containers.
 const ReasonRestartingAll = "RestartingAllContainers"
+
+// DefaultContainerAnnotation names a pod's main container. Injectors set it.
+const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // Statuses yields each container's status, init containers first, and whether it is one.
 func Statuses(pod *corev1.Pod) iter.Seq2[*corev1.ContainerStatus, bool] {
@@ -69,6 +73,19 @@ func Exited(pod *corev1.Pod) bool {
 		}
 	}
 	return exited > 0 && exited >= max(len(pod.Spec.Containers), len(pod.Status.ContainerStatuses))
+}
+
+// GracePeriod returns how long the pod's containers get to stop.
+func GracePeriod(pod *corev1.Pod) time.Duration {
+	const longest = 365 * 24 * 60 * 60 // keeps sums of durations from overflowing
+	seconds := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	return time.Duration(min(max(seconds, 0), longest)) * time.Second
+}
+
+// FinalPhaseDeadline returns when to stop waiting for the final phase of a pod
+// that its kubelet began to stop at the given time.
+func FinalPhaseDeadline(pod *corev1.Pod, stopping time.Time) time.Time {
+	return stopping.Add(GracePeriod(pod) + time.Minute)
 }
 
 // WillRestart reports whether the kubelet will run a container again after that exit.

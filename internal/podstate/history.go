@@ -19,6 +19,10 @@ const (
 	deletionBeganKey = "podsteward.dev/seen-deletion-began"
 )
 
+// Nor does a pod show when another system lifted its scheduling gate. The time of
+// the scheduler's first refusal stands in for that, and each later one overwrites it.
+const firstRefusalKey = "podsteward.dev/seen-first-unschedulable"
+
 // Order is what was seen of a container's exit and its pod's deletion.
 type Order int
 
@@ -49,20 +53,47 @@ func listed(names, name string) bool {
 // DeletionBegan returns when a terminating pod's deletion began, by the API
 // server's clock, if [WithHistory] saw the pod within its grace period.
 func DeletionBegan(pod *corev1.Pod) (began time.Time, seen bool) {
-	text, ok := pod.Annotations[deletionBeganKey]
-	if !ok || pod.DeletionTimestamp == nil {
-		return time.Time{}, false
+	if pod.DeletionTimestamp != nil {
+		began = annotatedTime(pod, deletionBeganKey)
 	}
-	began, err := time.Parse(time.RFC3339, text)
-	return began, err == nil
+	return began, !began.IsZero()
 }
 
-// WithHistory returns pod, or if it is terminating a shallow copy that carries the
-// order seen so far. previous is an earlier result for the same pod, or nil.
+// FirstRefusal returns when [WithHistory] first saw a scheduler refuse a pod that
+// may have been gated, or zero.
+func FirstRefusal(pod *corev1.Pod) time.Time { return annotatedTime(pod, firstRefusalKey) }
+
+// WithHistory returns pod, or a shallow copy that carries what was seen of its
+// deletion or its scheduling. previous is an earlier result for the same pod, or nil.
 func WithHistory(previous, pod *corev1.Pod) *corev1.Pod {
-	if pod.DeletionTimestamp == nil {
+	if previous != nil && previous.UID != pod.UID {
+		previous = nil
+	}
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return annotated(pod, deletionHistory(previous, pod))
+	case pod.Spec.NodeName == "" && SchedulerRefusal(pod) != nil:
+		return annotated(pod, schedulingHistory(previous, pod))
+	default:
 		return pod
 	}
+}
+
+func schedulingHistory(previous, pod *corev1.Pod) map[string]string {
+	first := FirstRefusal(pod)
+	if previous != nil && !FirstRefusal(previous).IsZero() {
+		first = FirstRefusal(previous)
+	}
+	if first.IsZero() && (pod.Generation > 1 || previous != nil && awaitsScheduler(previous)) {
+		first = LastStatusWrite(pod)
+	}
+	if first.IsZero() {
+		return nil
+	}
+	return map[string]string{firstRefusalKey: first.UTC().Format(time.RFC3339)}
+}
+
+func deletionHistory(previous, pod *corev1.Pod) map[string]string {
 	seen := map[string]string{}
 	for _, source := range []*corev1.Pod{pod, previous} {
 		for _, key := range []string{exitedFirstKey, deletedFirstKey, deletionBeganKey} {
@@ -81,15 +112,20 @@ func WithHistory(previous, pod *corev1.Pod) *corev1.Pod {
 		began := time.Unix(pod.DeletionTimestamp.Unix()-*grace, 0)
 		seen[deletionBeganKey] = began.UTC().Format(time.RFC3339)
 	}
+	return seen
+}
+
+// annotated returns pod if it has all that was seen, and otherwise a shallow copy that does.
+func annotated(pod *corev1.Pod, seen map[string]string) *corev1.Pod {
 	maps.DeleteFunc(seen, func(key, value string) bool { return value == pod.Annotations[key] || value == "" })
 	if len(seen) == 0 {
 		return pod
 	}
-	annotated := *pod
-	annotated.Annotations = make(map[string]string, len(pod.Annotations)+len(seen))
-	maps.Copy(annotated.Annotations, pod.Annotations)
-	maps.Copy(annotated.Annotations, seen)
-	return &annotated
+	clone := *pod
+	clone.Annotations = make(map[string]string, len(pod.Annotations)+len(seen))
+	maps.Copy(clone.Annotations, pod.Annotations)
+	maps.Copy(clone.Annotations, seen)
+	return &clone
 }
 
 // containersWhere joins the names of the containers that have exited for good, or of the others.

@@ -1,0 +1,107 @@
+package issues
+
+import (
+	"cmp"
+	"time"
+)
+
+// shortestTimeout is how long a program must have run without a peer for its
+// failure to count as a timeout on that peer.
+const shortestTimeout = 30 * time.Second
+
+// conclusion is a verdict, with the ways in which it overrules members' own issues.
+type conclusion struct {
+	verdict       Verdict
+	giveUpOnNodes bool      // silent nodes are no longer waited for
+	settles       time.Time // plain exits wait until then
+}
+
+func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
+	c := conclusion{verdict: Verdict{Issue: healthy.Issue, Cause: -1}}
+	if s.succeeded(members) {
+		c.verdict.Succeeded = true
+		return c
+	}
+	root := s.root
+	if root == nil || root.Kind == KindStarting {
+		if s.seen < members {
+			c.verdict.Issue = notSeen.Issue
+		} else if root != nil {
+			c.verdict.Issue = root.Issue
+		}
+		return c
+	}
+	if s.failed && s.lost != nil {
+		// A peer's failure removes the hope that the node's silence is harmless.
+		c.giveUpOnNodes = true
+		lost := *s.lost
+		lost.Issue = c.amongPeers(lost.index, lost.Issue)
+		root = betterCause(root, &lost)
+	}
+	if index, issue, ok := s.awaitedBy(root); ok {
+		c.verdict.Issue, c.verdict.Cause = issue, index
+		return c
+	}
+	if root.isPlainExit() && members > 1 && !root.since.IsZero() {
+		settles := root.since.Add(grace.Settle)
+		if s.finished+s.ended == members {
+			settles = earliest(settles, latest(root.since, s.lastExit).Add(grace.SettleEnded))
+		}
+		if now.Before(settles) {
+			c.settles = settles
+		}
+	}
+	c.verdict.Issue = c.amongPeers(root.index, root.Issue)
+	c.verdict.Cause = root.index
+	return c
+}
+
+func (s *summary) succeeded(members int) bool {
+	if s.followers == members {
+		return members > 0 && s.finished == members
+	}
+	return s.decided == members-s.followers
+}
+
+// awaitedBy returns the member on which a failed program has probably timed out,
+// and the issue that it has for that.
+func (s *summary) awaitedBy(failed *memberFinding) (index int, issue Issue, ok bool) {
+	crashes := failed.Kind == KindCrashLoop && failed.Rule == "" && failed.Action == ActionFail
+	if !failed.isPlainExit() && !crashes || failed.since.IsZero() {
+		return 0, Issue{}, false
+	}
+	waited := func(from time.Time) bool { return failed.since.Sub(latest(from, failed.started)) >= shortestTimeout }
+
+	if f := s.unstarted; f != nil && waited(f.since) {
+		// Its own grace period has no use now that its peers have given up.
+		issue = f.Issue
+		issue.Action, issue.Blame, issue.Deadline = ActionRetry, cmp.Or(f.Blame, BlameUnknown), time.Time{}
+		if f.next == ActionFail && f.Rule == "" {
+			issue.Action = ActionFail
+		}
+		return f.index, issue, true
+	}
+	// The failure itself frees a node, so the member that had none may have one by now.
+	if late := s.late; late.until > failed.since.Unix() && late.until != 0 && s.lateIndex != failed.index && waited(time.Unix(late.from, 0)) {
+		message := abridge("pod "+late.name+" could not be scheduled until pod "+failed.name+" had failed", maxMessageBytes)
+		return s.lateIndex, Issue{Kind: KindUnschedulable, Action: ActionRetry, Blame: BlameInfrastructure, Message: message}, true
+	}
+	return 0, Issue{}, false
+}
+
+// amongPeers returns a member's own issue in the light of its peers'.
+func (c *conclusion) amongPeers(index int, own Issue) Issue {
+	switch {
+	case index == c.verdict.Cause:
+		return c.verdict.Issue
+	case c.giveUpOnNodes && own.awaitsNode():
+		own.Action, own.Deadline = ActionRetry, time.Time{}
+	case !c.settles.IsZero() && own.isPlainExit():
+		own.Action, own.Deadline = ActionWait, earliest(own.Deadline, c.settles)
+	}
+	return own
+}
+
+func (i Issue) awaitsNode() bool {
+	return i.Kind == KindNodeLost && i.Action == ActionWait && i.Rule == ""
+}
