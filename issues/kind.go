@@ -43,7 +43,7 @@ var advice = map[Kind]string{
 	KindBadImage:              "Correct the image name or tag, or give the pod a pull secret that can read it.",
 	KindImagePullFailed:       "Check the image name, and the registry's health and rate limits.",
 	KindStuckStarting:         "Read the pod's events and any init container's log, and check the node's storage, network and runtime.",
-	KindFailedStarting:        "Check the container's command, hooks and security context, and the Secrets, ConfigMaps and claims that the pod names.",
+	KindFailedStarting:        "Check the container's command, hooks and security context, and the Secrets and ConfigMaps that it names.",
 	KindCrashLoop:             "Read the last crash with kubectl logs --previous.",
 	KindFailed:                "Read the container's log with kubectl logs.",
 	KindOutOfMemory:           "Raise the container's memory limit, or make it use less.",
