@@ -24,6 +24,7 @@ type jsonReader struct {
 	decoder *json.Decoder
 	limit   *limitedReader // nil if the input is already in memory
 	depth   int            // of lists around this one
+	kind    string         // of the document, if it is known in advance
 	// fromYAML says that a complete value is no proof of complete input.
 	fromYAML bool
 }
@@ -50,7 +51,7 @@ func (r *jsonReader) document() error {
 	}
 
 	// kubectl writes a list's kind after its items.
-	fields, kind, hasItems := map[string]json.RawMessage{}, "", false
+	fields, kind, hasItems := map[string]json.RawMessage{}, r.kind, false
 	for r.decoder.More() {
 		token, err := r.decoder.Token()
 		if err != nil {
