@@ -7,8 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
+	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,6 +21,8 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/podsteward/podsteward/internal/yamljson"
 )
 
 // maxTemplate leaves room for the status in a ConfigMap of 1 MiB.
@@ -67,31 +73,71 @@ func parseTemplate(r io.Reader) (*corev1.Pod, error) {
 	if len(pod.Spec.Containers) == 0 {
 		return nil, errors.New("the Pod has no containers")
 	}
-	// The rest of the metadata is that of one pod, which may have been saved from a cluster.
-	meta := metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations, Finalizers: pod.Finalizers}
-	return &corev1.Pod{ObjectMeta: meta, Spec: pod.Spec}, nil
+	return templateOf(&pod), nil
+}
+
+// templateOf drops what belongs to one pod, which may have been saved from a cluster.
+func templateOf(pod *corev1.Pod) *corev1.Pod {
+	template := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations, Finalizers: pod.Finalizers},
+		Spec:       pod.Spec,
+	}
+	if saved := pod.UID != "" || pod.ResourceVersion != "" || !pod.CreationTimestamp.IsZero() || pod.Status.Phase != ""; !saved {
+		return template
+	}
+	// The scheduler set the node and a debugger added these containers. The old pod's
+	// controller would take the members for its own by its labels.
+	template.Spec.NodeName, template.Spec.EphemeralContainers = "", nil
+	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return isControllerKey(key) })
+	maps.DeleteFunc(template.Annotations, func(key, _ string) bool { return isControllerKey(key) })
+	template.Finalizers = slices.DeleteFunc(template.Finalizers, isControllerKey)
+	template.Spec.SchedulingGates = slices.DeleteFunc(template.Spec.SchedulingGates,
+		func(gate corev1.PodSchedulingGate) bool { return isControllerKey(gate.Name) })
+	return template
+}
+
+// isControllerKey reports whether a Steward, a Job or another built-in controller writes the key.
+func isControllerKey(key string) bool {
+	return strings.HasPrefix(key, "podsteward.dev/") || strings.HasPrefix(key, "batch.kubernetes.io/") ||
+		slices.Contains([]string{"controller-uid", "job-name", "pod-template-hash", "controller-revision-hash"}, key)
 }
 
 // onlyDocument returns, as JSON, the one document that is not empty.
 func onlyDocument(data []byte) ([]byte, error) {
-	var found [][]byte
+	var found []byte
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil {
-			document, err = yaml.YAMLToJSONStrict(document)
+			document, err = toJSON(document)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("it is not a Pod in YAML or JSON: %w", err)
 		}
-		if string(document) != "null" {
-			found = append(found, document)
+		if string(document) == "null" {
+			continue
 		}
+		if found != nil {
+			return nil, errors.New("it must hold one Pod, and holds 2 documents or more")
+		}
+		found = document
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("it must hold one Pod, and holds %d documents", len(found))
+	if found == nil {
+		return nil, errors.New("it must hold one Pod, and holds 0 documents")
 	}
-	return found[0], nil
+	return found, nil
+}
+
+// toJSON reads YAML as kubectl does, once it is known not to grow out of bounds.
+func toJSON(document []byte) ([]byte, error) {
+	var root yamlnode.Node
+	if err := yamlnode.Unmarshal(document, &root); err != nil {
+		return nil, err
+	}
+	if err := yamljson.Check(&root, 4*maxTemplate); err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSONStrict(document)
 }
