@@ -88,6 +88,10 @@ var presets = []Scheme{
 // default, owner ([OwnerScheme], but it requires the UID), mlrun, armada, argo,
 // spark, kubeflow, ray, jobset, volcano, job (batch/v1), kueue and yunikorn.
 // [Scheme.Name] gives each one's name.
+//
+// A scheme reads one object at a time. Where the project is a queue that only
+// some of a job's pods name, as YuniKorn allows, the others are in the empty
+// project. To keep such a job whole, use the preset's [Layout] without Project.
 func Presets() []Scheme { return slices.Clone(presets) }
 
 // Preset returns the one of [Presets] with that name. The error for any other

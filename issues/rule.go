@@ -125,7 +125,7 @@ func ruleError(index int, name string, err error) error {
 }
 
 func (r Rule) compile(patterns *patternCompiler) (compiledRule, error) {
-	if err := cmp.Or(r.validateScope(), r.validateMatch(), r.validateOutcome()); err != nil {
+	if err := cmp.Or(r.validateMatch(), r.validateScope(), r.validateOutcome()); err != nil {
 		return compiledRule{}, err
 	}
 	c := compiledRule{Rule: r}
@@ -172,7 +172,7 @@ func (r Rule) validateMatch() error {
 		return errors.New("exit code 0 is not a failure to match")
 	case !hasTest && r.Invert:
 		return errors.New("invert needs a reason, a message or exitCodes")
-	case !hasTest && r.Source == SourceEvent && r.EventType != corev1.EventTypeWarning:
+	case !hasTest && r.Source == SourceEvent && (r.EventType == "" || r.EventType == corev1.EventTypeNormal):
 		return errors.New("source event needs a reason, a message or eventType Warning, since every pod has events")
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/follower"
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -23,10 +25,11 @@ type inventory struct {
 	namespace string           // empty: all
 	scheme    *grouping.Scheme // nil: detect per pod
 
-	objects  int
-	pods     map[podKey]*entry
-	events   map[podKey][]byte // each an EventList
-	refusals map[group]issues.Issue
+	objects   int
+	pods      map[podKey]*entry
+	events    map[podKey][]byte // each an EventList
+	refusals  map[group]issues.Issue
+	teardowns map[group]teardown
 }
 
 type podKey struct {
@@ -57,7 +60,7 @@ type entry struct {
 }
 
 func newInventory() *inventory {
-	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}, refusals: map[group]issues.Issue{}}
+	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}, refusals: map[group]issues.Issue{}, teardowns: map[group]teardown{}}
 }
 
 // addPod keeps the last of a pod that occurs twice.
@@ -87,6 +90,27 @@ func (inv *inventory) groupOf(obj metav1.Object) group {
 	return group{}
 }
 
+// joinProjects puts the pods that name no project into the job of the same name
+// that has one. Often only the first pod of a YuniKorn application names its queue.
+func (inv *inventory) joinProjects() {
+	withoutProject := func(g group) group {
+		g.submission.Job.Project, g.submission.ID = "", ""
+		return g
+	}
+	projects, ambiguous := map[group]string{}, map[group]bool{}
+	for _, e := range inv.pods {
+		if job, project := withoutProject(e.group), e.submission.Job.Project; project != "" {
+			ambiguous[job] = ambiguous[job] || cmp.Or(projects[job], project) != project
+			projects[job] = project
+		}
+	}
+	for _, e := range inv.pods {
+		if job := withoutProject(e.group); e.submission.Job.Project == "" && !ambiguous[job] {
+			e.submission.Job.Project = projects[job]
+		}
+	}
+}
+
 func (inv *inventory) covers(namespace string) bool {
 	return inv.namespace == "" || namespace == inv.namespace
 }
@@ -97,7 +121,10 @@ func pack(pod *corev1.Pod) ([]byte, error) {
 	if !ok {
 		return nil, fmt.Errorf("trim pod %s: %w", pod.Name, err)
 	}
-	slim.Labels, slim.Annotations, slim.OwnerReferences = nil, nil, nil
+	slim.Labels, slim.OwnerReferences = nil, nil
+	maps.DeleteFunc(slim.Annotations, func(key, _ string) bool {
+		return key != podstate.GateLiftedAnnotation && key != podstate.DefaultContainerAnnotation
+	})
 	return slim.Marshal()
 }
 

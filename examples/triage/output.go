@@ -109,7 +109,7 @@ func (s submissionReport) writeTree(out *printer, now time.Time) {
 		state = "succeeded"
 	}
 	out.line(2, "submission %s, %s: %s", cmp.Or(s.submission.ID, "(no ID)"), countPods(len(s.pods)), state)
-	if s.cause != "" || s.refusal.Kind != "" {
+	if s.cause != "" || s.refusal.Kind != "" || s.recorded && !s.succeeded {
 		writeCause(out, 3, s.issue)
 	}
 	if s.cause != "" && s.refusal.Kind != "" {

@@ -15,17 +15,17 @@ const recordSelector = "podsteward.dev/project"
 
 // The Steward's reasons for failing a job whose pods the API server turns down.
 const (
-	kindCreateRefused issues.Kind = "CreateRefused"
+	kindCreateRefused             = issues.KindCreateRefused
 	kindInvalidPod    issues.Kind = "InvalidPod"
 )
 
 var refusalAdvice = map[issues.Kind]string{
-	kindCreateRefused: "Free or raise the quota, or remove whatever else the message names.",
+	kindCreateRefused: kindCreateRefused.Advice(),
 	kindInvalidPod:    "Correct the pod template and submit the job again.",
 }
 
-// addRecord takes in a job's status if it tells of refused creates, which leave
-// no pod to judge. Any other ConfigMap is passed over.
+// addRecord takes in a job's status if it says what pods cannot: that creates were
+// refused, or why the pods are being deleted. Any other ConfigMap is passed over.
 func (inv *inventory) addRecord(cm *corev1.ConfigMap) error {
 	g := inv.groupOf(cm)
 	var status lifecycle.Status
@@ -34,12 +34,16 @@ func (inv *inventory) addRecord(cm *corev1.ConfigMap) error {
 		return nil
 	}
 	g.submission.ID = status.Submission
+	decided := status.State != "" && !status.State.Active()
+	if decided {
+		inv.teardowns[g] = teardownOf(status)
+	}
 	switch kind := issues.Kind(status.Reason); {
 	case status.State.Active() && !status.CreateRefusedSince.IsZero():
 		inv.refusals[g] = issues.Issue{Kind: kindCreateRefused, Action: issues.ActionWait, Message: status.Blocked}
 	case status.State.Outcome() == lifecycle.Failed && refusalAdvice[kind] != "":
 		inv.refusals[g] = issues.Issue{Kind: kind, Action: issues.ActionFail, Message: status.Message}
-	default:
+	case !decided:
 		return nil
 	}
 	return inv.count()

@@ -23,15 +23,18 @@ type submissionReport struct {
 	succeeded bool
 	issue     issues.Issue
 	cause     string       // a pod's name
+	recorded  bool         // the issue is from the job's status
 	refusal   issues.Issue // of the pods that could not be created
 }
 
 type podReport struct {
 	*entry
-	issue issues.Issue
+	issue       issues.Issue
+	terminating bool
 }
 
 func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report, error) {
+	inv.joinProjects()
 	entries := slices.SortedFunc(maps.Values(inv.pods), func(a, b *entry) int {
 		return cmp.Or(compareGroups(a.group, b.group), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid))
 	})
@@ -43,14 +46,18 @@ func judge(inv *inventory, classifier *issues.Classifier, now time.Time) (report
 		if err != nil {
 			return report{}, fmt.Errorf("unpack pod %s: %w", e.name, err)
 		}
-		pod := podReport{e, classifier.Classify(member.Pod, member.Events, now)}
+		pod := podReport{e, classifier.Classify(member.Pod, member.Events, now), member.Pod.DeletionTimestamp != nil}
 		if e.scheme == "" {
 			r.unkeyed = append(r.unkeyed, pod)
 			continue
 		}
 		pods, members = append(pods, pod), append(members, member)
 		if i+1 == len(entries) || e.group != entries[i+1].group {
-			r.submissions = append(r.submissions, newSubmissionReport(pods, classifier.Judge(members, now)))
+			s := newSubmissionReport(pods, classifier.Judge(members, now))
+			if t, ok := inv.teardowns[e.group]; ok {
+				s.explainTeardown(t)
+			}
+			r.submissions = append(r.submissions, s)
 			pods, members = nil, nil
 		}
 	}
