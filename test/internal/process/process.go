@@ -22,7 +22,7 @@ import (
 const watchdog = `(while kill -0 $$; do kill -0 $PPID || kill -s KILL $$; sleep 1; done) </dev/null >/dev/null 2>&1 &` + "\n"
 
 // Tether writes a script at path that stands in for the program at target, and
-// dies with whoever starts it.
+// dies with whoever starts it. The program runs in the script's folder.
 func Tether(path, target string) error {
 	if err := os.Symlink(target, path+".target"); err != nil {
 		return err
@@ -30,7 +30,7 @@ func Tether(path, target string) error {
 	// A child forked during the write would hold the script open: "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return os.WriteFile(path, []byte("#!/bin/sh\n"+watchdog+`exec "$0.target" "$@"`+"\n"), 0o700)
+	return os.WriteFile(path, []byte("#!/bin/sh\n"+watchdog+`cd "${0%/*}" && exec "$0.target" "$@"`+"\n"), 0o700)
 }
 
 // Process is a running or finished program. Its methods are safe for concurrent use.

@@ -52,13 +52,20 @@ func (c *Cluster) newAccess(username string, config *rest.Config) (Access, error
 // "system:serviceaccount:NAMESPACE:NAME"; the group "system:masters" may do anything.
 func (c *Cluster) Login(t testing.TB, username string, groups ...string) Access {
 	t.Helper()
+	access, err := c.AddUser(username, groups...)
+	require.NoError(t, err)
+	return access
+}
+
+// AddUser is Login outside a test.
+func (c *Cluster) AddUser(username string, groups ...string) (Access, error) {
 	c.loginMu.Lock()
 	defer c.loginMu.Unlock()
 	user, err := c.env.AddUser(envtest.User{Name: username, Groups: groups}, nil)
-	require.NoError(t, err)
-	access, err := c.newAccess(username, user.Config())
-	require.NoError(t, err)
-	return access
+	if err != nil {
+		return Access{}, err
+	}
+	return c.newAccess(username, user.Config())
 }
 
 // User returns a new user with exactly these rights in a namespace, or in the

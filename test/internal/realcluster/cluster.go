@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,9 @@ import (
 
 const (
 	loopback = "127.0.0.1"
+	// etcd asks for no credentials, so it listens on sockets in the cluster's private
+	// folder. etcd 3.4 takes a socket's name only in this form, and with no path.
+	etcdClientURL, etcdPeerURL = "unix://etcd-client:0", "unix://etcd-peer:0"
 	// patience bounds each wait for the control plane. It is sized for a busy machine.
 	patience = 2 * time.Minute
 )
@@ -101,15 +106,24 @@ func Start(opts Options) (*Cluster, error) {
 func (c *Cluster) startServer(opts Options) error {
 	// A fixed CertDir keeps credentials valid through a restart.
 	server := &envtest.APIServer{CertDir: c.dir, Err: &c.serverLog}
-	etcd := &envtest.Etcd{DataDir: filepath.Join(c.dir, "data")}
-	var err error
+	port, err := FreePort()
+	if err != nil {
+		return err
+	}
+	health := &url.URL{Scheme: "http", Host: net.JoinHostPort(loopback, port)}
+	etcd := &envtest.Etcd{DataDir: filepath.Join(c.dir, "data"), URL: health}
 	if server.Path, err = c.tether("kube-apiserver"); err != nil {
 		return err
 	}
 	if etcd.Path, err = c.tether("etcd"); err != nil {
 		return err
 	}
+	etcd.Configure().
+		Set("listen-client-urls", etcdClientURL).Set("advertise-client-urls", etcdClientURL).
+		Set("listen-peer-urls", etcdPeerURL).
+		Set("listen-metrics-urls", health.String()) // envtest polls /health there.
 	flags := []string{
+		"--etcd-servers=" + etcdClientURL,
 		"--bind-address=" + loopback,
 		"--advertise-address=" + loopback,
 		"--endpoint-reconciler-type=none", // It refuses a loopback address.
@@ -197,6 +211,22 @@ func (c *Cluster) Namespace(t testing.TB) string {
 	namespace, err := c.Client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
 	require.NoError(t, err)
 	return namespace.Name
+}
+
+// Dir returns the folder with the cluster's keys, data and sockets, which only its owner can enter.
+func (c *Cluster) Dir() string { return c.dir }
+
+// EtcdAddress returns the address of etcd's only port, which serves its health and metrics.
+func (c *Cluster) EtcdAddress() string { return c.env.ControlPlane.Etcd.URL.Host }
+
+// FreePort returns a port of the loopback interface that was free a moment ago.
+func FreePort() (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	if err != nil {
+		return "", err
+	}
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, errors.Join(err, listener.Close())
 }
 
 func poll(condition wait.ConditionWithContextFunc) error {

@@ -1,7 +1,8 @@
 // Package realcluster runs a real kube-apiserver and etcd on the loopback
 // interface, and on request the real scheduler and controller manager.
 //
-// No kubelet runs, so no container does: tests play that part with [Kubelet].
+// No kubelet runs, so no container does: tests play that part with [Kubelet],
+// or take a cluster with a real node from package guest.
 // Service accounts are not admitted or created. Without the controller manager
 // nothing collects garbage or counts quota, and namespaces are never removed.
 //
