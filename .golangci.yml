@@ -3,6 +3,7 @@ version: "2"
 run:
   relative-path-mode: cfg
   allow-serial-runners: true
+  build-tags: [realnode] # test/node
 
 linters:
   default: standard

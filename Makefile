@@ -8,7 +8,7 @@ each = status=0; for module in $(1); do echo "== $@ in $$module"; (cd $$module &
 # Starts a recipe that needs the Kubernetes binaries.
 with-kubernetes = KUBEBUILDER_ASSETS=$$(hack/install-kubernetes.sh) || exit; export KUBEBUILDER_ASSETS
 
-.PHONY: test race vet lint e2e soak safeguards bench apidiff
+.PHONY: test race vet lint e2e node soak safeguards bench apidiff
 
 test:
 	go test ./...
@@ -17,7 +17,7 @@ race:
 	go test -race -timeout 20m ./...
 
 vet:
-	@$(call each,. $(NESTED),go vet ./...)
+	@$(call each,. $(NESTED),go vet -tags realnode ./...)
 
 lint:
 	@linter=$$(hack/install-golangci-lint.sh) || exit; $(call each,. $(NESTED),"$$linter" run ./...)
@@ -26,6 +26,19 @@ lint:
 # never cached, since Go cannot see which binaries the tests build and run.
 e2e:
 	@$(with-kubernetes); $(call each,$(NESTED),go test -p 1 -count 1 -timeout 20m ./...)
+
+# Real containers, on a kubelet in a QEMU guest: see docs/real-node.md. RUN selects
+# tests, and RECORD=1 saves their histories. CLUSTER names the kubeconfig of a cluster
+# to use in the guest's place, and IMAGE its busybox. The environment sets none of them.
+RUN := .
+RECORD :=
+CLUSTER :=
+IMAGE :=
+node-target = $(if $(CLUSTER),-cluster "$$(realpath -- "$(CLUSTER)")",-guest "$$guest")
+node:
+	@$(if $(CLUSTER),,guest=$$(hack/install-guest.sh) || exit;) \
+	go test -C test -tags realnode -count 1 -timeout 28m -v -run '$(value RUN)' ./node \
+		$(node-target) $(if $(IMAGE),-image "$(IMAGE)") $(if $(RECORD),-record)
 
 # Random histories under faults, and the heap after 100,000 jobs.
 HISTORIES ?= 100000
