@@ -41,9 +41,11 @@ type job struct {
 // newJob returns once the node has room to start the job's pods. name is also that of its history.
 func newJob(t *testing.T, name string, settings recorded.Settings) *job {
 	j := newUnrecordedJob(t, name, settings)
-	if *record {
-		t.Cleanup(func() { assert.NoError(t, j.recorder.save(context.Background())) })
-	}
+	t.Cleanup(func() {
+		if *record && !t.Failed() {
+			assert.NoError(t, j.recorder.save(context.Background()))
+		}
+	})
 	return j
 }
 

@@ -40,13 +40,13 @@ func TestExit0AfterAFailedPostStartHookIsNoSuccess(t *testing.T) {
 	}
 	c := j.run(always(pod))
 	j.kept(1, 0, corev1.PodSucceeded)
-	c.failsFor(issues.KindFailedStarting, issues.BlameUser)
+	c.failsFor(issues.KindFailed, issues.BlameUser)
 }
 
 func TestAnEvictionForThePodsOwnStorageLimitIsTheUsersFault(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, "storage-eviction", recorded.Settings{Retries: 1})
-	pod := podRunning(`sleep 5; dd if=/dev/zero of=/scratch/data bs=1M count=4; ` + ignoresTerm)
+	pod := podRunning(`sleep 5; dd if=/dev/zero of=/scratch/data bs=1M count=4; ` + exits0OnTerm)
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(2))
 	pod.Spec.Volumes = []corev1.Volume{{
 		Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse("1Mi"))}},
