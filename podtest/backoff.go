@@ -86,13 +86,12 @@ func (k *kubelet) backOff(t *task, crash func(draft)) (wait time.Duration) {
 // does not name.
 func (k *kubelet) wait(t *task, now time.Time) (next time.Time) {
 	s := t.script
-	lasting, brief := waitingStates(s, targets(t.pod, s.Container)[0].Image)
-	show := func(waiting *corev1.ContainerStateWaiting) {
-		k.report(t, func(d draft) { d.startContainers(s.Container, waiting) })
-	}
+	first := targets(t.pod, s.Container)[0]
+	lasting, brief := waitingStates(s, first.Image)
+	show := func(waiting *corev1.ContainerStateWaiting) { k.startContainers(t, s.Container, waiting) }
 	if t.pullStates == 0 {
 		if lasting.Message != "" {
-			defer k.warn(t, byKubelet, "Failed", lasting.Message)
+			defer k.record(t, byKubelet, first.Name, corev1.EventTypeWarning, "Failed", lasting.Message)
 		}
 		if lasting.Reason != reasonPullBackOff {
 			t.pullStates++ // Only a back-off has a state before it.

@@ -1,6 +1,7 @@
 package podtest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,13 +24,17 @@ type cause struct {
 func (k *kubelet) stop(t *task, now time.Time) (next time.Time) {
 	if t.stopFrom.IsZero() {
 		t.stopFrom = now
+		if t.script.StopAfter > 0 {
+			k.giveUpStarting(t)
+		}
 	}
-	s, deadline := t.script, t.stopFrom.Add(time.Duration(*t.pod.Spec.TerminationGracePeriodSeconds)*time.Second)
+	// The grace period counts from when the kubelet hears of it, not from the delete.
+	s, from, grace := t.script, t.stopFrom, *t.pod.Spec.TerminationGracePeriodSeconds
 	if t.pod.DeletionTimestamp != nil {
-		deadline = t.pod.DeletionTimestamp.Time
+		from, grace = t.deletionSeenAt, ptr.Deref(t.pod.DeletionGracePeriodSeconds, 0)
 	}
 	at, code := t.stopFrom.Add(s.StopAfter), s.StopCode
-	switch killAt := deadline.Add(killDelay); {
+	switch killAt := from.Add(time.Duration(grace)*time.Second + killDelay); {
 	case s.StopAfter == 0 && t.eviction.disruption:
 		code = exitKilled
 	case s.StopAfter > 0 && killAt.Before(at):
@@ -42,10 +47,25 @@ func (k *kubelet) stop(t *task, now time.Time) (next time.Time) {
 	return next
 }
 
-// kill fails a pod with a reason of its own.
-func (k *kubelet) kill(t *task, reason, message string) {
-	k.warn(t, byKubelet, reason, message)
-	k.end(t, exitKilled, cause{reason: reason, message: message})
+// giveUpStarting drops what a kubelet forgets once it stops a pod: why a container
+// could not start, and that it would be tried again.
+func (k *kubelet) giveUpStarting(t *task) {
+	if fate := t.script.Fate; fate != Waits && fate != CrashLoops || !hasStatuses(t.pod) {
+		return
+	}
+	t.fateAt = time.Time{}
+	k.report(t, func(d draft) {
+		for c := range podstate.Statuses(d.Pod) {
+			switch {
+			case !isWaiting(*c):
+			case c.LastTerminationState.Terminated != nil:
+				c.State, c.LastTerminationState = c.LastTerminationState, corev1.ContainerState{}
+				t.crashed = true
+			default:
+				c.State = notCreated(d.Pod)
+			}
+		}
+	})
 }
 
 // end writes the final phase, and gives code to the containers that have yet to
@@ -59,28 +79,30 @@ func (k *kubelet) end(t *task, code int32, why cause) {
 		if t.exitedAt.IsZero() || !isFinal(phaseOf(d.Pod, false)) {
 			d.terminateAll(code, "")
 		}
-		if finished(d.Pod) {
-			return
-		}
-		// A kubelet keeps its reason only if the exit codes agree that the pod has failed.
-		if d.Status.Phase = phaseOf(d.Pod, false); d.Status.Phase == corev1.PodFailed {
-			d.Status.Reason, d.Status.Message = why.reason, why.message
-		}
-		if why.disruption {
-			d.setCondition(corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, why.message)
+		if !finished(d.Pod) {
+			d.setFinalPhase(phaseOf(d.Pod, false), why)
 		}
 	})
 }
 
-// evictForStorage fails a pod whose containers are removed before their exit is
+func (d draft) setFinalPhase(phase corev1.PodPhase, why cause) {
+	// A kubelet keeps its reason only if the exit codes agree that the pod has failed.
+	if d.Status.Phase = phase; phase == corev1.PodFailed {
+		d.Status.Reason, d.Status.Message = why.reason, why.message
+	}
+	if why.disruption {
+		d.setCondition(corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, why.message)
+	}
+}
+
+// loseContainers fails a pod whose containers are removed before their exit is
 // read, so that the kubelet at first takes them for new ones.
-func (k *kubelet) evictForStorage(t *task, at time.Time, message string) {
-	k.warn(t, byKubelet, reasonEvicted, message)
+func (k *kubelet) loseContainers(t *task, at time.Time, why cause) {
 	k.report(t, func(d draft) {
-		d.Status.Phase, d.Status.Reason, d.Status.Message = corev1.PodFailed, reasonEvicted, message
+		d.setFinalPhase(corev1.PodFailed, why)
 		for c := range podstate.Statuses(d.Pod) {
 			if isRunning(*c) {
-				c.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
+				c.State = notCreated(d.Pod)
 				c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
 					ExitCode: exitKilled, Reason: reasonStatusUnknown,
 					Message: "The container could not be located when the pod was deleted.  The container used to be Running",
@@ -106,7 +128,7 @@ func (k *kubelet) finish(t *task, now time.Time) (next time.Time) {
 		k.report(t, func(d draft) {
 			for i := range d.Status.InitContainerStatuses {
 				if c := &d.Status.InitContainerStatuses[i]; isRunning(*c) {
-					d.terminate(c, exitTerminated, "", "")
+					d.terminate(c, cmp.Or(t.script.StopCode, exitTerminated), "", "")
 				}
 			}
 		})

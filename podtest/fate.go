@@ -16,6 +16,7 @@ const (
 	exitUnknown    = 255 // the runtime has lost the process
 
 	reasonCreating      = "ContainerCreating"
+	reasonInitializing  = "PodInitializing"
 	reasonStatusUnknown = "ContainerStatusUnknown"
 	reasonUnknown       = "Unknown"
 	reasonEvicted       = "Evicted"
@@ -50,6 +51,9 @@ func (k *kubelet) advance(t *task, now time.Time) (next time.Time, err error) {
 	}
 	if !t.lostAt.IsZero() {
 		return k.stepLost(t, now)
+	}
+	if t.pod.DeletionTimestamp != nil && t.deletionSeenAt.IsZero() {
+		t.deletionSeenAt = now
 	}
 	deleted := t.pod.DeletionTimestamp != nil && !t.script.WillNotStop
 	if t.active() && (deleted || t.eviction.disruption) {
@@ -87,7 +91,9 @@ func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 	if seconds, start := t.pod.Spec.ActiveDeadlineSeconds, t.pod.Status.StartTime; seconds != nil && start != nil && t.active() && t.lostAt.IsZero() {
 		// The start time is by the node's clock.
 		if next = start.Add(time.Duration(*seconds)*time.Second - k.clocks[t.pod.Spec.NodeName]); !now.Before(next) {
-			k.kill(t, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
+			why := cause{reason: "DeadlineExceeded", message: "Pod was active on the node longer than the specified deadline"}
+			k.warn(t, byKubelet, why.reason, why.message)
+			k.end(t, exitKilled, why)
 		}
 	}
 	return earliest(next, t.fateAt), nil
@@ -112,10 +118,10 @@ func (k *kubelet) start(t *task, now time.Time) {
 	case s.Fate == Waits:
 		t.fateAt = k.wait(t, now)
 		return
-	case s.Fate == FailsHook:
-		k.report(t, func(d draft) { d.startContainers(s.Container, &corev1.ContainerStateWaiting{Reason: reasonCreating}) })
+	case s.neverShownRunning() && t.pod.Status.Phase == corev1.PodPending:
+		k.startContainers(t, s.Container, notCreated(t.pod).Waiting)
 	case t.pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(t.pod.Status.ContainerStatuses, isWaiting):
-		k.report(t, func(d draft) { d.startContainers(s.Container, nil) })
+		k.startContainers(t, s.Container, nil)
 	}
 	if s.Fate != Runs {
 		t.fateAt = now.Add(s.After)
@@ -133,10 +139,8 @@ func (k *kubelet) reject(t *task, reason, message string) {
 func (k *kubelet) meetFate(t *task, due, now time.Time) error {
 	s := t.script
 	if !hasStatuses(t.pod) { // A client has overwritten them.
-		k.report(t, func(d draft) {
-			d.createContainers()
-			d.startContainers(s.Container, nil)
-		})
+		k.report(t, draft.createContainers)
+		k.startContainers(t, s.Container, nil)
 	}
 	switch s.Fate {
 	case Exits:
@@ -158,12 +162,16 @@ func (k *kubelet) meetFate(t *task, due, now time.Time) error {
 	case Evicted:
 		t.eviction = cause{reason: cmp.Or(s.Reason, reasonEvicted), message: cmp.Or(s.Message, "The node was low on resource: memory."), disruption: true}
 		k.warn(t, byKubelet, t.eviction.reason, t.eviction.message)
+		if s.LosesExit {
+			k.loseContainers(t, due, t.eviction)
+		}
 	case Killed:
-		message := cmp.Or(s.Message, "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.")
-		if reason := cmp.Or(s.Reason, reasonEvicted); reason != reasonEvicted {
-			k.kill(t, reason, message)
+		why := cause{reason: cmp.Or(s.Reason, reasonEvicted), message: cmp.Or(s.Message, "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.")}
+		k.warn(t, byKubelet, why.reason, why.message)
+		if s.LosesExit || why.reason == reasonEvicted && s.ExitCode == 0 {
+			k.loseContainers(t, due, why)
 		} else {
-			k.evictForStorage(t, due, message)
+			k.end(t, cmp.Or(s.ExitCode, exitKilled), why)
 		}
 	case NodeLost:
 		t.lostAt = now
@@ -176,15 +184,16 @@ func (k *kubelet) exit(t *task, due time.Time, reason, message string) {
 	s := t.script
 	k.report(t, func(d draft) {
 		for _, c := range targets(d.Pod, s.Container) {
-			if s.Fate == FailsHook && isWaiting(*c) {
+			if s.neverShownRunning() && isWaiting(*c) {
 				d.run(c)
 			}
 			d.terminate(c, s.ExitCode, reason, message)
 		}
-		d.startContainers("", nil) // whatever an init container held back
 	})
 	if isFinal(phaseOf(t.pod, false)) {
 		t.exitedAt, t.lag = due, s.lag()
+	} else if slices.ContainsFunc(t.pod.Status.ContainerStatuses, isWaiting) {
+		k.startContainers(t, "", nil) // An init container held them back.
 	}
 }
 
@@ -192,7 +201,11 @@ func (k *kubelet) exit(t *task, due time.Time, reason, message string) {
 func (k *kubelet) killContainers(t *task, due time.Time, reason, message string) {
 	for _, c := range targets(t.pod, t.script.Container) {
 		k.record(t, byKubelet, c.Name, corev1.EventTypeWarning, cmp.Or(t.script.Reason, reason), message)
-		k.record(t, byKubelet, c.Name, corev1.EventTypeNormal, "Killing", "Stopping container "+c.Name)
+		killing := "Stopping container " + c.Name
+		if t.script.Fate == FailsHook {
+			killing = reason
+		}
+		k.record(t, byKubelet, c.Name, corev1.EventTypeNormal, "Killing", killing)
 	}
 	k.exit(t, due, "", "")
 }

@@ -29,21 +29,22 @@ type kubelet struct {
 
 // task is the progress of one pod through its script.
 type task struct {
-	pod         *corev1.Pod // as stored now; nil once it is gone
-	order       uint64      // of creation
-	script      Script
-	scripted    bool
-	started     bool          // the script has begun on a node
-	fateAt      time.Time     // zero when no fate is pending
-	stopFrom    time.Time     // when the kubelet began to stop the containers
-	pullStates  int           // how many states of a failed pull this script has shown
-	crashed     bool          // an exit is shown that a restart will follow
-	crashTarget string        // the Container of the script that it crashed under
-	eviction    cause         // set while the kubelet stops the pod for it
-	exitedAt    time.Time     // set from the containers' last exit to the last status
-	lag         time.Duration // between those two
-	lostAt      time.Time     // when its node went silent
-	events      []string      // names of the events about it
+	pod            *corev1.Pod // as stored now; nil once it is gone
+	order          uint64      // of creation
+	script         Script
+	scripted       bool
+	started        bool          // the script has begun on a node
+	fateAt         time.Time     // zero when no fate is pending
+	deletionSeenAt time.Time     // by its kubelet
+	stopFrom       time.Time     // when the kubelet began to stop the containers
+	pullStates     int           // how many states of a failed pull this script has shown
+	crashed        bool          // an exit is shown that a restart will follow
+	crashTarget    string        // the Container of the script that it crashed under
+	eviction       cause         // set while the kubelet stops the pod for it
+	exitedAt       time.Time     // set from the containers' last exit to the last status
+	lag            time.Duration // between those two
+	lostAt         time.Time     // when its node went silent
+	events         []string      // names of the events about it
 
 	due   time.Time
 	place int // in the agenda, or -1

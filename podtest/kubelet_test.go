@@ -32,11 +32,13 @@ func shape(pod *corev1.Pod) string {
 		parts = append(parts, "deleting")
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget {
-			parts = append(parts, c.Reason)
-		}
 		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
 			parts = append(parts, "ready")
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget {
+			parts = append(parts, c.Reason)
 		}
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

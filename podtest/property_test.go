@@ -45,6 +45,7 @@ func (f fixture) meddle(r *rand.Rand) {
 			Fate:      podtest.Fate(r.IntN(int(podtest.Rebooted) + 1)),
 			After:     pick(r, 0, time.Second, time.Minute),
 			Container: pick(r, "", "", "main", "init", "side"),
+			LosesExit: r.IntN(2) == 0,
 			ExitCode:  r.Int32N(2),
 			StopAfter: pick(r, 0, time.Minute),
 			Lag:       pick(r, 0, 0, 15*time.Second),

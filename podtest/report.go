@@ -29,13 +29,23 @@ func (k *kubelet) report(t *task, change func(draft)) {
 	k.write(t, func(d draft) {
 		change(d)
 		phase := phaseOf(d.Pod, t.crashed)
-		if finished(d.Pod) {
+		switch {
+		case finished(d.Pod):
 			phase = d.Status.Phase
-		} else if !isFinal(phase) {
+		case !isFinal(phase):
 			d.Status.Phase = phase
+		case slices.ContainsFunc(d.Status.InitContainerStatuses, isRunning):
+			phase = d.Status.Phase // until the sidecars have stopped
 		}
 		d.setConditions(phase)
 	})
+}
+
+// startContainers starts what can start, with a write for each step of an init container.
+func (k *kubelet) startContainers(t *task, target string, waiting *corev1.ContainerStateWaiting) {
+	for more := true; more; {
+		k.report(t, func(d draft) { more = d.startNext(target, waiting) })
+	}
 }
 
 // observeGeneration acknowledges a change of the spec or the start of a deletion.
@@ -125,7 +135,7 @@ func hasSandbox(status *corev1.PodStatus) bool {
 		if end := c.State.Terminated; end != nil {
 			return end.ExitCode != exitUnknown || end.Reason != reasonUnknown
 		}
-		return !isWaiting(c) || c.State.Waiting.Reason != reasonCreating && c.State.Waiting.Reason != "PodInitializing"
+		return !isWaiting(c) || c.State.Waiting.Reason != reasonCreating && c.State.Waiting.Reason != reasonInitializing
 	}
 	return slices.ContainsFunc(status.InitContainerStatuses, begun) || slices.ContainsFunc(status.ContainerStatuses, begun)
 }

@@ -21,8 +21,8 @@ type Script struct {
 	// container, while the others run on. Naming an init container, also with Runs,
 	// holds back those after it. The default is every regular container.
 	Container string
-	// ExitCode is the code for Exits, FailsProbe and FailsHook, and for CrashLoops,
-	// where zero means 1.
+	// ExitCode is the code for Exits, FailsProbe and FailsHook, for CrashLoops,
+	// where zero means 1, and for Killed, where it means 137.
 	ExitCode int32
 	// Reason and Message replace the fate's usual ones.
 	Reason, Message string
@@ -30,15 +30,21 @@ type Script struct {
 	// final phase, or CrashLoopBackOff. A real one takes 1 to 15 s. The default is
 	// a quarter of a second, but no more than After; the exit is always a write of its
 	// own. A deleted or evicted pod has no lag, as its exit comes with the phase.
+	// With a Lag and no After, a container that Exits is never shown running.
 	Lag time.Duration
 
 	// StopAfter is how long the containers take to exit, with StopCode, once the
 	// pod is deleted or Evicted. A second after the grace period has ended they
-	// are killed, with 137.
+	// are killed, with 137. Sidecars that outlive the rest exit with StopCode too,
+	// where zero means 143.
 	StopAfter time.Duration
 	StopCode  int32
 	// WillNotStop leaves a deleted pod Terminating until it is forced.
 	WillNotStop bool
+	// LosesExit has the kubelet remove an Evicted or Killed pod's containers before it
+	// has read their exit. The Failed pod shows them as waiting, with one restart, and
+	// after Lag as "ContainerStatusUnknown".
+	LosesExit bool
 
 	// Logs is what GetLogs returns, for any container that has run.
 	Logs string
@@ -63,8 +69,7 @@ const (
 	// exit with StopCode, and after exit 0 the pod is Succeeded, with no reason.
 	Evicted
 	// Killed has the kubelet fail the pod for a fault of its own, by default for
-	// exceeding its storage limit. That removes the containers, so the Failed pod
-	// shows them as waiting, and after Lag as "ContainerStatusUnknown".
+	// exceeding its storage limit. That implies LosesExit, unless ExitCode is set.
 	Killed
 	// NodeLost has this one pod behave as if its node were down; see
 	// [Cluster.SetNodeDown].
@@ -101,6 +106,11 @@ var defaultScript = Script{After: 500 * time.Millisecond}
 const defaultLag = 250 * time.Millisecond
 
 func (s Script) lag() time.Duration { return cmp.Or(s.Lag, min(s.After, defaultLag)) }
+
+// neverShownRunning reports whether containers that have yet to start go from waiting to their exit.
+func (s Script) neverShownRunning() bool {
+	return s.Fate == FailsHook || s.Fate == Exits && s.After == 0 && s.Lag > 0
+}
 
 func (s Script) validate(pod *corev1.Pod) error {
 	var problem string

@@ -29,8 +29,10 @@ func TestKubeletReportsInStages(t *testing.T) {
 			up, "1s Running main=Completed/0", "1.25s Succeeded main=Completed/0"}},
 		"exit at once": {want: []string{
 			up, "0s Running main=Completed/0", "0s Succeeded main=Completed/0"}},
+		"exit before the kubelet looks": {script: script{Lag: second}, want: []string{
+			"0s Pending main=Completed/0", "1s Succeeded main=Completed/0"}},
 		"sidecar": {script: script{After: second, ExitCode: 1, Lag: 10 * second}, spec: withSidecar, want: []string{
-			"0s Running ready side=running main=running", "1s Running side=running main=Error/1",
+			"0s Pending side=running main=PodInitializing", "0s Running ready side=running main=running", "1s Running side=running main=Error/1",
 			"6s Running side=Error/143 main=Error/1", "11s Failed side=Error/143 main=Error/1"}},
 		"init container": {script: script{After: second, Container: "init", ExitCode: 1}, spec: withInit, want: []string{
 			"0s Pending init=running main=PodInitializing", "1s Pending init=Error/1 main=PodInitializing",
@@ -41,6 +43,9 @@ func TestKubeletReportsInStages(t *testing.T) {
 			up, "1s event Evicted", "2s Succeeded TerminationByKubelet main=Completed/0"}},
 		"storage eviction": {script: script{Fate: podtest.Killed, After: second}, want: []string{
 			up, "1s event Evicted", "1s Failed Evicted main=ContainerCreating", "1.25s Failed Evicted main=ContainerStatusUnknown/137"}},
+		"eviction, exit lost": {script: script{Fate: podtest.Evicted, After: second, LosesExit: true}, want: []string{
+			up, "1s event Evicted", "1s Failed Evicted TerminationByKubelet main=ContainerCreating",
+			"1.25s Failed Evicted TerminationByKubelet main=ContainerStatusUnknown/137"}},
 		"liveness probe": {script: script{Fate: podtest.FailsProbe, After: second}, want: []string{
 			up, "1s event Unhealthy spec.containers{main}", "1s event Killing spec.containers{main}",
 			"1s Running main=Completed/0", "1.25s Succeeded main=Completed/0"}},
@@ -59,7 +64,7 @@ func TestKubeletReportsInStages(t *testing.T) {
 		"crash loop against the restart policy": {script: script{Fate: podtest.CrashLoops, After: 20 * second}, spec: never, want: []string{
 			up, "20s Running main=CrashLoopBackOff", "20s event BackOff spec.containers{main}", "30s Running ready main=running"}},
 		"failed pull": {script: script{Fate: podtest.Waits}, want: []string{
-			"0s Pending main=ErrImagePull", "0s event Failed", "0s Pending main=ImagePullBackOff", "9.75s Pending main=ErrImagePull",
+			"0s Pending main=ErrImagePull", "0s event Failed spec.containers{main}", "0s Pending main=ImagePullBackOff", "9.75s Pending main=ErrImagePull",
 			"10s Pending main=ImagePullBackOff", "29.75s Pending main=ErrImagePull", "30s Pending main=ImagePullBackOff"}},
 		"failed pull, by its other reason": {script: script{Fate: podtest.Waits, Reason: "ErrImagePull", Lag: 5 * second}, want: []string{
 			"0s Pending main=ErrImagePull", "5s Pending main=ImagePullBackOff", "10s Pending main=ErrImagePull",

@@ -76,18 +76,23 @@ func hasStatuses(pod *corev1.Pod) bool {
 		slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, same)
 }
 
+// notCreated is the state of a container of which the kubelet knows nothing.
+func notCreated(pod *corev1.Pod) corev1.ContainerState {
+	reason := reasonCreating
+	if len(pod.Spec.InitContainers) > 0 {
+		reason = reasonInitializing
+	}
+	return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
+}
+
 // createContainers writes a kubelet's first status, in which every container waits.
 func (d draft) createContainers() {
 	pod := d.Pod
-	reason := reasonCreating
-	if len(pod.Spec.InitContainers) > 0 {
-		reason = "PodInitializing"
-	}
 	statuses := func(containers []corev1.Container) (list []corev1.ContainerStatus) {
 		for i := range containers {
 			list = append(list, corev1.ContainerStatus{
 				Name: containers[i].Name, Image: containers[i].Image, Started: ptr.To(false),
-				State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}},
+				State: notCreated(pod),
 			})
 		}
 		return list
@@ -98,40 +103,45 @@ func (d draft) createContainers() {
 	d.setCondition(corev1.PodScheduled, true, "", "")
 }
 
-// startContainers completes the init containers and starts the rest, but gets no
-// further than an init container that is the target. If waiting is set, the
-// targets take that state instead of running.
-func (d draft) startContainers(target string, waiting *corev1.ContainerStateWaiting) {
-	pod := d.Pod
-	start := func(c *corev1.ContainerStatus, isTarget bool) {
+// startNext takes the next init container a step further, and reports whether
+// there is more to do. Once they are done it starts the rest. It gets no further
+// than an init container that is the target. If waiting is set, the targets take
+// that state instead of running.
+func (d draft) startNext(target string, waiting *corev1.ContainerStateWaiting) (more bool) {
+	start := func(c *corev1.ContainerStatus, isTarget bool) (started bool) {
 		switch {
 		case isTarget && waiting != nil:
 			c.State, c.Ready, c.Started = corev1.ContainerState{Waiting: waiting}, false, ptr.To(false)
 		case isWaiting(*c):
 			d.run(c)
+			return true
 		}
+		return false
 	}
-	for i := range pod.Status.InitContainerStatuses {
-		c := &pod.Status.InitContainerStatuses[i]
-		start(c, c.Name == target)
-		switch {
+	for i := range d.Status.InitContainerStatuses {
+		c := &d.Status.InitContainerStatuses[i]
+		switch sidecar := isSidecar(d.Pod, c.Name); {
+		case start(c, c.Name == target):
+			return sidecar || c.Name != target
 		case isWaiting(*c):
-			return
-		case isSidecar(pod, c.Name):
+			return false
+		case sidecar:
 		case c.State.Terminated != nil:
 			if c.State.Terminated.ExitCode != 0 {
-				return
+				return false
 			}
 		case c.Name == target:
-			return
+			return false
 		default:
 			d.terminate(c, 0, "", "")
+			return true
 		}
 	}
-	for i := range pod.Status.ContainerStatuses {
-		c := &pod.Status.ContainerStatuses[i]
+	for i := range d.Status.ContainerStatuses {
+		c := &d.Status.ContainerStatuses[i]
 		start(c, target == "" || c.Name == target)
 	}
+	return false
 }
 
 func (d draft) run(c *corev1.ContainerStatus) {
