@@ -11,7 +11,7 @@ import (
 // ErrNoSelector means that no label selector both narrows a list and keeps all
 // of the target's objects. List the namespace and filter with [Scheme.Read].
 //
-// A selector can neither look at annotations nor say "this label, or else that
+// A selector can neither look at annotations or UIDs nor say "this label, or else that
 // one", so only a value whose one source is a label narrows it. An empty value
 // under such a label has no selector, since leaving it out would make it a
 // wildcard.
@@ -104,7 +104,7 @@ func narrowing(required []labels.Requirement) (labels.Selector, error) {
 }
 
 func soleLabel(sources []Source) (key string, ok bool) {
-	if len(sources) != 1 || sources[0].annotation {
+	if len(sources) != 1 || !sources[0].isLabel() {
 		return "", false
 	}
 	return sources[0].key, true

@@ -3,20 +3,22 @@ package grouping
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // maxAnnotationValue leaves room for any object name, and for a path of them.
 const maxAnnotationValue = 1024
 
-// A Source is a label or an annotation that holds part of an object's identity.
+// A Source is a label, an annotation or the UID: what holds part of an object's identity.
 type Source struct {
-	key        string
-	annotation bool
+	key             string
+	annotation, uid bool
 }
 
 // Label returns the Source for the label with that key.
@@ -26,16 +28,29 @@ func Label(key string) Source { return Source{key: key} }
 // UTF-8 text of up to 1,024 bytes, but cannot go into a selector.
 func Annotation(key string) Source { return Source{key: key, annotation: true} }
 
+// UID returns the Source for an object's own UID. As a Layout's Job, it makes each
+// pod a job of its own, as a scheduler sees them. It can neither be stamped nor go
+// into a selector, so give the layout a Project label that keeps lists short.
+func UID() Source { return Source{uid: true} }
+
 // String returns the kind and the key, such as `label "job-name"`.
 func (s Source) String() string {
-	if s.annotation {
+	switch {
+	case s.uid:
+		return "the UID"
+	case s.annotation:
 		return fmt.Sprintf("annotation %q", s.key)
 	}
 	return fmt.Sprintf("label %q", s.key)
 }
 
+func (s Source) isLabel() bool { return !s.annotation && !s.uid }
+
 func (s Source) checkKey() error {
-	if s.annotation {
+	switch {
+	case s.uid:
+		return nil
+	case s.annotation:
 		// The API server ignores case when it checks an annotation's key.
 		return problems(validation.IsQualifiedName(strings.ToLower(s.key)))
 	}
@@ -44,13 +59,13 @@ func (s Source) checkKey() error {
 
 func (s Source) checkValue(value string) error {
 	limit := validation.LabelValueMaxLength
-	if s.annotation {
+	if !s.isLabel() {
 		limit = maxAnnotationValue
 	}
 	switch {
 	case len(value) > limit:
 		return errors.New(validation.MaxLenError(limit))
-	case !s.annotation:
+	case s.isLabel():
 		return problems(validation.IsValidLabelValue(value))
 	case !utf8.ValidString(value):
 		return errors.New("must be valid UTF-8")
@@ -66,12 +81,15 @@ func problems(found []string) error {
 	return errors.New(strings.Join(found, "; "))
 }
 
-// metadata is an object's labels and annotations, fetched once because an
+// metadata is what sources read of an object, fetched once because an
 // unstructured object copies them on every call.
-type metadata struct{ labels, annotations map[string]string }
+type metadata struct {
+	labels, annotations map[string]string
+	uid                 types.UID
+}
 
 func metadataOf(obj metav1.Object) metadata {
-	return metadata{labels: obj.GetLabels(), annotations: obj.GetAnnotations()}
+	return metadata{labels: obj.GetLabels(), annotations: obj.GetAnnotations(), uid: obj.GetUID()}
 }
 
 func (m metadata) holding(s Source) map[string]string {
@@ -84,7 +102,11 @@ func (m metadata) holding(s Source) map[string]string {
 // first returns the first value among sources that is not empty.
 func (m metadata) first(sources []Source) string {
 	for _, s := range sources {
-		if value := m.holding(s)[s.key]; value != "" {
+		value := string(m.uid)
+		if !s.uid {
+			value = m.holding(s)[s.key]
+		}
+		if value != "" {
 			return value
 		}
 	}
@@ -120,6 +142,9 @@ func (p part) write(m metadata) error {
 	at, err := p.place()
 	if err != nil {
 		return err
+	}
+	if i := slices.Index(p.sources, UID()); i >= 0 && i <= at {
+		return invalid(p.name, p.value, errors.New("it would be read from the UID, which cannot be set"))
 	}
 	for _, s := range p.sources[:at] {
 		delete(m.holding(s), s.key)
