@@ -1,11 +1,12 @@
 // Package grouping says which project, job and submission an object belongs to,
 // and indexes objects by that.
 //
-// Identity is read from labels and annotations, so it is as trustworthy as
-// whoever may edit the object, and an object whose labels are removed leaves
-// its group without being gone. Owner references are not followed. A selector
-// can match more than its target, and some schemes have none, so filter what a
-// list returns with [Scheme.Read]. An [Index] is as fresh as what feeds it.
+// An object's group is read from its labels and annotations, so anyone who may
+// edit the object can move it. An object whose labels are removed leaves its
+// group, though it still exists. Owner references are not followed. A selector
+// can match objects of other groups too, and some schemes have no selector, so
+// filter what a list returns with [Scheme.Read]. An [Index] knows only what it
+// has been given, and lags as its informer does.
 //
 // [Project], [Job] and [Submission] are comparable keys. Each level has a type
 // of its own, so an empty field is a value and never a wildcard.

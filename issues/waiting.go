@@ -79,37 +79,6 @@ func (e *exam) initRunning(container string, since time.Time) finding {
 	return f.waitingUntil(time.Time{})
 }
 
-// partlyFinished judges a healthy pod. If a container has finished, the others may
-// never do so, as with an injected proxy.
-func (e *exam) partlyFinished() finding {
-	if len(e.Containers) > 0 {
-		return healthy // the caller has said which containers to wait for
-	}
-	var done, running *corev1.ContainerStatus
-	for i := range e.Pod.Status.ContainerStatuses {
-		switch s := &e.Pod.Status.ContainerStatuses[i]; {
-		case s.State.Running != nil && s.Name == e.Pod.Annotations[podstate.DefaultContainerAnnotation]:
-			return healthy
-		case s.State.Running != nil:
-			running = cmp.Or(running, s)
-		case s.State.Terminated == nil || podstate.WillRestart(e.Pod, s.Name, false, s.State.Terminated):
-		case done == nil || s.State.Terminated.FinishedAt.After(done.State.Terminated.FinishedAt.Time):
-			done = s
-		}
-	}
-	if done == nil || running == nil {
-		return healthy
-	}
-	since := done.State.Terminated.FinishedAt.Time
-	if deadline, ok := e.quiet(since, e.grace.Starting); ok {
-		return finding{Issue: Issue{Action: ActionNone, Deadline: deadline}}
-	}
-	f := e.problem(KindPartlyFinished, ActionWait, BlameUnknown,
-		"is kept running by container "+running.Name+", though container "+done.Name+" has finished", "").in(running.Name)
-	f.since = since
-	return f
-}
-
 // notRunning judges a container that is waiting, or has exited without ending the pod.
 func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 	if exit := s.State.Terminated; exit != nil {
@@ -215,49 +184,4 @@ func (e *exam) creating(since time.Time) finding {
 		what, detail = "is still pulling an image", pull.Message
 	}
 	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, blame, what, detail))
-}
-
-// stageStart returns the last time that the pod made progress. A waiting state
-// has no timestamp of its own.
-func (e *exam) stageStart() time.Time {
-	status := &e.Pod.Status
-	since := e.Pod.CreationTimestamp.Time
-	if status.StartTime != nil {
-		since = latest(since, status.StartTime.Time)
-	}
-	for _, kind := range [...]corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
-		if c := e.condition(kind, corev1.ConditionTrue); c != nil {
-			since = latest(since, c.LastTransitionTime.Time)
-		}
-	}
-	for i := range status.Conditions {
-		// A restart of all containers begins the stages again, whether or not it is over.
-		if c := &status.Conditions[i]; c.Type == corev1.AllContainersRestarting {
-			since = latest(since, c.LastTransitionTime.Time)
-		}
-	}
-	for s, init := range podstate.Statuses(e.Pod) {
-		// A restart is not progress, or one container's crashes would excuse another's wait.
-		switch run, exit := s.State.Running, s.State.Terminated; {
-		case exit != nil && init && exit.ExitCode == 0 && !isSidecar(e.Pod, s.Name):
-			since = latest(since, exit.FinishedAt.Time)
-		case exit != nil && s.RestartCount == 0:
-			since = latest(since, exit.StartedAt.Time)
-		case run != nil && s.RestartCount == 0:
-			since = latest(since, run.StartedAt.Time)
-		}
-	}
-	return since
-}
-
-func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
-	since := e.stageStart()
-	if last := s.LastTerminationState.Terminated; last != nil {
-		since = latest(since, last.FinishedAt.Time)
-	}
-	// This dates the loss of a running container, which leaves no time of exit.
-	if unready := e.condition(corev1.ContainersReady, corev1.ConditionFalse); unready != nil {
-		since = latest(since, unready.LastTransitionTime.Time)
-	}
-	return since
 }
