@@ -98,7 +98,7 @@ func (r dynamicResource[T]) present(obj T, err error) (*unstructured.Unstructure
 		return nil, err
 	}
 	u := &unstructured.Unstructured{Object: content}
-	if !r.table.custom {
+	if !r.table.kind.custom {
 		u.SetGroupVersionKind(r.table.groupKind().WithVersion(r.version))
 	}
 	return u, nil
@@ -106,11 +106,11 @@ func (r dynamicResource[T]) present(obj T, err error) (*unstructured.Unstructure
 
 // convert returns what to send for u, with no subresource or with the status.
 func (r dynamicResource[T]) convert(u *unstructured.Unstructured, subresources []string) (T, error) {
-	obj := r.table.empty()
+	obj := r.table.kind.empty()
 	switch path := strings.Join(subresources, "/"); {
 	case u == nil:
 		return obj, errNoObject
-	case path != "" && (path != "status" || !r.table.hasStatus):
+	case path != "" && (path != "status" || !r.table.kind.hasStatus):
 		return obj, unsupported("the subresource " + path)
 	}
 	if err := viaJSON(u, obj); err != nil {

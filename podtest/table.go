@@ -57,7 +57,7 @@ func (k *kind[T]) invalid(name string, errs field.ErrorList) error {
 // the watchers and the observer share it, and clients get copies. Every method
 // needs the cluster's lock.
 type table[T object[T]] struct {
-	*kind[T]
+	kind      *kind[T]
 	cluster   *Cluster
 	webhook   func(obj, old T) error // optional: may change or refuse a write
 	admit     func(T) error          // optional: may refuse a create
@@ -121,6 +121,10 @@ func (t *table[T]) get(namespace, name string) (T, error) {
 	}
 	return obj, nil
 }
+
+func (t *table[T]) groupKind() schema.GroupKind { return t.kind.groupKind() }
+
+func (t *table[T]) groupResource() schema.GroupResource { return t.kind.groupResource() }
 
 func (t *table[T]) metadata(namespace, name string) (metav1.Object, bool) {
 	if obj, ok := t.lookup(namespace, name); ok {
