@@ -56,8 +56,8 @@ func (e *exam) judge() finding {
 	}
 }
 
-// untilFinalPhase holds back the meaning of an exit. A kubelet that evicts a pod
-// reports the exits first, and the eviction only with the final phase.
+// untilFinalPhase holds back the meaning of an exit. A kubelet reports its own
+// eviction of a pod only with the final phase, and the exits may come before that.
 func (e *exam) untilFinalPhase(f finding) finding {
 	phase := e.Pod.Status.Phase
 	if e.Gone || phase != corev1.PodRunning && phase != corev1.PodPending || !podstate.Exited(e.Pod) {
