@@ -10,11 +10,16 @@ linters:
   enable:
     - depguard
     - errorlint
+    - forbidigo
     - misspell
     - revive
     - testifylint
     - unconvert
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|metav1\.Now|lifecycle\.New\w+|rand\.(N|Int\w*|Uint\w*|Float\w*|Perm|Shuffle))$
+          msg: the plan is pure, so take the time and IDs from its input
     depguard:
       # The import table. In lax mode the longest match wins, so each rule
       # denies this module and then names the packages that may be imported.
@@ -72,18 +77,67 @@ linters:
           deny: *siblings
         internal:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!$test"]
+          files:
+            - "${config-path}/internal/**"
+            - "!${config-path}/internal/members/**"
+            - "!${config-path}/internal/plan/**"
+            - "!${config-path}/internal/execute/**"
+            - "!$test"
           allow:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/parallel$
           deny: *siblings
+        # The plan and what it reads are pure. In strict mode only what is named may be
+        # imported, which keeps out every client, context and clock.
+        pure:
+          list-mode: strict
+          files:
+            - "${config-path}/internal/members/**"
+            - "${config-path}/internal/plan/**"
+            - "${config-path}/internal/teardown/**"
+            - "!$test"
+          allow:
+            - cmp$
+            - container/heap$
+            - errors$
+            - fmt$
+            - hash/fnv$
+            - maps$
+            - math/
+            - reflect$
+            - slices$
+            - strconv$
+            - strings$
+            - time$
+            - k8s.io/api/core/v1$
+            - k8s.io/apimachinery/pkg/apis/meta/v1$
+            - k8s.io/apimachinery/pkg/types$
+            - k8s.io/apimachinery/pkg/util/resourceversion$
+            - k8s.io/apimachinery/pkg/util/validation$
+            - k8s.io/utils/ptr$
+            - github.com/podsteward/podsteward/grouping$
+            - github.com/podsteward/podsteward/issues$
+            - github.com/podsteward/podsteward/lifecycle$
+            - github.com/podsteward/podsteward/internal/members$
+            - github.com/podsteward/podsteward/internal/memberset$
+            - github.com/podsteward/podsteward/internal/mode$
+            - github.com/podsteward/podsteward/internal/objectname$
+            - github.com/podsteward/podsteward/internal/podstate$
+            - github.com/podsteward/podsteward/internal/replacements$
+            - github.com/podsteward/podsteward/internal/teardown$
         root:
           list-mode: lax
-          files: ["${config-path}/*.go", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/internal/execute/**", "!$test"]
           deny:
             - pkg: github.com/podsteward/podsteward/podtest
               desc: the test cluster must not end up in users' binaries
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^internal/(members|plan|teardown)/
+      - linters: [forbidigo]
+        path: _test\.go$
 
 formatters:
   enable:

@@ -3,9 +3,11 @@ package podsteward
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/issues"
@@ -16,40 +18,61 @@ type Observation struct {
 	// Causes has the root cause of each of the job's submissions that has a
 	// problem. Its Issue.Action is what Sync would do.
 	Causes []Incident
+	// Warning is set if the job has pods that no Steward created, which a first
+	// Sync deletes unless Spec.Adopt or Spec.External is set.
+	Warning string
 	// RequeueAfter is when to observe again even if nothing changes. Zero means never.
 	RequeueAfter time.Duration
 }
 
 // Observe replaces Sync for a job that other code runs, so that the verdicts can
-// be tried beside that code. It judges the pods in the cache and calls
-// Hooks.Events, Hooks.Issue and Metrics.Issue. It neither reads nor writes the
-// store, and changes nothing in the cluster.
+// be tried beside that code. It judges the pods in the cache, all as deciders but
+// Spark executors, and calls Hooks.Events, Hooks.Issue and Metrics.Issue. It neither
+// reads nor writes the store, and changes nothing in the cluster.
 //
 // With no record to go by, it cannot tell that a pod has vanished, and it takes
-// the other code's deletions for issues.
+// the other code's deletions for issues. When you go on to Sync, set Spec.Adopt:
+// without it, Sync deletes the running pods.
 func (s *Steward) Observe(ctx context.Context, job grouping.Job) (Observation, error) {
-	st := &step{Steward: s, job: job}
-	if err := st.begin(ctx); err != nil {
-		return Observation{}, err
+	if err := s.opts.Scheme.Validate(job); err != nil {
+		return Observation{}, invalid(job, err)
 	}
-	defer func() { s.memories.release(st.memory, len(st.memory.suspects) > 0) }()
+	found, err := s.executor.Observe(ctx, job, s.opts.Classifier)
+	observation := Observation{RequeueAfter: found.RequeueAfter}
+	for _, cause := range found.Causes {
+		observation.Causes = append(observation.Causes, incidentOf(cause))
+	}
+	if found.Foreign > 0 {
+		observation.Warning = fmt.Sprintf("A first Sync without Spec.Adopt would delete the pods that other code created: %d now.", found.Foreign)
+	}
+	return observation, err
+}
 
-	submissions, present := map[string][]issues.Member{}, map[string]bool{}
-	for _, entry := range s.cache.Job(job) {
-		id := entry.Submission.ID
-		submissions[id] = append(submissions[id], issues.Member{Name: entry.Pod.Name, Pod: entry.Pod})
-		present[entry.Pod.Name] = true
-	}
-	maps.DeleteFunc(st.memory.suspects, func(pod string, _ *suspect) bool { return !present[pod] })
+// JobPod is one of a job's pods.
+type JobPod struct {
+	// Pod is shared and read-only.
+	Pod *corev1.Pod
+	// Submission is the ID that the pod carries. Compare it with the status's.
+	Submission string
+	// Member is the pod's member index, or -1 if it names none.
+	Member int
+	// Issue is the pod's own, judged without events.
+	Issue issues.Issue
+}
 
-	var observation Observation
-	for _, id := range slices.Sorted(maps.Keys(submissions)) {
-		submission, members := grouping.Submission{Job: job, ID: id}, submissions[id]
-		slices.SortFunc(members, func(a, b issues.Member) int { return cmp.Compare(a.Name, b.Name) })
-		if verdict := st.judge(ctx, members, submission); isProblem(verdict.Issue) && verdict.Cause >= 0 {
-			observation.Causes = append(observation.Causes, st.incident(submission, members[verdict.Cause], verdict.Issue))
-		}
+// Pods returns the job's pods in the cache, of all submissions, in order of name:
+// for ready counts, executor states and startup order. It makes no API call, and
+// may be called from Spec.Pod or a hook. Of spec it reads only Members, MemberOf
+// and Classifier.
+func (s *Steward) Pods(job grouping.Job, spec Spec) []JobPod {
+	policy, now := s.policy(spec), s.executor.ServerTime()
+	var pods []JobPod
+	for _, entry := range s.Cache().Job(job) {
+		pods = append(pods, JobPod{
+			Pod: entry.Pod, Submission: entry.Submission.ID,
+			Member: policy.IndexOf(s.opts.Scheme, entry.Pod, spec.Members), Issue: policy.Classifier.Classify(entry.Pod, nil, now),
+		})
 	}
-	observation.RequeueAfter = st.untilWake()
-	return observation, nil
+	slices.SortFunc(pods, func(a, b JobPod) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
+	return pods
 }

@@ -8,10 +8,14 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -24,8 +28,8 @@ var ErrInvalid = grouping.ErrInvalid
 // Options configures a Steward. The zero value works, and a zero field means
 // its default.
 type Options struct {
-	// Scheme says which labels hold a pod's identity. To run jobs it needs a
-	// submission and a member key.
+	// Scheme says which labels hold a pod's identity. Spec.Pod needs a submission
+	// and a member key, and Spec.Launch a submission key.
 	Scheme grouping.Scheme
 	// Classifier judges pods. Nil has the default rules.
 	Classifier *issues.Classifier
@@ -38,8 +42,8 @@ type Options struct {
 	// Backoff is the wait before a run's first retry, 5 seconds by default. It
 	// doubles up to MaxBackoff, 5 minutes. Recovery attempts are spaced alike.
 	Backoff, MaxBackoff time.Duration
-	// CreateDeadline is how long creates may be refused, for quota or a taken
-	// name, before the job fails. The default is 30 minutes.
+	// CreateDeadline is how long creates may be refused, for quota, admission or a
+	// taken name, before the job fails. The default is 30 minutes.
 	CreateDeadline time.Duration
 	// Retention is how long after it finished a pod of a Succeeded or Failed job
 	// stays, for its logs; it can be 1% longer. The default is one hour.
@@ -53,16 +57,19 @@ type Options struct {
 	// ForceAfter opts in to deleting a pod by force once it is this long past its
 	// deletionTimestamp. That does not prove that its processes have died.
 	ForceAfter *time.Duration
-	// Resources are other kinds of object that a teardown removes. They go before
-	// the pods, in case they own some. An object that carries a submission's keys
-	// goes with that submission. One that carries only the job's stays through
-	// restarts, until the outcome. Succeeded and Failed do not wait for one that
-	// is already being deleted.
+	// Resources are other kinds of object that a teardown removes. Pods that the
+	// Steward did not create wait until these are being deleted, in case they own
+	// some. An object that carries a submission's keys goes with that submission.
+	// One that carries only the job's stays through restarts, until the outcome.
+	// Succeeded and Failed do not wait for one that is already being deleted, but
+	// the next submission does. The job's own record is never deleted.
 	Resources []deletion.Resource
 
 	// Parallelism limits the concurrent API calls and hooks of one call. The
 	// default is 16.
 	Parallelism int
+	// MaxLaunches limits the calls of Spec.Launch in flight. The default is 16.
+	MaxLaunches int
 	// AssumeTTL and DeleteTTL are those of podcache.Options.
 	AssumeTTL, DeleteTTL time.Duration
 	// Clock defaults to the real one.
@@ -101,6 +108,8 @@ func (o Options) withDefaults() (Options, error) {
 		{"CreateDeadline", &o.CreateDeadline, 30 * time.Minute},
 		{"Retention", &o.Retention, time.Hour},
 		{"Hold", &o.Hold, 0},
+		{"AssumeTTL", &o.AssumeTTL, time.Minute},
+		{"DeleteTTL", &o.DeleteTTL, 2 * time.Minute},
 		{"Hooks.Timeout", &o.Hooks.Timeout, 30 * time.Second},
 	} {
 		if *field.value < 0 {
@@ -108,28 +117,45 @@ func (o Options) withDefaults() (Options, error) {
 		}
 		*field.value = cmp.Or(*field.value, field.fallback)
 	}
-	if o.Hooks.RecoverAttempts < 0 {
-		return o, fmt.Errorf("Hooks.RecoverAttempts %d is negative", o.Hooks.RecoverAttempts)
+	for _, field := range []struct {
+		name     string
+		value    *int
+		fallback int
+	}{
+		{"Hooks.RecoverAttempts", &o.Hooks.RecoverAttempts, 3},
+		{"Parallelism", &o.Parallelism, 16},
+		{"MaxLaunches", &o.MaxLaunches, 16},
+	} {
+		if *field.value < 0 {
+			return o, fmt.Errorf("%s %d is negative", field.name, *field.value)
+		}
+		*field.value = cmp.Or(*field.value, field.fallback)
 	}
 	if slices.ContainsFunc(o.Resources, func(kind deletion.Resource) bool { return nilcheck.IsNil(kind) }) {
 		return o, errors.New("one of the Resources is nil")
 	}
-	o.Hooks.RecoverAttempts = cmp.Or(o.Hooks.RecoverAttempts, 3)
 	o.Resources = slices.Clone(o.Resources)
+	if o.ForceAfter != nil {
+		o.ForceAfter = ptr.To(*o.ForceAfter)
+	}
+	if o.NewID == nil {
+		o.NewID = lifecycle.NewID
+	}
 	if o.Clock == nil {
 		o.Clock = clock.RealClock{}
 	}
 	return o, nil
 }
 
-// backoff returns the wait that follows the given number of earlier tries.
-func (o *Options) backoff(earlier int32) time.Duration {
-	wait := o.Backoff
-	for ; earlier > 0; earlier-- {
-		if wait > o.MaxBackoff/2 {
-			return o.MaxBackoff
-		}
-		wait *= 2
+func (o Options) config() execute.Config {
+	return execute.Config{
+		Scheme: o.Scheme, Hooks: o.Hooks.config(), Metrics: execute.Metrics(o.Metrics), Resources: o.Resources,
+		Until: o.Until, Parallelism: o.Parallelism, MaxLaunches: o.MaxLaunches, Clock: o.Clock, NewID: o.NewID,
+		Plan: plan.Options{
+			ObserveOnly: o.ObserveOnly, Backoff: o.Backoff, MaxBackoff: o.MaxBackoff, CreateDeadline: o.CreateDeadline,
+			Retention: o.Retention, Hold: o.Hold, AssumeTTL: o.AssumeTTL, DeleteTTL: o.DeleteTTL,
+			RecoverAttempts: o.Hooks.RecoverAttempts,
+			Teardown:        teardown.Policy{UntilStopped: o.Until == deletion.Stopped, ForceAfter: o.ForceAfter},
+		},
 	}
-	return min(wait, o.MaxBackoff)
 }

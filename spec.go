@@ -2,35 +2,74 @@ package podsteward
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/execute"
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
+// ErrNotYet, returned by Spec.Pod, holds back that member alone, for startup order.
+// Spec.Pod is asked again at later calls of Sync.
+var ErrNotYet = execute.ErrNotYet
+
 // Spec says what a job should run. Give the same one to every Sync of a revision.
+// Exactly one of Pod, Launch and External says where its pods come from.
 type Spec struct {
-	// Members is the number of pods, from 1 to lifecycle.MaxMembers. To change it,
-	// or what Pod returns, raise Revision.
+	// Members is the number of pods that are judged, up to lifecycle.MaxMembers. To
+	// change it, or what Pod returns, raise Revision. It may be 0 with Launch or
+	// External; then only Steward.Report and Steward.Retry decide the job.
 	Members int
-	// Pod returns a member's pod. It may return one shared template: the Steward
-	// copies it, sets the name, the namespace, the identity labels and the owner,
-	// and makes an unset restartPolicy Never.
+	// Pod returns a member's pod, which the Steward creates. It may return one shared
+	// template: the Steward copies it, sets the name, the namespace, the identity
+	// labels and the owner, and makes an unset restartPolicy Never.
 	//
 	// An error that wraps ErrInvalid fails the job with the reason InvalidPod, as
-	// does a pod that is nil or in another namespace. Any other error shows in the
-	// status and is returned by Sync, for as long as it lasts: it has no deadline.
+	// does a pod that is nil or in another namespace. ErrNotYet holds the member
+	// back. Any other error shows in the status and is returned by Sync, for as
+	// long as it lasts: only Deadline ends that wait.
 	Pod func(context.Context, Member) (*corev1.Pod, error)
 	// Prepare, if set, creates what a submission's pods need, such as a Service;
 	// see Options.Resources for its removal. It is called before each batch of
-	// pods, so it must be idempotent. An error holds the pods back, with no deadline.
+	// pods, or before the launch, so it must be idempotent. Its errors count as Pod's.
 	Prepare func(context.Context, grouping.Submission) error
-	// Owner, if set, is added to each pod's owner references.
+	// Owner, if set, is added to the owner references of each pod from Pod. It is
+	// never deleted as one of Options.Resources.
 	Owner *metav1.OwnerReference
+
+	// Launch starts a submission whose pods something else creates: it runs
+	// spark-submit, say, or creates a batch Job. The pods must carry the scheme's
+	// job and submission keys. It is called at most once for a submission, on a
+	// goroutine of its own. Its context ends at LaunchTimeout, or once a decision
+	// about the submission is recorded, and not with that of Sync.
+	//
+	// An error that wraps ErrInvalid fails the job. Any other, or members that have
+	// not appeared by LaunchTimeout, cost an infrastructure retry. The reason is
+	// LaunchFailed or LaunchTimedOut.
+	Launch func(context.Context, grouping.Submission) error
+	// LaunchTimeout is 1 minute by default.
+	LaunchTimeout time.Duration
+	// External says that the pods come from elsewhere, and need no submission key.
+	// Such a job never restarts, and short of an abort only a pod with an issue is
+	// deleted.
+	External bool
+	// MemberOf returns the member that a launched, adopted or external pod is. The
+	// default reads the scheme's member key as a number. Other pods of the
+	// submission, and a member's second pod, decide nothing: their issues are
+	// reported, and they go with the submission.
+	MemberOf func(*corev1.Pod) (index int, ok bool)
+	// SubmissionID returns an attempt's ID in place of a random one. It must be a
+	// label value, and differ from the previous ID and from that of any pod of the
+	// job that still exists. Attempts count from 1.
+	SubmissionID func(attempt int) string
+	// Adopt takes over a job that other code started. Only a Sync that finds no
+	// record reads it. Without it, that Sync deletes the job's pods and starts anew.
+	Adopt *Adoption
 
 	// Revision counts up when the spec changes; an object's generation fits. A
 	// higher one restarts an undecided job, at no cost in retries. A lower one is
@@ -44,13 +83,15 @@ type Spec struct {
 	// on the revision.
 	Abort bool
 	// Rerun lets a higher revision start a new run of a job that has ended, unless
-	// Abort is set. Without it, an edit that races with the end may never run.
+	// Abort or Suspend is set. Without it, an edit that races with the end may
+	// never run.
 	Rerun bool
 
-	// MaxRetries is each run's budget. Nil means none for the user's faults and 3
-	// for the infrastructure's; if it is set, a zero field means none. An issue
-	// that is blamed on the user draws on User, whatever its action. Any other
-	// draws on Infrastructure if its action is to retry, and else fails the job.
+	// MaxRetries is each run's budget for restarts, and each member's for
+	// replacements. Nil means none for the user's faults and 3 for the
+	// infrastructure's; if it is set, a zero field means none. An issue that is
+	// blamed on the user draws on User, whatever its action. Any other draws on
+	// Infrastructure if its action is to retry, and else fails the job.
 	MaxRetries *lifecycle.Retries
 	// Deciders are the members that decide the result, such as a driver. Empty
 	// means all. The others are followers. They may exit with any code, and are
@@ -60,7 +101,57 @@ type Spec struct {
 	// Containers returns the containers that decide a member's result, such as a
 	// main container beside a proxy. Nil or empty means all.
 	Containers func(Member) []string
+	// OnIssue chooses what to do about a member's issue once its action is to retry
+	// or fail, a follower's failed exit included. It must be quick, and give the
+	// same answer to the same arguments.
+	OnIssue func(Member, issues.Issue) Response
+	// Deadline fails the run, with the reason DeadlineExceeded, once it has been
+	// undecided for this long. Retries and their backoff count; suspension does not.
+	Deadline time.Duration
+	// Classifier, Backoff and Retention, if set, override those of Options.
+	Classifier         *issues.Classifier
+	Backoff, Retention time.Duration
+
+	// Track keeps each pod behind the finalizer podsteward.dev/tracking until its
+	// result is recorded. It needs Pod, and the right to patch pods. See
+	// Steward.Release for jobs that are deleted.
+	Track bool
+	// Gate creates each pod behind the scheduling gate podsteward.dev/start, and
+	// lifts the gates once every member that is not held back has a pod. It needs
+	// Pod, the right to patch pods, and at most 50,000 members.
+	Gate bool
 }
+
+// Adoption describes a submission that other code started.
+type Adoption struct {
+	// ID is the submission ID that its pods carry.
+	ID string
+	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
+	// If it is Pending or Running and no pod has the ID, Sync returns an error that
+	// wraps ErrInvalid, and changes nothing.
+	State lifecycle.State
+	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.
+	Since time.Time
+}
+
+// Response is what to do about a member's issue. The zero value follows the issue's
+// own action, as Spec.MaxRetries describes.
+type Response int
+
+const (
+	// Restart restarts the whole job if the budget for the issue's blame has a retry
+	// left, and else fails it.
+	Restart = Response(members.Restart)
+	// RestartFree restarts the whole job at no cost in retries.
+	RestartFree = Response(members.RestartFree)
+	// Replace gives this member a new pod, once its old one is gone, and leaves the
+	// others running. The job fails if the member's own budget is spent. It needs Spec.Pod.
+	Replace = Response(members.Replace)
+	// Fail fails the job.
+	Fail = Response(members.Fail)
+	// Ignore leaves the pod as it is. If it has ended or gone, the member counts as finished.
+	Ignore = Response(members.Ignore)
+)
 
 // Member is one numbered slot of a submission.
 type Member struct {
@@ -69,37 +160,14 @@ type Member struct {
 	Attempt int
 	// Index counts from 0.
 	Index int
+	// Generation counts the member's replacements in this submission.
+	Generation int
 }
 
-// PodName returns the name of the member's pod. For a peer's, change Index. It is
-// a valid host name, which resolves if the pod's spec has it as the hostname and a
-// headless Service as the subdomain.
+// PodName returns the name of the member's first pod; a replacement's has "-" and
+// its Generation added. For a peer's, change Index. It is a valid host name, which
+// resolves if the pod's spec has it as the hostname and a headless Service as the
+// subdomain, and then leads to a replacement too.
 func (m Member) PodName() string {
-	return newRoster(m.Submission, 0).podName(m.Index)
-}
-
-func (s Spec) validate() error {
-	switch {
-	case s.Members < 1 || s.Members > lifecycle.MaxMembers:
-		return fmt.Errorf("%d members; a job has from 1 to %d", s.Members, lifecycle.MaxMembers)
-	case s.Pod == nil:
-		return errors.New("Spec.Pod is nil")
-	case s.Revision < 0:
-		return fmt.Errorf("revision %d is negative", s.Revision)
-	case s.MaxRetries != nil && (s.MaxRetries.User < 0 || s.MaxRetries.Infrastructure < 0):
-		return fmt.Errorf("retry budget %+v is negative", *s.MaxRetries)
-	}
-	for _, member := range s.Deciders {
-		if member < 0 || member >= s.Members {
-			return fmt.Errorf("decider %d is not one of the %d members", member, s.Members)
-		}
-	}
-	return nil
-}
-
-func (s Spec) budget() lifecycle.Retries {
-	if s.MaxRetries == nil {
-		return lifecycle.Retries{Infrastructure: 3}
-	}
-	return *s.MaxRetries
+	return members.NamesOf(m.Submission).Pod(m.Index, 0)
 }

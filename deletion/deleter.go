@@ -13,6 +13,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 const (
@@ -55,6 +56,7 @@ type Options struct {
 type Deleter struct {
 	client typedcorev1.PodsGetter
 	opts   Options
+	policy teardown.Policy
 	memory memory
 	hub    hub
 }
@@ -84,7 +86,7 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Deleter, error) {
 	if opts.Clock == nil {
 		opts.Clock = clock.RealClock{}
 	}
-	return &Deleter{client: pods, opts: opts}, nil
+	return &Deleter{client: pods, opts: opts, policy: teardown.Policy{UntilStopped: opts.Until == Stopped, ForceAfter: opts.ForceAfter}}, nil
 }
 
 type noMarker struct{}

@@ -8,6 +8,7 @@
 //     that lost its labels before the first list, or that is created after the last, is not found.
 //     What was seen is kept in memory until the teardown is done or has been left for an hour.
 //   - Finalizers are never removed, and there is no timeout but the context's.
+//   - A pod whose own grace period is 0 is deleted with one of a second, so that its kubelet confirms.
 //   - Force compares the local clock with a deadline from the server's.
 //   - client-go's fake clientset has no UIDs, grace periods or finalizers, so it cannot show a
 //     reused name or a pod that lingers. Waits poll it, because its watches lose events.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 // follow keeps the teardown up to date from events, until it is done or needs another pass.
@@ -81,7 +83,7 @@ func (f *follower) tick() {
 	f.wake, f.needsPass = f.recheck, !now.Before(f.recheck)
 	for _, pod := range f.pending() {
 		f.wake = f.nextChange(pod, now, f.wake)
-		if at, ok := f.secondDeleteAt(pod); ok && at.After(f.judged) && !now.Before(at) {
+		if at, ok := f.policy.SecondDeleteAt(pod); ok && at.After(f.judged) && !now.Before(at) {
 			f.needsPass = true
 		}
 	}
@@ -147,7 +149,7 @@ func (f *follower) apply(e event) {
 		if e.pod.DeletionTimestamp != nil && last.DeletionTimestamp == nil {
 			delete(f.answers, id) // the delete has shown
 		}
-		forceDue := needsForce(e.pod) && f.blocker(e.pod, now).Due && !f.answers[id].forced
+		forceDue := teardown.NeedsForce(e.pod) && f.blocker(e.pod, now).Due && !f.answers[id].forced
 		if forceDue || f.inScope(last) && !f.inScope(e.pod) {
 			f.needsPass = true
 		}

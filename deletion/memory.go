@@ -63,7 +63,7 @@ func (m *memory) recall(target Target, now time.Time) seen {
 }
 
 // store merges what t has seen with what concurrent calls have, and forgets a teardown that is done.
-func (m *memory) store(t *teardown, done bool) {
+func (m *memory) store(t *progress, done bool) {
 	if t.target.kind == podSet {
 		return
 	}

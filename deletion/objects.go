@@ -9,6 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/podsteward/podsteward/internal/teardown"
+
+	"github.com/podsteward/podsteward/internal/apierr"
 )
 
 // An objectID identifies an owner or other resource within one target.
@@ -22,7 +26,7 @@ func (t Target) kinds() []Resource {
 	return slices.Concat(t.owners, t.others)
 }
 
-func (t *teardown) listObjects(ctx context.Context) error {
+func (t *progress) listObjects(ctx context.Context) error {
 	for kind, resource := range t.target.kinds() {
 		known, selector := t.objectsOf(kind, kind+1), t.scope.labels
 		if len(known) > 0 {
@@ -37,7 +41,7 @@ func (t *teardown) listObjects(ctx context.Context) error {
 		}
 		for _, obj := range listed {
 			id := objectID{kind, identify(obj)}
-			if _, ok := t.objects[id]; ok || t.keyed(obj) {
+			if _, ok := t.objects[id]; ok || t.keyed(obj) && !teardown.IsRecord(t.target.sub.Job, obj) {
 				t.objects[id] = obj
 			}
 		}
@@ -47,7 +51,7 @@ func (t *teardown) listObjects(ctx context.Context) error {
 
 // deleteObjects deletes the objects of the kinds from first up to end, a kind at a time.
 // It reports whether all of them are now terminating or gone.
-func (t *teardown) deleteObjects(ctx context.Context, first, end, limit int) (all bool, err error) {
+func (t *progress) deleteObjects(ctx context.Context, first, end, limit int) (all bool, err error) {
 	for kind := first; kind < end; kind++ {
 		resource := t.target.kinds()[kind]
 		due := slices.DeleteFunc(t.objectsOf(kind, kind+1), func(obj metav1.Object) bool {
@@ -57,7 +61,7 @@ func (t *teardown) deleteObjects(ctx context.Context, first, end, limit int) (al
 		for _, err := range t.forEach(ctx, min(len(due), limit), func(ctx context.Context, i int) error {
 			return resource.Delete(ctx, due[i])
 		}) {
-			if !alreadyGone(err) {
+			if !apierr.IsGone(err) {
 				failed.add(err)
 			}
 		}
@@ -69,7 +73,7 @@ func (t *teardown) deleteObjects(ctx context.Context, first, end, limit int) (al
 }
 
 // objectsOf returns the remaining objects of the kinds from first up to end, in order of name.
-func (t *teardown) objectsOf(first, end int) []metav1.Object {
+func (t *progress) objectsOf(first, end int) []metav1.Object {
 	var objects []metav1.Object
 	for id, obj := range t.objects {
 		if obj != nil && first <= id.kind && id.kind < end {
@@ -81,7 +85,7 @@ func (t *teardown) objectsOf(first, end int) []metav1.Object {
 }
 
 // ownerUIDs includes the owners that are gone, since their pods outlive them.
-func (t *teardown) ownerUIDs() sets.Set[types.UID] {
+func (t *progress) ownerUIDs() sets.Set[types.UID] {
 	uids := sets.New[types.UID]()
 	for id := range t.objects {
 		if id.kind < len(t.target.owners) && id.uid != "" {

@@ -11,11 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/podlist"
 )
 
 // keyed reports whether obj carries the keys of the target's job or submission.
-func (t *teardown) keyed(obj metav1.Object) bool {
+func (t *progress) keyed(obj metav1.Object) bool {
 	if t.target.kind == podSet {
 		return false
 	}
@@ -24,12 +25,12 @@ func (t *teardown) keyed(obj metav1.Object) bool {
 }
 
 // inScope reports whether events for pod reach a watch on the target's scope.
-func (t *teardown) inScope(pod *corev1.Pod) bool {
+func (t *progress) inScope(pod *corev1.Pod) bool {
 	return t.scope.labels.Matches(labels.Set(pod.Labels)) && (t.target.kind == podSet || t.keyed(pod))
 }
 
 // listPods returns the pods whose absence from the list proves nothing, at most maxCalls of them.
-func (t *teardown) listPods(ctx context.Context) (doubtful []identity, err error) {
+func (t *progress) listPods(ctx context.Context) (doubtful []identity, err error) {
 	scope, owners := t.scope, t.ownerUIDs()
 	if len(owners) > 0 {
 		scope = scope.widened()
@@ -63,7 +64,7 @@ func (t *teardown) listPods(ctx context.Context) (doubtful []identity, err error
 }
 
 // confirm reads pods that left a selector, which deletion and a change of labels both cause.
-func (t *teardown) confirm(ctx context.Context, ids []identity) error {
+func (t *progress) confirm(ctx context.Context, ids []identity) error {
 	slices.SortFunc(ids, compareIdentities)
 	live := make([]*corev1.Pod, len(ids))
 	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) (err error) {
@@ -75,7 +76,7 @@ func (t *teardown) confirm(ctx context.Context, ids []identity) error {
 		switch err := errs[i]; {
 		case err == nil && (id.uid == "" || id.uid == live[i].UID):
 			t.observe(live[i])
-		case err == nil || alreadyGone(err):
+		case err == nil || apierr.IsGone(err):
 			t.pods[id] = nil
 		default:
 			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))
@@ -85,7 +86,7 @@ func (t *teardown) confirm(ctx context.Context, ids []identity) error {
 }
 
 // observe records a pod that was read live, in place of any entry that had only its name.
-func (t *teardown) observe(pod *corev1.Pod) {
+func (t *progress) observe(pod *corev1.Pod) {
 	delete(t.pods, byName(pod))
 	t.pods[identify(pod)] = pod
 }

@@ -11,8 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
 
+	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -68,7 +69,7 @@ func (d *Deleter) summarize(pods []*corev1.Pod, answers map[identity]answer, now
 	next, soon := now.Add(d.opts.Recheck), false
 	for _, pod := range pods {
 		answer, asked := answers[identify(pod)]
-		if answer.gone || d.opts.Until.metBy(pod) {
+		if answer.gone || d.policy.Met(pod) {
 			continue
 		}
 		b := d.blocker(pod, now)
@@ -98,7 +99,7 @@ func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, l
 	errs := d.forEach(ctx, len(due), func(ctx context.Context, i int) error {
 		sent[i] = true
 		err := d.deletePod(ctx, due[i])
-		if lacksRight(err) {
+		if apierr.Of(err) == apierr.NoRight {
 			stop() // the rest would fail alike
 		}
 		return err
@@ -108,18 +109,18 @@ func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, l
 	var failed failures
 	for i, pod := range due {
 		err := errs[i]
-		if alreadyGone(err) {
+		if apierr.IsGone(err) {
 			answers[identify(pod)] = answer{gone: true}
 			continue
 		}
-		if err != nil && !needsForce(pod) {
+		if err != nil && !teardown.NeedsForce(pod) {
 			d.opts.Marker.UnmarkDeleting(pod)
 		}
 		if err != nil {
 			err = fmt.Errorf("delete pods %s: %w", klog.KObj(pod), err)
 		}
 		if sent[i] {
-			answers[identify(pod)] = answer{forced: needsForce(pod) && !refused(err), err: err}
+			answers[identify(pod)] = answer{forced: teardown.NeedsForce(pod) && (err == nil || apierr.Of(err) == apierr.Unanswered), err: err}
 		}
 		failed.add(err)
 	}
@@ -135,7 +136,7 @@ func (d *Deleter) claim(pods []*corev1.Pod, now time.Time, limit int) []*corev1.
 	var due []*corev1.Pod
 	for i := 0; i < len(pods) && len(due) < limit; i++ {
 		pod := pods[(start+i)%len(pods)]
-		if !d.opts.Until.metBy(pod) && d.blocker(pod, now).Due && (needsForce(pod) || d.opts.Marker.MarkDeleting(pod)) {
+		if !d.policy.Met(pod) && d.blocker(pod, now).Due && (teardown.NeedsForce(pod) || d.opts.Marker.MarkDeleting(pod)) {
 			due = append(due, pod)
 		}
 	}
@@ -143,9 +144,8 @@ func (d *Deleter) claim(pods []*corev1.Pod, now time.Time, limit int) []*corev1.
 }
 
 func (d *Deleter) deletePod(ctx context.Context, pod *corev1.Pod) error {
-	opts := metav1.DeleteOptions{Preconditions: sameUID(pod)}
-	if needsForce(pod) {
-		opts.GracePeriodSeconds = ptr.To[int64](0)
+	opts := metav1.DeleteOptions{Preconditions: sameUID(pod), GracePeriodSeconds: teardown.GracePeriodFor(pod)}
+	if teardown.NeedsForce(pod) {
 		klog.FromContext(ctx).V(2).Info("Deleting an overdue pod by force", "pod", klog.KObj(pod), "node", pod.Spec.NodeName)
 	}
 	return d.client.Pods(pod.Namespace).Delete(ctx, pod.Name, opts)

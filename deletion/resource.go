@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
@@ -75,7 +76,7 @@ func (r dynamicResource) Delete(ctx context.Context, obj metav1.Object) error {
 		Preconditions:     sameUID(obj),
 		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
-	if err != nil && !alreadyGone(err) {
+	if err != nil && !apierr.IsGone(err) {
 		return fmt.Errorf("delete %s %s: %w", r.gvr.GroupResource(), klog.KObj(obj), err)
 	}
 	return nil

@@ -1,14 +1,11 @@
 package deletion
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 // A Result says how far a deletion has come. It is meaningful beside an error too.
@@ -41,55 +38,13 @@ func (r Result) Done() bool {
 // String describes the result in one short line, such as "12 of 64 pods gone; 1 held by finalizer
 // example.com/x". It has no countdown, so it can go into a status without causing writes.
 func (r Result) String() string {
-	state := "gone"
-	if r.until == Stopped {
-		state = "gone or stopped"
-	}
-	parts := []string{fmt.Sprintf("%d of %d pods %s", r.Total-len(r.Remaining), r.Total, state)}
-	add := func(n int, text string) {
-		if n > 0 {
-			parts = append(parts, strconv.Itoa(n)+" "+text)
-		}
-	}
-
-	reasons, finalizers := map[Reason]int{}, map[string]int{}
+	var summary teardown.Summary
 	for _, b := range r.Remaining {
-		reasons[b.Reason]++
-		for _, name := range b.Finalizers {
-			finalizers[name]++
-		}
+		summary.Add(teardown.Blocker{Reason: teardown.Reason(b.Reason), Finalizers: b.Finalizers}, 1)
 	}
-	add(reasons[ReasonDeleteFailed], "could not be deleted")
-	add(reasons[ReasonNotTerminating], "not yet terminating")
-	add(reasons[ReasonGracePeriod], "within the grace period")
-	add(reasons[ReasonOverdue], "overdue, waiting for the kubelet")
-	if len(r.Objects) == 1 {
-		add(1, "other object remains: "+printable(r.Objects[0].GetName()))
-	} else {
-		add(len(r.Objects), "other objects remain")
-	}
-	for _, obj := range r.Objects {
-		if obj.GetDeletionTimestamp() != nil {
-			for _, name := range obj.GetFinalizers() {
-				finalizers[name]++
-			}
-		}
-	}
-
-	const maxNamed = 3
-	names := slices.Sorted(maps.Keys(finalizers))
-	for _, name := range names[:min(len(names), maxNamed)] {
-		add(finalizers[name], "held by finalizer "+printable(name))
-	}
-	add(len(names)-maxNamed, "more finalizers")
+	text := summary.Describe(teardown.Policy{UntilStopped: r.until == Stopped}, r.Total, r.Objects)
 	if r.unconfirmed && len(r.Remaining)+len(r.Objects) == 0 {
-		parts = append(parts, "not confirmed")
+		text += "; not confirmed"
 	}
-	return strings.Join(parts, "; ")
-}
-
-// printable shortens a name and escapes its control characters.
-func printable(name string) string {
-	quoted := fmt.Sprintf("%.100q", name)
-	return quoted[1 : len(quoted)-1]
+	return text
 }

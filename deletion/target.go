@@ -77,7 +77,8 @@ func (t Target) WithOwners(kinds ...Resource) Target {
 }
 
 // WithResources adds the objects of these kinds that carry the job's or submission's keys. They are
-// deleted last, so that pods keep their Services while they shut down.
+// deleted last, so that pods keep their Services while they shut down. The object that holds the
+// job's status in one of package lifecycle's stores is left out.
 func (t Target) WithResources(kinds ...Resource) Target {
 	t.others = slices.Concat(t.others, kinds)
 	return t

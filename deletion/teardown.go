@@ -24,8 +24,8 @@ func (d *Deleter) Step(ctx context.Context, target Target) (Result, error) {
 	return t.finish(t.pass(ctx, maxCalls))
 }
 
-// A teardown is what one call knows about its target.
-type teardown struct {
+// progress is what one call knows about its target.
+type progress struct {
 	*Deleter
 	target Target
 	scope  scope
@@ -42,12 +42,12 @@ type teardown struct {
 	confirmed bool
 }
 
-func (d *Deleter) begin(target Target) (*teardown, error) {
+func (d *Deleter) begin(target Target) (*progress, error) {
 	scope, err := target.scope(d.opts.Scheme)
 	if err != nil {
 		return nil, err
 	}
-	t := &teardown{Deleter: d, target: target, scope: scope, forced: sets.New[string]()}
+	t := &progress{Deleter: d, target: target, scope: scope, forced: sets.New[string]()}
 	t.seen = d.memory.recall(target, d.opts.Clock.Now())
 	for _, pod := range target.pods {
 		t.pods[identify(pod)] = pod
@@ -55,7 +55,7 @@ func (d *Deleter) begin(target Target) (*teardown, error) {
 	return t, nil
 }
 
-func (t *teardown) finish(err error) (Result, error) {
+func (t *progress) finish(err error) (Result, error) {
 	if err != nil {
 		t.confirmed = false
 		err = fmt.Errorf("deleting %s: %w", t.target.describe(), err)
@@ -67,7 +67,7 @@ func (t *teardown) finish(err error) (Result, error) {
 
 // pass reads, fences and deletes, in that order: a fence read before the list would let the list
 // hold pods of a submission that began after it.
-func (t *teardown) pass(ctx context.Context, limit int) error {
+func (t *progress) pass(ctx context.Context, limit int) error {
 	t.confirmed, t.answers = false, nil
 	if t.target.kind == podSet && len(t.pods) == 0 {
 		t.confirmed = true
@@ -115,7 +115,7 @@ func (t *teardown) pass(ctx context.Context, limit int) error {
 }
 
 // applyFence forgets whatever the fence spares.
-func (t *teardown) applyFence(ctx context.Context) error {
+func (t *progress) applyFence(ctx context.Context) error {
 	t.spared = sets.New[identity]()
 	if t.target.fence == nil || len(t.pending())+len(t.objectsOf(0, len(t.target.kinds()))) == 0 {
 		return nil
@@ -145,12 +145,12 @@ func (t *teardown) applyFence(ctx context.Context) error {
 }
 
 // remains reports whether an entry of t.pods is still waited for.
-func (t *teardown) remains(pod *corev1.Pod) bool {
-	return pod != nil && !t.opts.Until.metBy(pod)
+func (t *progress) remains(pod *corev1.Pod) bool {
+	return pod != nil && !t.policy.Met(pod)
 }
 
 // pending returns the pods that remain, in order of name.
-func (t *teardown) pending() []*corev1.Pod {
+func (t *progress) pending() []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, pod := range t.pods {
 		if t.remains(pod) {
@@ -161,7 +161,7 @@ func (t *teardown) pending() []*corev1.Pod {
 	return pods
 }
 
-func (t *teardown) result() Result {
+func (t *progress) result() Result {
 	now := t.opts.Clock.Now()
 	result := t.summarize(t.pending(), t.answers, now)
 	result.Total, result.Waited, result.unconfirmed = len(t.pods), now.Sub(t.began), !t.confirmed

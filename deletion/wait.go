@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 )
 
@@ -16,7 +17,8 @@ import (
 //
 // It lists, deletes, and follows the pods with a watch, or through the informer given to
 // [Deleter.Attach]. Throttling, server errors and lost connections are retried with backoff. A
-// refusal that will not pass, such as 401 or 403, ends it at once. Calls for one target may overlap.
+// refusal that will not pass ends it: 401 and 403 once they have lasted two seconds, since a
+// restarting API server gives them for a moment, and others at once. Calls for one target may overlap.
 func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 	t, err := d.begin(target)
 	if err != nil {
@@ -25,7 +27,7 @@ func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 	// Subscribe before the first list, so that no event falls between the two.
 	shared, unsubscribe := d.hub.subscribe(target)
 	defer unsubscribe()
-	w := &wait{teardown: t, shared: shared, pacer: newPacer()}
+	w := &wait{progress: t, shared: shared, pacer: newPacer()}
 
 	err = w.run(ctx)
 	if err == nil {
@@ -36,12 +38,14 @@ func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 
 // A wait repeats a teardown's pass, and follows events in between to learn when the next is needed.
 type wait struct {
-	*teardown
+	*progress
 	shared   *inbox // from the caller's informer, or nil
 	pacer    *pacer
 	reported string
 	// strayed is set once a live pod is out of reach of a filtered watch or informer.
 	strayed bool
+	// forbiddenSince is when passes began to get 401 or 403.
+	forbiddenSince time.Time
 }
 
 func (w *wait) run(ctx context.Context) error {
@@ -55,7 +59,7 @@ func (w *wait) run(ctx context.Context) error {
 		if err == nil && result.Done() {
 			return nil
 		}
-		w.memory.store(w.teardown, false)
+		w.memory.store(w.progress, false)
 		w.report()
 		if left := len(result.Remaining) + len(result.Objects); left < fewest {
 			fewest = left
@@ -76,7 +80,7 @@ func (w *wait) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return w.interrupted(ctx, lastErr)
 		}
-		if permanent(err) {
+		if w.givesUp(err) {
 			return err
 		}
 		if lastErr = err; err != nil {
@@ -86,6 +90,18 @@ func (w *wait) run(ctx context.Context) error {
 			return w.interrupted(ctx, lastErr)
 		}
 	}
+}
+
+// givesUp reports whether err ends the wait.
+func (w *wait) givesUp(err error) bool {
+	if !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
+		w.forbiddenSince = time.Time{}
+		return permanent(err)
+	}
+	if w.forbiddenSince.IsZero() {
+		w.forbiddenSince = w.opts.Clock.Now()
+	}
+	return w.opts.Clock.Since(w.forbiddenSince) >= forbiddenFor
 }
 
 // interrupted explains a wait that ctx ended: what remains, and what went wrong last.
@@ -127,6 +143,8 @@ func (w *wait) sleep(ctx context.Context, pause time.Duration) bool {
 const (
 	minPause = 20 * time.Millisecond
 	maxPause = 5 * time.Second
+	// forbiddenFor is how long a 401 or 403 must last to be believed.
+	forbiddenFor = 2 * time.Second
 )
 
 // A pacer spaces out passes that make no progress. The first pause after a reset is zero, which

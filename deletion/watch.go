@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 type eventKind int
@@ -31,7 +33,7 @@ type event struct {
 // provesGone reports whether the event can only be a true deletion. Removing a label sends the same
 // kind of event, but not for a released pod: any write to one removes it.
 func (e event) provesGone() bool {
-	return e.kind == deleted && released(e.pod)
+	return e.kind == deleted && teardown.Released(e.pod)
 }
 
 // An inbox queues events for one wait, so that their source is never held up.

@@ -15,6 +15,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/objectname"
 )
@@ -58,7 +59,7 @@ func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOption
 // record. Add an owner or keys of your own, and create it.
 func (c *ConfigMapStore) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
 	cm := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: configMapName(job)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: objectname.Record(job)},
 		Data:       map[string]string{statusKey: noRecord},
 	}
 	if err := c.opts.Scheme.Stamp(cm, grouping.Submission{Job: job}, ""); err != nil {
@@ -69,12 +70,27 @@ func (c *ConfigMapStore) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
 
 // Get implements Store.
 func (c *ConfigMapStore) Get(ctx context.Context, job grouping.Job) (Record, error) {
+	return c.get(ctx, job, func(ctx context.Context, key types.NamespacedName) (*corev1.ConfigMap, error) {
+		return c.client.ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	})
+}
+
+// WithCache returns a store that also reads from the caller's informer, through
+// get, which returns a NotFound error for a ConfigMap that the informer lacks.
+func (c *ConfigMapStore) WithCache(get func(context.Context, types.NamespacedName) (*corev1.ConfigMap, error)) CachedStore {
+	return cachedStore{c, func(ctx context.Context, job grouping.Job) (Record, error) { return c.get(ctx, job, get) }}
+}
+
+func (c *ConfigMapStore) get(ctx context.Context, job grouping.Job, get func(context.Context, types.NamespacedName) (*corev1.ConfigMap, error)) (Record, error) {
+	if get == nil {
+		return Record{}, errNoCache
+	}
 	if err := c.opts.Scheme.Validate(job); err != nil {
 		return Record{}, err
 	}
-	name := configMapName(job)
-	cm, err := c.client.ConfigMaps(job.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) && !c.opts.NoCreate {
+	name := objectname.Record(job)
+	cm, err := get(ctx, types.NamespacedName{Namespace: job.Namespace, Name: name})
+	if apierr.IsAbsent(err) && !c.opts.NoCreate {
 		return Record{}, nil
 	}
 	if err != nil {
@@ -115,8 +131,8 @@ func (c *ConfigMapStore) Delete(ctx context.Context, job grouping.Job) error {
 	if err := c.opts.Scheme.Validate(job); err != nil {
 		return err
 	}
-	name := configMapName(job)
-	if err := c.client.ConfigMaps(job.Namespace).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	name := objectname.Record(job)
+	if err := c.client.ConfigMaps(job.Namespace).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierr.IsAbsent(err) {
 		return fmt.Errorf("delete configmap %s: %w", name, err)
 	}
 	return nil
@@ -156,13 +172,13 @@ func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text 
 	if err != nil {
 		return nil, err
 	}
-	name := configMapName(job)
+	name := objectname.Record(job)
 	for try := 1; ; try++ {
 		cm, err := c.client.ConfigMaps(job.Namespace).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 		switch {
 		case err == nil:
 			return cm, nil
-		case apierrors.IsNotFound(err), apierrors.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
+		case apierr.IsAbsent(err), apierr.IsConflict(err), errors.Is(err, jsonpatch.ErrTestFailed):
 			return nil, ErrConflict
 		case !apierrors.IsInvalid(err) || try == maxPatches:
 			return nil, fmt.Errorf("patch configmap %s: %w", name, err)
@@ -177,10 +193,6 @@ func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text 
 	}
 }
 
-func configMapName(job grouping.Job) string {
-	return "podsteward-" + objectname.For(job, "")
-}
-
 func decode(text string) (Status, error) {
 	if text == noRecord {
 		return Status{}, nil
@@ -192,7 +204,7 @@ func decode(text string) (Status, error) {
 	if err := json.Unmarshal([]byte(text), &header); err != nil {
 		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
 	}
-	if header.Version > formatVersion {
+	if header.Version > latestVersion {
 		return Status{}, Status{Version: header.Version}.validate()
 	}
 	var status Status

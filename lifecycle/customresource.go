@@ -5,17 +5,20 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
@@ -26,6 +29,9 @@ type CustomResourceOptions struct {
 	// Field is the field of the resource's status that holds the Status. The
 	// default is "lifecycle".
 	Field string
+	// NoConditions leaves status.conditions alone, for a CRD that has none, or
+	// whose own are not metav1.Conditions.
+	NoConditions bool
 }
 
 // CustomResourceStore keeps each job's Status in the status subresource of the
@@ -47,6 +53,9 @@ type CustomResourceStore struct {
 	client dynamic.NamespaceableResourceInterface
 	kind   schema.GroupResource
 	field  string
+	// mirror is a pointer, which keeps the store comparable.
+	mirror       *func(grouping.Job, Status) map[string]any
+	noConditions bool
 }
 
 // NewCustomResourceStore returns a Store on the namespaced resource gvr.
@@ -59,7 +68,39 @@ func NewCustomResourceStore(client dynamic.Interface, gvr schema.GroupVersionRes
 	case opts.Field == conditionsField:
 		return nil, fmt.Errorf("%w: field %q is taken by the conditions", ErrInvalid, opts.Field)
 	}
-	return &CustomResourceStore{client.Resource(gvr), gvr.GroupResource(), cmp.Or(opts.Field, "lifecycle")}, nil
+	return &CustomResourceStore{
+		client: client.Resource(gvr), kind: gvr.GroupResource(), field: cmp.Or(opts.Field, "lifecycle"), noConditions: opts.NoConditions,
+	}, nil
+}
+
+// WithMirror returns a store whose every write also sets the fields of the
+// resource's status that mirror returns, so that the CRD's older fields never
+// disagree with the Status. Values are written as JSON; nil removes a field.
+func (c *CustomResourceStore) WithMirror(mirror func(grouping.Job, Status) map[string]any) *CustomResourceStore {
+	mirrored := *c
+	if mirrored.mirror = nil; mirror != nil {
+		mirrored.mirror = &mirror
+	}
+	return &mirrored
+}
+
+// WithCache returns a store that also reads from the caller's informer, through
+// get. The object may be unstructured, or of a type that has the whole status.
+func (c *CustomResourceStore) WithCache(get func(context.Context, types.NamespacedName) (runtime.Object, error)) CachedStore {
+	return cachedStore{c, func(ctx context.Context, job grouping.Job) (Record, error) {
+		if get == nil {
+			return Record{}, errNoCache
+		}
+		obj, err := get(ctx, types.NamespacedName{Namespace: job.Namespace, Name: job.Name})
+		if err != nil {
+			return Record{}, err
+		}
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+		if err != nil {
+			return Record{}, err
+		}
+		return c.recordOf(job, &unstructured.Unstructured{Object: fields})
+	}}
 }
 
 // snapshot is a Record's Token: what a swap needs of the resource, so that it
@@ -75,6 +116,10 @@ func (c *CustomResourceStore) Get(ctx context.Context, job grouping.Job) (Record
 	if err != nil {
 		return Record{}, fmt.Errorf("get %s %s: %w", c.kind, job.Name, err)
 	}
+	return c.recordOf(job, obj)
+}
+
+func (c *CustomResourceStore) recordOf(job grouping.Job, obj *unstructured.Unstructured) (Record, error) {
 	if grouping.JobOf(obj) != job {
 		return Record{}, fmt.Errorf("%w with UID %q: the one of that name has UID %q",
 			apierrors.NewNotFound(c.kind, job.Name), job.Project, obj.GetUID())
@@ -92,7 +137,7 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 	if json.Unmarshal([]byte(old.Token), &seen) != nil {
 		return Record{}, ErrConflict // not a record of this store, so not the current one
 	}
-	patch, err := c.patch(seen, next)
+	patch, err := c.patch(job, seen, next)
 	if err != nil {
 		return Record{}, fmt.Errorf("status of %s %s: %w", c.kind, job.Name, err)
 	}
@@ -101,9 +146,9 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 	obj, err := c.client.Namespace(job.Namespace).Patch(ctx, job.Name, types.JSONPatchType, patch,
 		metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, "status")
 	switch {
-	case apierrors.IsConflict(err):
+	case apierr.IsConflict(err):
 		return Record{}, ErrConflict
-	case apierrors.IsNotFound(err):
+	case apierr.IsAbsent(err):
 		return Record{}, c.explainNotFound(ctx, job)
 	case err != nil:
 		return Record{}, fmt.Errorf("patch the status of %s %s: %w", c.kind, job.Name, shorten(err))
@@ -118,19 +163,26 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 
 // patch replaces the whole status, so that cleared fields go. The server takes
 // the resource version as a precondition, and a successor never has the same.
-func (c *CustomResourceStore) patch(seen snapshot, next Status) ([]byte, error) {
-	var conditions []metav1.Condition
-	if text, ok := seen.Status[conditionsField]; ok {
-		if err := json.Unmarshal(text, &conditions); err != nil {
-			return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, conditionsField, err)
-		}
-	}
-	next.SetConditions(&conditions, next.Revision)
+func (c *CustomResourceStore) patch(job grouping.Job, seen snapshot, next Status) ([]byte, error) {
 	status := map[string]any{}
 	for field, value := range seen.Status {
 		status[field] = value
 	}
-	status[c.field], status[conditionsField] = next, conditions
+	if c.mirror != nil {
+		maps.Copy(status, (*c.mirror)(job, next))
+		maps.DeleteFunc(status, func(_ string, value any) bool { return value == nil })
+	}
+	if !c.noConditions {
+		var conditions []metav1.Condition
+		if text, ok := seen.Status[conditionsField]; ok {
+			if err := json.Unmarshal(text, &conditions); err != nil {
+				return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, conditionsField, err)
+			}
+		}
+		next.SetConditions(&conditions, next.Revision)
+		status[conditionsField] = conditions
+	}
+	status[c.field] = next
 	return json.Marshal([]map[string]any{
 		{"op": "add", "path": "/metadata/resourceVersion", "value": seen.ResourceVersion},
 		{"op": "add", "path": "/status", "value": status},
@@ -141,7 +193,7 @@ func (c *CustomResourceStore) patch(seen snapshot, next Status) ([]byte, error) 
 // server words alike.
 func (c *CustomResourceStore) explainNotFound(ctx context.Context, job grouping.Job) error {
 	switch _, err := c.Get(ctx, job); {
-	case apierrors.IsNotFound(err):
+	case apierr.IsAbsent(err):
 		return ErrConflict
 	case err != nil:
 		return err

@@ -43,6 +43,9 @@ type Report struct {
 	Cause Cause
 	// HoldUntil is recorded as Status.NotBefore when State is Failing.
 	HoldUntil time.Time
+	// Retryable, with the State Failing, decides nothing: it records the cause and
+	// Status.Retryable, for whoever knows the budget to restart or fail the job.
+	Retryable bool
 }
 
 // Restart gives up on a submission so that the run can try another. Only the
@@ -68,7 +71,8 @@ type Abort struct {
 }
 
 // Resubmit ends Run and starts the next, with fresh retry budgets. It restarts
-// an undecided job or reopens a finished one, and is refused in between.
+// an undecided job or reopens a finished one, and is refused in between, while
+// the outcome is pending, and for an external job.
 type Resubmit struct {
 	Run     RunRef
 	Message string

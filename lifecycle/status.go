@@ -7,12 +7,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/memberset"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/replacements"
 )
 
 // MaxMembers is the size of the largest job. Its record stays under 64 KiB.
 const MaxMembers = 100_000
 
-const formatVersion = 1
+// A record starts at the first version, which every release reads, and takes the
+// second only when its job uses something that needs it.
+const (
+	firstVersion  = 1
+	latestVersion = 2
+)
 
 // Status is all that a controller needs to carry on with a job after a restart.
 // It can be a field of a custom resource's status. The zero value means "no
@@ -60,6 +67,31 @@ type Status struct {
 	NotBefore metav1.Time `json:"notBefore,omitempty,omitzero"`
 	// CreateRefusedSince is when the API server began to refuse this submission's creates.
 	CreateRefusedSince metav1.Time `json:"createRefusedSince,omitempty,omitzero"`
+
+	// The fields below need version 2.
+
+	// Mode says where this submission's pods come from: "Launched", "Adopted" or
+	// "External". It is empty if the Steward creates them.
+	Mode string `json:"mode,omitempty"`
+	// LaunchDeadline is set before the submission is launched, which happens at
+	// most once. Its members must have appeared by then.
+	LaunchDeadline metav1.Time `json:"launchDeadline,omitempty,omitzero"`
+	// LaunchDone says that the launch has returned, or is no longer waited for.
+	LaunchDone bool `json:"launchDone,omitempty"`
+	// Started is when a run with a deadline began, moved on by the time that it was suspended.
+	Started metav1.Time `json:"started,omitempty,omitzero"`
+	// OutcomePending says that the run's outcome has yet to be delivered.
+	OutcomePending bool `json:"outcomePending,omitempty"`
+	// Retryable says that another attempt may get past the failure in Reason. While the
+	// job is Pending or Running, such a failure was reported and is yet to be acted on.
+	Retryable bool `json:"retryable,omitempty"`
+	// Replacements holds the replaced members, in groups joined by ";". A group is
+	// "GENERATION/USER/INFRASTRUCTURE=MEMBERS", with the retries that each has spent.
+	// "@" and a Unix time before the "=" end their backoff. A member that waits for
+	// its new pod is not in Created.
+	Replacements string `json:"replacements,omitempty"`
+	// Lifted holds the members whose pod was let through the start gate.
+	Lifted MemberSet `json:"lifted,omitempty"`
 }
 
 // Retries counts retries by whose fault they were.
@@ -95,28 +127,37 @@ func (s *Status) DeepCopy() *Status {
 	return &out
 }
 
+func (s Status) hasLaterFields() bool {
+	return s.Mode != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.Started.IsZero() ||
+		s.OutcomePending || s.Retryable || s.Replacements != "" || s.Lifted != ""
+}
+
 // validate refuses a record that no transition could have written.
 func (s Status) validate() error {
 	var problem error
 	switch {
 	case s == Status{}:
 		return nil
-	case s.Version > formatVersion:
-		return fmt.Errorf("%w: it has version %d, and this program reads up to %d", ErrNewerFormat, s.Version, formatVersion)
-	case s.Version < 1:
+	case s.Version > latestVersion:
+		return fmt.Errorf("%w: it has version %d, and this program reads up to %d", ErrNewerFormat, s.Version, latestVersion)
+	case s.Version < firstVersion:
 		problem = errors.New("it has no version")
 	case s.State.rank() == 0:
 		problem = fmt.Errorf("state %.40q is unknown", s.State)
 	case s.Run < 1 || s.Attempt < 1:
 		problem = fmt.Errorf("run %d and attempt %d must count from 1", s.Run, s.Attempt)
-	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State.Active():
+	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State.Active() && s.Mode == "":
 		problem = fmt.Errorf("it has %d members", s.Members)
 	case s.Revision < 0 || s.Retries.User < 0 || s.Retries.Infrastructure < 0 || s.Recoveries < 0:
 		problem = errors.New("a counter is negative")
+	case s.Version == firstVersion && s.hasLaterFields():
+		problem = errors.New("it has version 1 and fields of version 2")
+	case s.Mode != "" && s.Mode != mode.Launched && s.Mode != mode.Adopted && s.Mode != mode.External:
+		problem = fmt.Errorf("mode %.40q is unknown", s.Mode)
 	default:
-		_, created := memberset.Parse(string(s.Created), int(s.Members))
-		_, finished := memberset.Parse(string(s.Finished), int(s.Members))
-		problem = errors.Join(checkID(s.Incarnation), checkID(s.Submission), created, finished)
+		size := int(s.Members)
+		problem = errors.Join(checkID(s.Incarnation), checkID(s.Submission), replacements.Check(s.Replacements, size),
+			memberset.Check(string(s.Created), size), memberset.Check(string(s.Finished), size), memberset.Check(string(s.Lifted), size))
 	}
 	if problem != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, problem)

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/podsteward/podsteward/grouping"
 )
@@ -14,7 +15,30 @@ type Store interface {
 	// Swap stores next if the record is still old, as Get or Swap returned it,
 	// and returns the new record. Otherwise it stores nothing and returns an
 	// error that wraps ErrConflict. Any other error may hide a write that landed.
+	// A record that was deleted never matches its successor of the same job, so a
+	// Token that counts from 1 again is not enough.
 	Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error)
+}
+
+// CachedStore is a Store that can also read from a cache. A Steward starts each
+// Sync from the cached record, and reads it live only before it acts. The caller
+// must then Sync a job whenever the cache shows a change to its record.
+type CachedStore interface {
+	Store
+	// GetCached is Get from a cache, which may be behind. After any error the
+	// caller falls back to Get.
+	GetCached(ctx context.Context, job grouping.Job) (Record, error)
+}
+
+var errNoCache = fmt.Errorf("%w: the function that reads the cache is nil", ErrInvalid)
+
+type cachedStore struct {
+	Store
+	get func(context.Context, grouping.Job) (Record, error)
+}
+
+func (c cachedStore) GetCached(ctx context.Context, job grouping.Job) (Record, error) {
+	return c.get(ctx, job)
 }
 
 // Record is a Status as it was read from a Store.

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/printable"
 )
 
@@ -64,13 +65,18 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s, not %s", s.State, e.From))
 	case s.State == "":
 		s = first(id)
+	case s.State == Suspended && !e.Suspend:
+		s = s.skipTime(now)
 	case s.State == Restarting:
 		if id == s.Submission {
 			return s, fmt.Errorf("%w: ID %q is not fresh", ErrInvalid, id)
 		}
+		if e.Suspend {
+			s = s.skipTime(now)
+		}
 		s = Status{
 			Version: s.Version, Incarnation: s.Incarnation, Run: s.Run, Retries: s.Retries,
-			Attempt: s.Attempt + 1, Submission: id,
+			Attempt: s.Attempt + 1, Submission: id, Started: s.Started, OutcomePending: s.OutcomePending,
 		}
 	}
 	s.Members, s.Revision = int32(e.Members), e.Revision
@@ -93,6 +99,8 @@ func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
 	}
 	outcome := s.State.Outcome()
 	switch {
+	case e.Retryable:
+		return e.askForRetry(s, now)
 	case e.State == s.State, s.State.Terminal() && e.State.Outcome() == outcome:
 		return s, nil
 	case e.State.rank() <= s.State.rank(),
@@ -107,6 +115,20 @@ func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
 	default:
 		return s.decide(e.State, e.Cause, now, time.Time{})
 	}
+}
+
+func (e Report) askForRetry(s Status, now time.Time) (Status, error) {
+	switch {
+	case e.State != Failing:
+		return s, fmt.Errorf("%w: only Failing can be retryable, and not %s", ErrInvalid, e.State)
+	case s.State == Restarting, s.State.Outcome() == Failed, s.Retryable:
+		return s, nil
+	case !s.State.Active():
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot be retried", s.State))
+	}
+	failed, err := s.decide(Failing, e.Cause, now, time.Time{})
+	s.Version, s.Retryable, s.Reason, s.Message, s.Pod = latestVersion, true, failed.Reason, failed.Message, failed.Pod
+	return s, err
 }
 
 func (e Restart) apply(s Status, now time.Time, _ string) (Status, error) {
@@ -155,17 +177,30 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 	if err := s.expectRun(e.Run); err != nil {
 		return s, err
 	}
-	if s.State.Outcome() != "" && !s.State.Terminal() {
+	switch {
+	case s.Mode == mode.External:
+		return s, refuse(s, ErrBackward, "an external job never restarts")
+	case s.State.Outcome() != "" && !s.State.Terminal():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once it is %s", s.State, s.State.Outcome()))
+	case s.State.Terminal() && s.OutcomePending:
+		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once that outcome has been delivered", s.State))
 	}
 	s.Run++
-	s.Retries = Retries{}
+	s.Retries, s.Started = Retries{}, metav1.Time{}
 	return s.decide(Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
 }
 
 // first returns the beginning of a job's first record.
 func first(id string) Status {
-	return Status{Version: formatVersion, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
+	return Status{Version: firstVersion, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
+}
+
+// skipTime keeps the time spent in the present state out of the run's deadline.
+func (s Status) skipTime(now time.Time) Status {
+	if !s.Started.IsZero() && now.After(s.Since.Time) {
+		s.Started = timestamp(s.Started.Add(now.Sub(s.Since.Time)))
+	}
+	return s
 }
 
 // enter moves to state and drops the waits of the state before.
@@ -186,7 +221,7 @@ func (s Status) decide(state State, cause Cause, now, notBefore time.Time) (Stat
 	s.Reason = printable.Line(cause.Reason, maxWord)
 	s.Message = printable.Line(cause.Message, maxSentence)
 	s.Pod = printable.Line(cause.Pod, maxWord)
-	s.NotBefore = deadline(notBefore)
+	s.NotBefore, s.Retryable = deadline(notBefore), false
 	return s, nil
 }
 

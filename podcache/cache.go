@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -45,6 +46,9 @@ type Options struct {
 	Clock clock.Clock
 	// OnExpiry is called for each live read that says whether an assumed pod exists.
 	OnExpiry func(found bool)
+	// OnUpdate is called, before subscribers are told, when the informer shows a
+	// pod or a new state of it. It follows OnRemove for a pod that it replaces.
+	OnUpdate func(Entry)
 	// OnRemove is called, before subscribers are told, when the informer shows
 	// that a pod has left its submission: it was deleted, replaced under its
 	// name, or its keys changed. The entry holds the pod's final known state.
@@ -116,6 +120,20 @@ func (c *Cache) AppendJob(dst []Entry, job grouping.Job) []Entry {
 		dst = append(dst, e.Entry)
 	}
 	return dst
+}
+
+// All yields the entries of all jobs, as of the call and in no particular order.
+// They include pods that were just created, so usage summed over them is never too low.
+func (c *Cache) All() iter.Seq[Entry] {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	all := make([]Entry, 0, c.counts[Assumed]+c.counts[Observed]+c.counts[Deleting])
+	for _, job := range c.jobs.All() {
+		for _, e := range job.entries {
+			all = append(all, e.Entry)
+		}
+	}
+	return slices.Values(all)
 }
 
 // Stats counts a cache's entries by [State].

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -27,7 +27,7 @@ const (
 	NotAttempted CreateOutcome = iota
 	// Created means that the pod was created, by this call or before it.
 	Created
-	// Refused means that the server turned this request down. If an earlier
+	// Refused means that this request was turned down, or never sent. If an earlier
 	// request for the pod got no answer, its entry stays Unanswered.
 	Refused
 	// Unknown means that there was no definite answer: the pod may exist, now or
@@ -148,14 +148,14 @@ func (c *Cache) send(ctx context.Context, pod *corev1.Pod) Creation {
 	switch {
 	case err == nil:
 		return Creation{Outcome: Created, Pod: created}
-	case !isRefusal(err):
+	case apierr.Of(err) == apierr.Unanswered:
 		return Creation{Outcome: Unknown, Err: err}
 	case !apierrors.IsAlreadyExists(err):
 		return Creation{Outcome: Refused, Err: err}
 	}
 	holder, readErr := client.Get(ctx, pod.Name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(readErr):
+	case apierr.IsAbsent(readErr):
 		return Creation{Outcome: Refused, Err: err} // the holder has gone since
 	case readErr != nil:
 		return Creation{Outcome: Unknown, Err: fmt.Errorf("read the pod that holds the name: %w", readErr)}
@@ -163,14 +163,4 @@ func (c *Cache) send(ctx context.Context, pod *corev1.Pod) Creation {
 		return Creation{Outcome: Created, Pod: holder}
 	}
 	return Creation{Outcome: Refused, Pod: holder, Err: ErrNameTaken}
-}
-
-// isRefusal reports whether err proves that the request stored nothing.
-func isRefusal(err error) bool {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
-		return false
-	}
-	code := status.Status().Code
-	return code >= http.StatusBadRequest && code < http.StatusInternalServerError && code != http.StatusRequestTimeout
 }

@@ -39,7 +39,9 @@ func (s State) String() string {
 
 // Entry is what the cache knows of one pod at one moment.
 type Entry struct {
-	// Pod is shared and read-only.
+	// Pod is shared and read-only. A terminating one has annotations under
+	// podsteward.dev/seen-, which the server's lacks. They tell package issues in
+	// what order its deletion and its containers' exits were seen.
 	Pod        *corev1.Pod
 	Submission grouping.Submission
 	State      State

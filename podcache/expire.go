@@ -3,14 +3,16 @@ package podcache
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/parallel"
 )
 
@@ -57,6 +59,18 @@ func (c *Cache) Expire(ctx context.Context) (next time.Duration, err error) {
 		c.notify(job)
 	}
 	return c.untilDue(), err
+}
+
+// Forget drops the assumed pods of that name, for a caller whose own live read has
+// shown that they do not exist. A create that is in flight stays.
+func (c *Cache) Forget(name types.NamespacedName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range slices.Clone(c.assumed.Get(name)) {
+		if e.intent.inFlight == 0 {
+			c.remove(e)
+		}
+	}
 }
 
 // Run calls [Cache.Expire] whenever a read is due, and logs failed reads. It
@@ -118,7 +132,7 @@ func (c *Cache) read(ctx context.Context, due claim) (answer, error) {
 	switch {
 	case err == nil && c.samePod(due.entry.Pod, holder):
 		return answer{definite: true, pod: holder}, nil
-	case err == nil, podstate.Absent(err):
+	case err == nil, apierr.IsAbsent(err):
 		return answer{definite: true}, nil
 	}
 	return answer{}, fmt.Errorf("read assumed pod %s: %w", key, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // ErrNotSynced means that the cache has not yet been given the informer's
@@ -62,12 +63,13 @@ func (h handler) OnUpdate(_, obj any) {
 	if !ok || pod == nil {
 		return
 	}
-	sub, keyed := h.c.opts.Scheme.Read(pod)
-	if keyed && h.c.update(pod, sub) {
-		h.c.notify(sub.Job)
-		return
+	if sub, keyed := h.c.opts.Scheme.Read(pod); keyed {
+		if updated, ok := h.c.update(pod, sub); ok {
+			h.c.announce(nil, updated)
+			return
+		}
 	}
-	h.c.announce(h.c.observe(pod), sub.Job, keyed)
+	h.c.announce(h.c.observe(pod))
 }
 
 func (h handler) OnDelete(obj any) {
@@ -82,16 +84,20 @@ func (h handler) OnDelete(obj any) {
 			left = h.c.forgetName(name.AsNamespacedName())
 		}
 	}
-	h.c.announce(left, grouping.Job{}, false)
+	h.c.announce(left, Entry{})
 }
 
-// announce reports the entries that left, and then tells subscribers of their
-// jobs and, if a pod was added, of the job that it joined.
-func (c *Cache) announce(left []Entry, joined grouping.Job, added bool) {
+// announce reports the entries that left and the one that is shown, which may be
+// zero, and then tells subscribers of their jobs.
+func (c *Cache) announce(left []Entry, shown Entry) {
+	joined, added := shown.Submission.Job, shown.Pod != nil
 	if c.opts.OnRemove != nil {
 		for _, last := range left {
 			c.opts.OnRemove(last)
 		}
+	}
+	if added && c.opts.OnUpdate != nil {
+		c.opts.OnUpdate(shown)
 	}
 	for _, last := range left {
 		if !added || last.Submission.Job != joined {
@@ -105,21 +111,21 @@ func (c *Cache) announce(left []Entry, joined grouping.Job, added bool) {
 
 // update handles the common event: a new version of an observed pod, in the
 // same submission. It reports whether the event was one.
-func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) bool {
+func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) (Entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.observed.Get(nameOf(pod))
 	if e == nil || e.uid != string(pod.UID) || e.Submission != sub {
-		return false
+		return Entry{}, false
 	}
-	e.Pod = pod
+	e.Pod = podstate.WithHistory(e.Pod, pod)
 	c.restate(e)
-	return true
+	return e.Entry, true
 }
 
 // observe makes pod the one that the informer shows under its name, and returns
-// the entries that thereby left their submission.
-func (c *Cache) observe(pod *corev1.Pod) (left []Entry) {
+// the entries that thereby left their submission, and its own if it has keys.
+func (c *Cache) observe(pod *corev1.Pod) (left []Entry, shown Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.showToCalls(pod)
@@ -127,15 +133,20 @@ func (c *Cache) observe(pod *corev1.Pod) (left []Entry) {
 	if other := c.observed.Get(nameOf(pod)); other != nil && other != previous {
 		left = append(left, c.removeAs(other, other.Pod))
 	}
+	var last Entry
 	if previous == nil {
-		c.add(pod, Observed, nil)
-		return left
+		pod = podstate.WithHistory(nil, pod)
+	} else {
+		last = c.removeAs(previous, pod)
+		pod = last.Pod
 	}
-	last := c.removeAs(previous, pod)
-	if e := c.add(pod, Observed, previous); e == nil || e.Submission != last.Submission {
+	if e := c.add(pod, Observed, previous); e != nil {
+		shown = e.Entry
+	}
+	if previous != nil && shown.Submission != last.Submission {
 		left = append(left, last)
 	}
-	return left
+	return left, shown
 }
 
 // forget handles a delete event. It leaves other pods of that name alone.
@@ -163,7 +174,7 @@ func (c *Cache) forgetName(name types.NamespacedName) []Entry {
 // removeAs removes e and describes it as the informer last showed it.
 func (c *Cache) removeAs(e *entry, final *corev1.Pod) Entry {
 	c.remove(e)
-	last := Entry{Pod: final, Submission: e.Submission, State: Observed, Marked: e.markedAs(final.UID)}
+	last := Entry{Pod: podstate.WithHistory(e.Pod, final), Submission: e.Submission, State: Observed, Marked: e.markedAs(final.UID)}
 	if last.Marked || final.DeletionTimestamp != nil {
 		last.State = Deleting
 	}

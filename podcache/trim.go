@@ -20,9 +20,10 @@ const maxAnnotation = 1024
 //     bound), kubectl's last applied configuration, and annotations of over 1,024
 //     bytes outside podsteward.dev/;
 //   - of the spec, the node, gates, deadlines and restart policy, and each
-//     container's name, image and restart policy;
-//   - of the status, the phase, reason, message, start time and conditions, and
-//     each container's image, state, last state, readiness and restart count.
+//     container's name, image and restart policy, and whether it has a liveness
+//     probe, a startup probe or a postStart hook;
+//   - of the status, the phase, reason, message, start time, conditions and
+//     observed generation, and each container's image, state, last state, readiness and restart count.
 //
 // It returns a copy that shares parts with obj. Anything but a pod is returned
 // as it is, including a tombstone, whose pod was trimmed when it was stored.
@@ -45,6 +46,7 @@ func Trim(obj any) (any, error) {
 			Containers:                    trimEach(pod.Spec.Containers, trimContainer),
 		},
 		Status: corev1.PodStatus{
+			ObservedGeneration:    pod.Status.ObservedGeneration,
 			Phase:                 shared(pod.Status.Phase),
 			Reason:                pod.Status.Reason,
 			Message:               pod.Status.Message,
@@ -103,12 +105,22 @@ func trimEach[T any](items []T, trim func(T) T) []T {
 }
 
 func trimContainer(c corev1.Container) corev1.Container {
-	return corev1.Container{
+	trimmed := corev1.Container{
 		Name:               shared(c.Name),
 		Image:              shared(c.Image),
 		RestartPolicy:      c.RestartPolicy,
 		RestartPolicyRules: c.RestartPolicyRules,
 	}
+	if c.LivenessProbe != nil {
+		trimmed.LivenessProbe = &corev1.Probe{}
+	}
+	if c.StartupProbe != nil {
+		trimmed.StartupProbe = &corev1.Probe{}
+	}
+	if c.Lifecycle != nil && c.Lifecycle.PostStart != nil {
+		trimmed.Lifecycle = &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{}}
+	}
+	return trimmed
 }
 
 func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {

@@ -6,8 +6,10 @@
 package memberset
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
+	"iter"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -44,28 +46,69 @@ func (s Set) Len() int {
 	return n
 }
 
+// Remove takes a member out of the set.
+func (s *Set) Remove(member int) {
+	if s.Has(member) {
+		(*s)[member/8] &^= 1 << (member % 8)
+		*s = bytes.TrimRight(*s, "\x00") // the stored bitmap ends at a member
+	}
+}
+
+// All yields the members in ascending order.
+func (s Set) All() iter.Seq[int] { return s.Differences(nil) }
+
+// Differences yields, in ascending order, the members that are in just one of the sets.
+func (s Set) Differences(other Set) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range max(len(s), len(other)) {
+			for differ := s.byteAt(i) ^ other.byteAt(i); differ != 0; differ &= differ - 1 {
+				if !yield(i*8 + bits.TrailingZeros8(differ)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Set) byteAt(i int) byte {
+	if i < len(s) {
+		return s[i]
+	}
+	return 0
+}
+
+// runEnd returns the first index from i on whose membership differs from in.
+func (s Set) runEnd(i int, in bool) int {
+	whole := byte(0)
+	if in {
+		whole = 0xff
+	}
+	for i < len(s)*8 && s.Has(i) == in {
+		if i%8 == 0 && s[i/8] == whole {
+			i += 7
+		}
+		i++
+	}
+	return i
+}
+
 // String returns the stored form.
 func (s Set) String() string {
 	limit := max(readableLen, len(bitmapPrefix)+base64.RawStdEncoding.EncodedLen(len(s)))
 	var text []byte
-	for i := 0; i < len(s)*8; i++ {
-		if !s.Has(i) {
-			continue
-		}
-		first := i
-		for s.Has(i + 1) {
-			i++
-		}
+	for first := s.runEnd(0, false); first < len(s)*8; {
+		end := s.runEnd(first, true)
 		if len(text) > 0 {
 			text = append(text, ',')
 		}
 		text = strconv.AppendInt(text, int64(first), 10)
-		if i > first {
-			text = strconv.AppendInt(append(text, '-'), int64(i), 10)
+		if end-1 > first {
+			text = strconv.AppendInt(append(text, '-'), int64(end-1), 10)
 		}
 		if len(text) > limit {
 			return bitmapPrefix + base64.RawStdEncoding.EncodeToString(s)
 		}
+		first = s.runEnd(end, false)
 	}
 	return string(text)
 }
@@ -75,10 +118,36 @@ func Parse(text string, size int) (Set, error) {
 	if encoded, ok := strings.CutPrefix(text, bitmapPrefix); ok {
 		return parseBitmap(encoded, size)
 	}
-	if text == "" {
-		return nil, nil
-	}
 	var s Set
+	err := scanRanges(text, size, func(first, last int) {
+		s.Add(last)
+		for i := first; i < last; i++ {
+			if i%8 == 0 && i+8 <= last {
+				s[i/8], i = 0xff, i+7
+			} else {
+				s.Add(i)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Check returns the error that Parse would, at a cost that follows the text and not the set.
+func Check(text string, size int) error {
+	if encoded, ok := strings.CutPrefix(text, bitmapPrefix); ok {
+		_, err := parseBitmap(encoded, size)
+		return err
+	}
+	return scanRanges(text, size, func(int, int) {})
+}
+
+func scanRanges(text string, size int, visit func(first, last int)) error {
+	if text == "" {
+		return nil
+	}
 	next := 0
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, isRange := strings.Cut(part, "-")
@@ -88,14 +157,12 @@ func Parse(text string, size int) (Set, error) {
 		first, errFirst := strconv.Atoi(from)
 		last, errLast := strconv.Atoi(to)
 		if errFirst != nil || errLast != nil || first < next || last < first || last >= size {
-			return nil, fmt.Errorf("%.20q is not an ascending range of members below %d", part, size)
+			return fmt.Errorf("%.20q is not an ascending range of members below %d", part, size)
 		}
-		for i := first; i <= last; i++ {
-			s.Add(i)
-		}
+		visit(first, last)
 		next = last + 1
 	}
-	return s, nil
+	return nil
 }
 
 func parseBitmap(encoded string, size int) (Set, error) {

@@ -30,3 +30,6 @@ func For(job grouping.Job, salt string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", job.Namespace, job.Project, job.Name, salt))
 	return readable + "-" + hex.EncodeToString(sum[:6])
 }
+
+// Record returns the name of the ConfigMap that holds the job's status.
+func Record(job grouping.Job) string { return "podsteward-" + For(job, "") }

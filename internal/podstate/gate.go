@@ -1,6 +1,7 @@
 package podstate
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,11 @@ const (
 	// Kubernetes keeps no record of that time.
 	GateLiftedAnnotation = "podsteward.dev/gate-lifted"
 )
+
+// HasGate reports whether the pod is behind the Steward's gate.
+func HasGate(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: Gate})
+}
 
 // GateLifted returns when the Steward lifted its gate, or zero.
 func GateLifted(pod *corev1.Pod) time.Time { return annotatedTime(pod, GateLiftedAnnotation) }

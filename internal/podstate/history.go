@@ -63,6 +63,13 @@ func DeletionBegan(pod *corev1.Pod) (began time.Time, seen bool) {
 // may have been gated, or zero.
 func FirstRefusal(pod *corev1.Pod) time.Time { return annotatedTime(pod, firstRefusalKey) }
 
+// DropHistory removes from a pod that is to be created what was noted of another.
+func DropHistory(pod *corev1.Pod) {
+	for _, key := range []string{exitedFirstKey, deletedFirstKey, deletionBeganKey, firstRefusalKey, GateLiftedAnnotation} {
+		delete(pod.Annotations, key)
+	}
+}
+
 // WithHistory returns pod, or a shallow copy that carries what was seen of its
 // deletion or its scheduling. previous is an earlier result for the same pod, or nil.
 func WithHistory(previous, pod *corev1.Pod) *corev1.Pod {

@@ -1,0 +1,128 @@
+// Package apierr says what an error from the API server means. A status code alone
+// does not: a proxy answers 404, a webhook picks any code, and etcd's size limit is a 500.
+package apierr
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Kind is the meaning of an error.
+type Kind int
+
+// The kinds. After any but Unanswered, the request certainly changed nothing.
+const (
+	None       Kind = iota
+	Absent          // the API server has no object of that name
+	Invalid         // the request is wrong, and will stay so
+	Denied          // quota or admission turned it down, and may relent
+	NoRight         // the controller may not make it
+	Passing         // it was not carried out, and may be next time
+	Unanswered      // it may have been carried out, or may still be
+)
+
+// Of returns the meaning of err.
+func Of(err error) Kind {
+	if err == nil {
+		return None
+	}
+	code := Code(err)
+	switch {
+	case code == 0 && wasNotSent(err), code != 0 && says(err, "failed calling webhook"):
+		return Passing
+	case code == 0:
+		return Unanswered
+	case says(err, "denied the request", "' denied request"): // a webhook; a ValidatingAdmissionPolicy
+		return Denied
+	case code == http.StatusRequestEntityTooLarge, says(err, "etcdserver: request is too large", "trying to send message larger than max"):
+		return Invalid
+	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout:
+		return Unanswered
+	case code == http.StatusUnauthorized, code == http.StatusForbidden && namesARight(err):
+		return NoRight
+	case code == http.StatusNotFound && apierrors.IsUnexpectedServerError(err):
+		return Passing // a proxy with no route to the server
+	case code == http.StatusNotFound:
+		return Absent
+	case code == http.StatusForbidden:
+		return Denied
+	case code == http.StatusConflict, code == http.StatusGone, code == http.StatusTooManyRequests:
+		return Passing
+	case code >= http.StatusBadRequest:
+		return Invalid
+	}
+	return Unanswered
+}
+
+// MayPass reports whether the same request may well succeed if it is sent again soon.
+func (k Kind) MayPass() bool { return k == Passing || k == Unanswered }
+
+// Code returns the HTTP status of an API error, or 0 if the server gave none.
+func Code(err error) int {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		return int(status.Status().Code)
+	}
+	return 0
+}
+
+// IsAbsent reports whether err is the API server's word that nothing has that name.
+func IsAbsent(err error) bool { return Of(err) == Absent }
+
+// IsConflict reports whether a write lost to another writer.
+func IsConflict(err error) bool { return apierrors.IsConflict(err) && Of(err) != Denied }
+
+// IsGone reports whether a request that named a UID failed because that object no
+// longer exists. A delete gets 409 for another UID, and a patch 422.
+func IsGone(err error) bool {
+	switch Of(err) {
+	case Absent:
+		return true
+	case Passing:
+		return apierrors.IsConflict(err) && says(err, "UID")
+	case Invalid:
+		return says(err, "metadata.uid")
+	default:
+		return false
+	}
+}
+
+// IsQuota reports whether a create was turned down because a ResourceQuota is used up.
+func IsQuota(err error) bool { return apierrors.IsForbidden(err) && says(err, "exceeded quota") }
+
+// IsNamespaceClosed reports whether a create failed because its namespace is being
+// deleted or has gone.
+func IsNamespaceClosed(err error) bool {
+	var status apierrors.APIStatus
+	if apierrors.IsNotFound(err) && errors.As(err, &status) {
+		details := status.Status().Details
+		return details != nil && details.Kind == "namespaces"
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// wasNotSent recognizes client-go's rate limiter, which has no error type, and a failed dial.
+func wasNotSent(err error) bool {
+	var op *net.OpError
+	return errors.As(err, &op) && op.Op == "dial" || says(err, "client rate limiter Wait returned an error", "would exceed context deadline")
+}
+
+// namesARight tells the authorizer's 403, and that of the admission plugin for owner
+// references, from those of quota and other admission.
+func namesARight(err error) bool {
+	return missingRight.MatchString(err.Error())
+}
+
+var missingRight = regexp.MustCompile(`cannot (\w+ resource|set blockOwnerDeletion|set an ownerRef)`)
+
+func says(err error, phrases ...string) bool {
+	text := err.Error()
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

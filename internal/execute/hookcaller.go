@@ -1,0 +1,89 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/podsteward/podsteward/parallel"
+)
+
+var errCutOff = errors.New("the hook was cut off")
+
+type hookKind int
+
+const (
+	eventsHook hookKind = iota
+	recoverHook
+	evidenceHook
+	issueHook
+	transitionHook
+	outcomeHook
+	hookKinds
+)
+
+// hungHooks has, for each hook whose last call for a job was cut off, that call's error.
+type hungHooks [hookKinds]error
+
+// hookCaller bounds what hooks can cost.
+type hookCaller struct {
+	timeout time.Duration
+	// busy is set while a job for which that hook has hung is calling it again.
+	busy [hookKinds]atomic.Bool
+}
+
+// inTurn runs calls, which returns their first failure. Jobs for which the hook has hung take
+// turns, so that together they hold up one worker. Out of turn, a job gets its last error again.
+func (h *hookCaller) inTurn(kind hookKind, hung *hungHooks, calls func() error) (called bool, err error) {
+	if hung[kind] != nil {
+		if !h.busy[kind].CompareAndSwap(false, true) {
+			return false, hung[kind]
+		}
+		defer h.busy[kind].Store(false)
+	}
+	if err, hung[kind] = calls(), nil; errors.Is(err, errCutOff) {
+		hung[kind] = err
+	}
+	return true, err
+}
+
+// callHook returns when the hook does or at the deadline, whichever is first.
+func callHook[T any](ctx context.Context, h *hookCaller, hook func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	defer cancel()
+	var value, zero T
+	done := make(chan error, 1)
+	go func() {
+		done <- withoutPanic(ctx, func(ctx context.Context) (err error) {
+			value, err = hook(ctx)
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		if err == nil || ctx.Err() == nil {
+			return value, err
+		}
+	case <-ctx.Done():
+	}
+	return zero, fmt.Errorf("%w: %w", errCutOff, ctx.Err())
+}
+
+func (h *hookCaller) run(ctx context.Context, hook func(context.Context) error) error {
+	_, err := callHook(ctx, h, func(ctx context.Context) (struct{}, error) { return struct{}{}, hook(ctx) })
+	return err
+}
+
+// withoutPanic turns a panic into an error. That can end up in the status, which is no place for a stack.
+func withoutPanic(ctx context.Context, fn func(context.Context) error) error {
+	err := parallel.ItemError(parallel.ForEach(ctx, []struct{}{{}}, parallel.Options{}, func(ctx context.Context, _ struct{}) error { return fn(ctx) }), 0)
+	if panicked := (*parallel.PanicError)(nil); errors.As(err, &panicked) {
+		klog.FromContext(ctx).Error(err, "A callback panicked")
+		return fmt.Errorf("it panicked: %v", panicked.Value)
+	}
+	return err
+}

@@ -1,0 +1,181 @@
+package execute
+
+import (
+	"container/list"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/shrinkmap"
+	"github.com/podsteward/podsteward/podcache"
+)
+
+// abandonAfter is how long a job that has no pods and is no longer synced is remembered,
+// as when its owner was deleted without a finalizer.
+const abandonAfter = 10 * time.Minute
+
+// jobState is what this process remembers of one job between steps. Only the step that has
+// the job's turn uses it.
+type jobState struct {
+	table *members.Table
+	// rules are those by which the table was last reviewed.
+	rules plan.Rules
+	// notes are of stage.
+	notes  plan.Notes
+	stage  stage
+	record knownRecord
+	hung   hungHooks
+	launch *launch
+}
+
+// jobSlot is one job's lock, its state, and what has happened since its last step.
+type jobSlot struct {
+	turn  chan struct{}
+	state jobState
+
+	// The rest is guarded by jobs.mu.
+	key   grouping.Job
+	inbox inbox
+	users int
+	used  time.Time
+	place *list.Element
+}
+
+// inbox is what has happened to a job since its last step.
+type inbox struct {
+	changes []podChange
+	// latest has the index of each name's last change.
+	latest map[string]int
+	// written says that the status was written outside a step.
+	written bool
+}
+
+type podChange struct {
+	pod     *corev1.Pod
+	removed bool
+}
+
+// jobs holds a slot for each job that is under way or has pods.
+type jobs struct {
+	clock clock.PassiveClock
+	cache *podcache.Cache
+
+	mu    sync.Mutex
+	byKey shrinkmap.Map[grouping.Job, *jobSlot]
+	byAge list.List // least recently used first
+}
+
+// deliver puts an informer's event in its job's inbox. A job with no slot reads the cache afresh.
+func (js *jobs) deliver(entry podcache.Entry, removed bool) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	slot := js.byKey.Get(entry.Submission.Job)
+	if slot == nil {
+		return
+	}
+	in, change := &slot.inbox, podChange{entry.Pod, removed}
+	if i, ok := in.latest[entry.Pod.Name]; ok && !in.changes[i].removed && in.changes[i].pod.UID == entry.Pod.UID {
+		in.changes[i] = change
+		return
+	}
+	if in.latest == nil {
+		in.latest = map[string]int{}
+	}
+	in.latest[entry.Pod.Name], in.changes = len(in.changes), append(in.changes, change)
+}
+
+func (js *jobs) noteWrite(job grouping.Job) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if slot := js.byKey.Get(job); slot != nil {
+		slot.inbox.written = true
+	}
+}
+
+func (js *jobs) takeInbox(slot *jobSlot) inbox {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	in := slot.inbox
+	slot.inbox = inbox{}
+	return in
+}
+
+// hold keeps the job's slot until the matching call of letGo.
+func (js *jobs) hold(job grouping.Job) *jobSlot {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	slot := js.byKey.Get(job)
+	if slot == nil {
+		slot = &jobSlot{key: job, turn: make(chan struct{}, 1)}
+		slot.place = js.byAge.PushBack(slot)
+		js.byKey.Set(job, slot)
+	}
+	slot.users++
+	js.touch(slot)
+	js.dropAbandoned()
+	return slot
+}
+
+func (js *jobs) letGo(slot *jobSlot, keep bool) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if slot.users--; slot.users == 0 && !keep {
+		js.drop(slot)
+	}
+}
+
+// acquire waits for the job's turn. The caller must release the slot.
+func (js *jobs) acquire(ctx context.Context, job grouping.Job) (*jobSlot, error) {
+	slot := js.hold(job)
+	select {
+	case slot.turn <- struct{}{}:
+		return slot, nil
+	case <-ctx.Done():
+		js.letGo(slot, true)
+		return nil, ctx.Err()
+	}
+}
+
+func (js *jobs) release(slot *jobSlot, keep bool) {
+	<-slot.turn
+	js.letGo(slot, keep)
+}
+
+func (js *jobs) touch(slot *jobSlot) {
+	slot.used = js.clock.Now()
+	js.byAge.MoveToBack(slot.place)
+}
+
+func (js *jobs) drop(slot *jobSlot) {
+	js.byAge.Remove(slot.place)
+	js.byKey.Delete(slot.key)
+}
+
+// dropAbandoned looks at two slots at most, which outpaces their creation.
+func (js *jobs) dropAbandoned() {
+	for range 2 {
+		oldest, _ := js.byAge.Front().Value.(*jobSlot)
+		if js.clock.Since(oldest.used) < abandonAfter {
+			return
+		}
+		entries := js.cache.Job(oldest.key)
+		if oldest.users > 0 || slices.ContainsFunc(entries, isShown) {
+			js.touch(oldest)
+			continue
+		}
+		js.drop(oldest)
+		for _, entry := range entries { // no step is left to read them
+			js.cache.Forget(types.NamespacedName{Namespace: entry.Pod.Namespace, Name: entry.Pod.Name})
+		}
+	}
+}
+
+func isShown(entry podcache.Entry) bool { return entry.Expires.IsZero() }

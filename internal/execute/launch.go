@@ -1,0 +1,158 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/plan"
+)
+
+// launch is one call of a spec's launch function, which runs beside the job's steps.
+type launch struct {
+	submission string
+	cancel     context.CancelFunc
+	// err and timedOut may be read once done is closed.
+	done     chan struct{}
+	err      error
+	timedOut bool
+	// polled says that a step has seen it return.
+	polled bool
+}
+
+// launcher bounds the launches in flight.
+type launcher struct {
+	limit   int
+	enqueue func(grouping.Job)
+
+	mu      sync.Mutex
+	running int
+	// waiting has the jobs that found no slot, the first to ask first.
+	waiting []grouping.Job
+	// idle is closed once running falls to zero.
+	idle chan struct{}
+}
+
+// reserve takes a slot, or else has the job enqueued when one is free.
+func (l *launcher) reserve(job grouping.Job) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at := slices.Index(l.waiting, job)
+	switch {
+	case l.running < l.limit && at >= 0:
+		l.waiting = slices.Delete(l.waiting, at, at+1)
+	case l.running >= l.limit:
+		if at < 0 {
+			l.waiting = append(l.waiting, job)
+		}
+		return false
+	}
+	if l.running++; l.running == 1 {
+		l.idle = make(chan struct{})
+	}
+	return true
+}
+
+// free gives a slot back. It wakes a job for every free slot, since one that waited may want none any more.
+func (l *launcher) free() {
+	l.mu.Lock()
+	if l.running--; l.running == 0 {
+		close(l.idle)
+	}
+	n := min(len(l.waiting), l.limit-l.running)
+	woken := slices.Clone(l.waiting[:n])
+	l.waiting = slices.Delete(l.waiting, 0, n)
+	l.mu.Unlock()
+	for _, job := range woken {
+		l.enqueue(job)
+	}
+}
+
+func (l *launcher) wait(ctx context.Context) error {
+	l.mu.Lock()
+	idle := l.idle
+	l.mu.Unlock()
+	if idle == nil {
+		return nil
+	}
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// launch takes a slot, records the launch, and makes the call only if that write won.
+func (s *step) launch(ctx context.Context, p *plan.Plan) error {
+	if !s.launcher.reserve(s.job) {
+		s.input.Step.Stopped |= plan.Launching
+		s.input.Step.Failure = fmt.Sprintf("Waiting for one of the %d launches in flight to return.", s.launcher.limit)
+		return nil
+	}
+	won := false
+	defer func() {
+		if !won {
+			s.launcher.free()
+		}
+	}()
+	if !s.prepare(ctx, plan.Launching) {
+		return nil
+	}
+	won, err := s.write(ctx, p)
+	if won {
+		s.startLaunch(ctx)
+	}
+	return err
+}
+
+func (s *step) startLaunch(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.input.Status.LaunchDeadline.Sub(s.now()))
+	l := &launch{submission: s.input.Status.Submission, cancel: cancel, done: make(chan struct{})}
+	s.state.launch, s.input.Launch = l, plan.Launch{Submission: l.submission, Running: true}
+	e, call, submission := s.Executor, s.request.Launch, s.state.table.Submission
+	slot := e.jobs.hold(submission.Job)
+	go func() {
+		defer e.launcher.free()
+		defer cancel()
+		l.err = withoutPanic(ctx, func(ctx context.Context) error { return call(ctx, submission) })
+		l.timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
+		close(l.done)
+		e.jobs.letGo(slot, true)
+		e.enqueue(submission.Job)
+	}()
+}
+
+// pollLaunch gives the plan the job's launch, and reports whether that has just returned.
+func (s *step) pollLaunch() (returned bool) {
+	l := s.state.launch
+	if l == nil {
+		return false
+	}
+	select {
+	case <-l.done:
+		s.input.Launch = plan.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
+		returned, l.polled = !l.polled, true
+	default:
+		s.input.Launch = plan.Launch{Submission: l.submission, Running: true}
+	}
+	return returned
+}
+
+// cancelUnwantedLaunch ends the launch of a submission about which a decision is recorded,
+// and forgets one that the status has no more to learn of.
+func (s *step) cancelUnwantedLaunch() {
+	l, status := s.state.launch, &s.input.Status
+	if l == nil {
+		return
+	}
+	if status.Submission != l.submission || !status.State.Active() {
+		l.cancel()
+	}
+	if status.Submission != l.submission || status.LaunchDone && l.polled {
+		s.state.launch, s.input.Launch = nil, plan.Launch{}
+	}
+}

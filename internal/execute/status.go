@@ -1,0 +1,182 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+const (
+	// cacheLag is how long a cache may go on showing a status that this process knows to be past.
+	cacheLag = time.Minute
+	// maxPast bounds the statuses that are remembered for that.
+	maxPast = 16
+)
+
+// records reads and writes the jobs' statuses. A Guard validates what is read.
+type records struct {
+	store lifecycle.Store
+	live  *lifecycle.Guard
+	// cached is nil unless the store has a cache.
+	cached *lifecycle.Guard
+}
+
+func newRecords(store lifecycle.Store, opts lifecycle.GuardOptions) (r *records, err error) {
+	r = &records{store: store}
+	if r.live, err = lifecycle.NewGuard(store, opts); err != nil {
+		return nil, err
+	}
+	if store, ok := store.(lifecycle.CachedStore); ok {
+		r.cached, err = lifecycle.NewGuard(fromCache{store}, lifecycle.GuardOptions{})
+	}
+	return r, err
+}
+
+type fromCache struct{ lifecycle.CachedStore }
+
+func (c fromCache) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
+	return c.GetCached(ctx, job)
+}
+
+// knownRecord is the latest record that this process has seen of a job.
+type knownRecord struct {
+	lifecycle.Record
+	seen bool
+	// past has the statuses that came before it, until the store's cache has caught up.
+	past   []lifecycle.Status
+	pastAt time.Time
+}
+
+func (k *knownRecord) cacheIsBehind() bool { return len(k.past) > 0 }
+
+// confirmation is the last proof that the step's status is current: a live read, or a write that won.
+type confirmation struct {
+	at time.Time
+	// learned is the table's count of pods by then, and listed says that a list has followed.
+	learned int
+	listed  bool
+}
+
+// readStatus begins a step with the cached record where that may be current, and else reads live.
+func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
+	if s.records.cached == nil || s.input.Call != plan.Sync || !mayUseCache {
+		return s.readLive(ctx)
+	}
+	known := &s.state.record
+	switch cached, err := s.records.cached.Get(ctx, s.job); {
+	case err != nil:
+	case !known.seen || cached.Status == known.Status:
+		known.Record, known.seen, known.past = cached, true, nil
+		s.input.Status, s.incarnation = cached.Status, cached.Status.Incarnation
+		return nil
+	case slices.Contains(known.past, cached.Status) && s.now().Before(known.pastAt.Add(cacheLag)):
+		s.input.Status, s.incarnation, s.wake = known.Status, known.Status.Incarnation, known.pastAt.Add(cacheLag)
+		return nil
+	}
+	return s.readLive(ctx)
+}
+
+func (s *step) readLive(ctx context.Context) error {
+	record, err := s.records.live.Get(ctx, s.job)
+	if err == nil {
+		s.takeStatus(record)
+	}
+	return err
+}
+
+// takeStatus takes in a record that is current.
+func (s *step) takeStatus(record lifecycle.Record) {
+	known := &s.state.record
+	if s.records.cached != nil && known.seen && known.Status != record.Status {
+		known.past, known.pastAt = append(known.past[max(len(known.past)-maxPast, 0):], known.Status), s.now()
+	}
+	if known.Status.LaunchDone != record.Status.LaunchDone {
+		s.state.notes.List.Fresh = false // it may have missed what the launch created
+	}
+	known.Record, known.seen, s.input.Status = record, true, record.Status
+	s.confirmation = confirmation{at: s.now(), learned: s.state.table.Learned}
+	if s.incarnation == "" {
+		s.incarnation = record.Status.Incarnation
+	}
+	s.cancelUnwantedLaunch()
+}
+
+// needsConfirmation reports whether the status must be read live before the plan is performed.
+func (s *step) needsConfirmation(p *plan.Plan) bool {
+	c := s.confirmation
+	if s.input.Call == plan.Observe {
+		return false
+	}
+	// What is deleted or patched must have been known before the status was read.
+	touchesPods := len(p.Delete)+len(p.Release)+len(p.Lift) > 0
+	switch {
+	case touchesPods && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized):
+		return true
+	case p.Acts() || p.Launch:
+		return c.at.IsZero() || s.now().Sub(c.at) > stepTime
+	case p.Idle():
+		return c.at.IsZero() && (p.Err != nil || p.Finalized) && s.err == nil
+	}
+	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
+}
+
+func (s *step) confirm(ctx context.Context) error {
+	err := s.readLive(ctx)
+	switch {
+	case apierr.IsAbsent(err):
+		if s.input.Call != plan.Release {
+			s.fail(0, err, false)
+		}
+		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
+		s.takeStatus(lifecycle.Record{})
+	case err != nil:
+		return err
+	case s.incarnation != s.input.Status.Incarnation && s.input.Call != plan.Release:
+		// The caller spoke of the job that the step began with, not of its successor.
+		return fmt.Errorf("%w: its record was deleted during the step", lifecycle.ErrStale)
+	}
+	return nil
+}
+
+// write stores the plan's status by compare-and-swap, and reports whether it won. One that
+// lost is not judged again: the next plan is made from the winner's.
+func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
+	from, to := s.input.Status, *p.Status
+	// A status that no reader would accept must never be stored.
+	if _, err := lifecycle.Transition(to, lifecycle.Block{Submission: to.Submission, State: to.State}, s.now(), to.Submission); err != nil {
+		return false, fmt.Errorf("plan the next status: %w", err)
+	}
+	if p.Paced {
+		s.state.notes.WrittenAt = s.now()
+	}
+	record, err := s.records.store.Swap(ctx, s.job, s.state.record.Record, to)
+	switch {
+	case errors.Is(err, lifecycle.ErrConflict):
+		return false, s.confirm(ctx)
+	case err != nil && s.input.Call == plan.Finalize && from.State == "" && apierr.IsNamespaceClosed(err):
+		s.input.Step.NoRecordPossible = true // no job can start there, so none needs a record to stop it
+	case err != nil:
+		s.confirmation = confirmation{} // it may have landed
+		s.fail(plan.Writing, fmt.Errorf("write the status: %w", err), false)
+	default:
+		s.takeStatus(record)
+		s.state.notes.UnrecordedSince = time.Time{}
+		if from.State != to.State || from.Run != to.Run {
+			s.announceTransition(ctx, s.job, &s.state.hung, from, to)
+		}
+	}
+	return err == nil, nil
+}
+
+// holdsAPod reports whether our finalizer or gate may be on any of the job's pods.
+func (s *step) holdsAPod() bool {
+	return s.state.table.Count(members.Blind) > 0 || slices.ContainsFunc(s.cache.Job(s.job), isHeld)
+}

@@ -1,0 +1,130 @@
+package members
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Flags are what the plan says of a row. The table counts and finds rows by each flag,
+// which is how a step visits only those that need something.
+type Flags uint64
+
+// Facts.
+const (
+	Present     Flags = 1 << iota // has a pod
+	Blind                         // has a pod that the informer does not show
+	Started                       // has a pod of this submission that has run
+	Completed                     // a member whose pod the informer shows in its final phase
+	Deciding                      // a decider that has not finished
+	Unrecorded                    // a member that the status does not have as created
+	Missing                       // a member that has had no pod, and is not held back
+	HeldBack                      // a member that the spec holds back
+	Replacing                     // a member that waits for its new pod
+	Lost                          // an unfinished member whose pod is going or gone
+	Ignored                       // a member whose issue is due and ignored
+	Replaceable                   // a member to replace
+	Recoverable                   // a live pod whose issue is due
+
+	// What a teardown waits for.
+	Remaining  // a pod that must go
+	Unanswered // a create that may yet land
+	Stopping   // a pod that has exited and lacks its final phase
+	Inspected  // a pod that is held for inspection
+
+	// Work.
+	ToRead       // needs a live read
+	ToReadByName // the same, and a list by labels has missed it
+	ToVerify     // needs a live read before its delete
+	ToFetchEvents
+	ToFetchExitEvents
+	ToAnnounce
+	ToOffer // recovery
+	ToSaveEvidence
+	ToRecordCreated
+	ToRecordFinished
+	ToRecordLifted
+	ToCreate
+	ToLift
+	ToLiftAlone // a replacement's gate
+	ToRelease
+	ToDelete
+	ToDeleteAfterOwners
+
+	flagCount = iota
+)
+
+const rowsPerBlock = 64
+
+// flagIndex holds each row's flags by row ID.
+type flagIndex struct {
+	rows   []Flags
+	blocks []Flags // the union of each rowsPerBlock rows, so that a search skips most
+	counts [flagCount]int32
+}
+
+func (x *flagIndex) set(id int, flags Flags) {
+	for id >= len(x.rows) {
+		if x.rows = append(x.rows, 0); len(x.rows) > len(x.blocks)*rowsPerBlock {
+			x.blocks = append(x.blocks, 0)
+		}
+	}
+	old := x.rows[id]
+	for changed := old ^ flags; changed != 0; changed &= changed - 1 {
+		if bit := bits.TrailingZeros64(uint64(changed)); flags&(1<<bit) != 0 {
+			x.counts[bit]++
+		} else {
+			x.counts[bit]--
+		}
+	}
+	x.rows[id] = flags
+	block := id / rowsPerBlock
+	if x.blocks[block] |= flags; old&^flags != 0 {
+		x.blocks[block] = 0
+		for _, f := range x.rows[block*rowsPerBlock : min((block+1)*rowsPerBlock, len(x.rows))] {
+			x.blocks[block] |= f
+		}
+	}
+}
+
+// Count returns the number of rows that have a flag. For several flags it adds up their counts.
+func (t *Table) Count(flags Flags) int {
+	n := 0
+	for ; flags != 0; flags &= flags - 1 {
+		n += int(t.index.counts[bits.TrailingZeros64(uint64(flags))])
+	}
+	return n
+}
+
+// Has reports whether the row has any of flags.
+func (t *Table) Has(r *Row, flags Flags) bool {
+	return r.id < len(t.index.rows) && t.index.rows[r.id]&flags != 0
+}
+
+// First returns up to limit rows that have any of flags, members first and in order.
+func (t *Table) First(flags Flags, limit int) []*Row {
+	return t.find(flags, 0, len(t.index.rows), limit)
+}
+
+// Next is First, beginning after the last row for which a call failed, so that calls
+// which keep failing cannot starve the rest.
+func (t *Table) Next(flags Flags, limit int) []*Row {
+	from := min(t.resumeAt, len(t.index.rows))
+	rows := t.find(flags, from, len(t.index.rows), limit)
+	return slices.Concat(rows, t.find(flags, 0, from, limit-len(rows)))
+}
+
+// NoteFailure has Next begin after r.
+func (t *Table) NoteFailure(r *Row) { t.resumeAt = r.id + 1 }
+
+func (t *Table) find(flags Flags, from, to, limit int) (rows []*Row) {
+	limit = min(limit, t.Count(flags))
+	for id := from; id < to && len(rows) < limit; id++ {
+		switch {
+		case t.index.blocks[id/rowsPerBlock]&flags == 0:
+			id |= rowsPerBlock - 1
+		case t.index.rows[id]&flags != 0:
+			rows = append(rows, t.rows[id])
+		}
+	}
+	return rows
+}

@@ -1,0 +1,193 @@
+package members
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/issues"
+)
+
+// exitEventsWait is how long an exit waits for events that cannot be fetched.
+const exitEventsWait = 30 * time.Second
+
+// uncounted is an index at which a Tally judges a pod and leaves it out of the verdict.
+const uncounted = -1
+
+// Verdict returns the submission's root cause, and its row if there is one. Members that are
+// to be replaced, or whose issue is ignored, have no part in it.
+func (t *Table) Verdict() (issues.Issue, *Row) { return t.verdict.Issue, t.cause }
+
+// resetVerdict has every row judged again.
+func (t *Table) resetVerdict() {
+	size := int(t.status.Members)
+	t.tally, t.verdict, t.cause, t.DueSince = nil, issues.Verdict{}, nil, time.Time{}
+	if t.policy.Judges {
+		t.tally = t.policy.Classifier.NewTally(size)
+	}
+	for _, r := range t.rows[:size] {
+		r.Follower = len(t.policy.Deciders) > 0
+	}
+	for _, i := range t.policy.Deciders {
+		if i >= 0 && i < size {
+			t.rows[i].Follower = false
+		}
+	}
+	t.TouchAll()
+}
+
+// judge sets a row's own issue, and gives the tally what counts of it.
+func (t *Table) judge(r *Row, clock Clock) {
+	r.Issue, r.Due, r.Response, r.Replaceable, r.judgeAt = issues.Issue{}, false, Default, false, time.Time{}
+	switch {
+	case t.tally == nil:
+		return
+	case r.Member >= 0:
+		t.judgeMember(r, clock)
+	case r.Present() && (!r.Terminating() || t.status.State == ""):
+		if t.status.State == "" || t.IsCurrent(r) && !r.Own {
+			r.Issue, _ = t.tally.Set(uncounted, issues.Member{Pod: r.Pod, Events: r.Events()}, clock.Server())
+		}
+	}
+	if r.judgeAt.IsZero() {
+		r.judgeAt = clock.Local(r.Issue.Deadline)
+	}
+}
+
+// IsCurrent reports whether the row's pod is of the current submission.
+func (t *Table) IsCurrent(r *Row) bool {
+	return r.Submission == t.Submission.ID || t.status.Mode == mode.External
+}
+
+func (t *Table) judgeMember(r *Row, clock Clock) {
+	m := issues.Member{Name: r.Name, Finished: r.Known.Finished, Follower: r.Follower, Events: r.Events()}
+	if r.Known.Created && !m.Finished {
+		m.Pod, m.Gone = r.Pod, r.Presence == Gone
+		if m.Name == "" {
+			m.Name = "of member " + strconv.Itoa(r.Member)
+		}
+		if t.policy.Containers != nil && m.Pod != nil {
+			m.Containers = t.policy.Containers(t.Member(r))
+		}
+	}
+	own, finished := t.tally.Set(r.Member, m, clock.Server())
+	if m.Finished {
+		return
+	}
+	if (finished || IsDue(own)) && t.awaitExitEvents(r, clock.Now) && finished {
+		t.leaveOut(r, clock)
+		return
+	}
+	if finished && r.Follower && t.policy.OnIssue != nil {
+		own, finished = t.judgeFollowersExit(r, m, clock)
+	}
+	r.Issue, r.Known.Finished = own, finished
+	if IsDue(own) {
+		t.respond(r, clock)
+	}
+}
+
+// awaitExitEvents reports whether a verdict on the pod should wait for its events: only
+// they tell that the kubelet killed a container for a probe or a hook.
+func (t *Table) awaitExitEvents(r *Row, now time.Time) bool {
+	if !t.policy.ReadsEvents || r.Pod == nil || !podstate.HasProbeOrHook(r.Pod) || podstate.LastExit(r.Pod).IsZero() {
+		return false
+	}
+	log := r.hookLog()
+	if log.ExitSeenAt.IsZero() {
+		log.ExitSeenAt = now
+	}
+	giveUp := log.ExitSeenAt.Add(exitEventsWait)
+	if log.ExitEventsRead = log.ExitEventsRead || !now.Before(giveUp); !log.ExitEventsRead {
+		r.judgeAt = giveUp
+	}
+	return !log.ExitEventsRead
+}
+
+// judgeFollowersExit lets the spec treat a follower's failed exit as a decider's.
+func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) (own issues.Issue, finished bool) {
+	m.Follower = false
+	if slices.ContainsFunc(m.Containers, func(name string) bool { return podstate.Container(m.Pod, name) == nil }) {
+		m.Containers = nil // the names were meant for the deciders
+	}
+	if issue, _ := t.tally.Set(uncounted, m, clock.Server()); IsDue(issue) {
+		if response := t.policy.OnIssue(t.Member(r), issue); response != Default && response != Ignore {
+			return t.tally.Set(r.Member, m, clock.Server())
+		}
+	}
+	return issues.Issue{}, true
+}
+
+// respond asks the spec about an issue that is due, and reports whether the row left the verdict.
+func (t *Table) respond(r *Row, clock Clock) bool {
+	if r.Due = true; t.policy.OnIssue != nil {
+		r.Response = t.policy.OnIssue(t.Member(r), r.Issue)
+	}
+	switch r.Response {
+	case Ignore:
+		r.Due, r.Known.Finished = false, r.Presence == Gone || r.Present() && podstate.Exited(r.Pod)
+	case Replace:
+		_, affordable := Charge(r.Issue.Blame, r.Spent(), t.policy.Budget)
+		if r.Replaceable = affordable && t.status.Mode == mode.Created; !r.Replaceable {
+			return false
+		}
+	default:
+		return false
+	}
+	t.leaveOut(r, clock)
+	return true
+}
+
+// leaveOut has the tally count the member as one with nothing wrong.
+func (t *Table) leaveOut(r *Row, clock Clock) {
+	t.tally.Set(r.Member, issues.Member{Follower: r.Follower, Finished: r.Known.Finished}, clock.Server())
+}
+
+// conclude finds the root cause. Its peers can make an issue due that is not by itself,
+// and the spec then has its say on that one too.
+func (t *Table) conclude(clock Clock) {
+	if t.tally == nil {
+		return
+	}
+	for {
+		t.verdict, t.cause = t.tally.Verdict(clock.Server()), nil
+		if t.verdict.Cause < 0 {
+			break
+		}
+		t.cause = t.rows[t.verdict.Cause]
+		t.touch(t.cause)
+		if t.cause.Due || !IsDue(t.verdict.Issue) {
+			break
+		}
+		if t.cause.Issue = t.verdict.Issue; !t.respond(t.cause, clock) {
+			break
+		}
+	}
+	if !IsDue(t.verdict.Issue) {
+		t.DueSince = time.Time{}
+	} else if t.DueSince.IsZero() {
+		t.DueSince = clock.Now
+	}
+}
+
+// noteIssue puts a judged row's issue in the light of its peers, and keeps its HookLog in step.
+func (t *Table) noteIssue(r *Row, clock Clock) {
+	inVerdict := !r.Replaceable && r.Response != Ignore && !r.Known.Finished
+	if t.tally != nil && r.Member >= 0 && inVerdict && (r.Issue.Kind != "" || r == t.cause) {
+		r.Issue = t.tally.Issue(r.Member, clock.Server())
+		r.judgeAt = Earliest(r.judgeAt, clock.Local(r.Issue.Deadline))
+	}
+	switch {
+	case r.Due:
+		if log := r.hookLog(); log.DueSince.IsZero() {
+			log.DueSince = clock.Now
+		}
+	case r.Hooks == nil:
+	case r.Issue.Kind == "" && (r.Known.Finished || r.Hooks.ExitSeenAt.IsZero()):
+		r.Hooks = nil // its next issue is a new one
+	default:
+		r.Hooks.DueSince, r.Hooks.Offered = time.Time{}, 0
+	}
+}

@@ -1,0 +1,86 @@
+package members
+
+import (
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// Member is podsteward.Member.
+type Member struct {
+	Submission grouping.Submission
+	Attempt    int
+	Index      int
+	Generation int
+}
+
+// Response is podsteward.Response.
+type Response int
+
+// The responses.
+const (
+	Default Response = iota
+	Restart
+	RestartFree
+	Replace
+	Fail
+	Ignore
+)
+
+// Policy is the part of a spec by which pods are matched and judged.
+type Policy struct {
+	// FromSpec is false for a call that has no spec.
+	FromSpec bool
+	// Judges is false while the pods' issues are of no consequence.
+	Judges bool
+	// ReadsEvents says that events are to be had.
+	ReadsEvents bool
+
+	Classifier *issues.Classifier
+	Deciders   []int
+	Budget     lifecycle.Retries
+	Containers func(Member) []string
+	MemberOf   func(*corev1.Pod) (int, bool)
+	OnIssue    func(Member, issues.Issue) Response
+}
+
+// IndexOf returns the member, of so many, that a pod says it is, or -1.
+func (p Policy) IndexOf(scheme grouping.Scheme, pod *corev1.Pod, members int) int {
+	var index int
+	var ok bool
+	if p.MemberOf != nil {
+		index, ok = p.MemberOf(pod)
+	} else {
+		index, ok = number(scheme.Member(pod))
+	}
+	if !ok || index < 0 || index >= members {
+		return -1
+	}
+	return index
+}
+
+// judgesAs reports whether verdicts reached under the other policy still stand.
+// A caller may well build an equal classifier for each step.
+func (p Policy) judgesAs(other Policy) bool {
+	return p.Judges == other.Judges && p.Budget == other.Budget && slices.Equal(p.Deciders, other.Deciders) &&
+		(p.OnIssue == nil) == (other.OnIssue == nil) && (p.Containers == nil) == (other.Containers == nil) &&
+		(p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier))
+}
+
+// Charge returns what a retry for a fault of that blame costs, and whether the budget has it left.
+func Charge(blame issues.Blame, spent, budget lifecycle.Retries) (lifecycle.Retries, bool) {
+	if blame == issues.BlameUser {
+		return lifecycle.Retries{User: 1}, spent.User < budget.User
+	}
+	return lifecycle.Retries{Infrastructure: 1}, spent.Infrastructure < budget.Infrastructure
+}
+
+// Spent returns the retries that the member's replacements have cost.
+func (r *Row) Spent() lifecycle.Retries {
+	return lifecycle.Retries{User: r.Replaced.User, Infrastructure: r.Replaced.Infrastructure}
+}

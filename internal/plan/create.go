@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+func (m *marker) markCreation() {
+	row := m.row
+	m.set(members.Unanswered, !row.UnansweredAt.IsZero())
+	if row.Member < 0 || !m.state.Active() {
+		return
+	}
+	m.set(members.Unrecorded, !row.Recorded.Created)
+	switch {
+	case row.Known.Created:
+	case row.HeldBack:
+		m.set(members.HeldBack, true)
+	default:
+		m.set(members.Missing, true)
+		m.set(members.ToCreate, m.mode == mode.Created && m.mayReplace())
+	}
+}
+
+// createPods creates a batch of the pods that are missing.
+func (p *planner) createPods() bool {
+	if p.count(members.HeldBack) > 0 {
+		p.wakeAt(members.Earliest(p.Notes.AskAt, p.Now.Add(recheck)))
+	}
+	if p.count(members.ToCreate) == 0 || p.refused() && !p.reached(p.nextTry()) || p.createsAreUrgent() || !p.may(Creating) {
+		return false
+	}
+	if p.plan.Create = p.creatable(); len(p.plan.Create) > 0 {
+		return true
+	}
+	next := p.withProgress()
+	if next == p.Status {
+		next.Version = secondVersion // members that are held back fill the first batch
+	}
+	return p.write(next)
+}
+
+// creatable returns the members to create next. With a status of version 1 they are among the
+// first batch of unrecorded ones: an older replica's teardown looks for no others by name.
+func (p *planner) creatable() []*members.Row {
+	if p.Status.Version >= secondVersion {
+		return p.Table.First(members.ToCreate, p.Step.Batch)
+	}
+	return slices.DeleteFunc(p.Table.First(members.Unrecorded, p.Step.Batch), func(r *members.Row) bool {
+		return !p.Table.Has(r, members.ToCreate)
+	})
+}
+
+// refused reports whether the last create was turned down, and there are still pods to create.
+func (p *planner) refused() bool {
+	return p.Notes.Refusal.Message != "" && (p.Notes.Refusal.Invalid || p.count(members.ToCreate) > 0)
+}
+
+// refusedSince returns when the present run of refusals began.
+func (p *planner) refusedSince() time.Time {
+	since := p.Status.CreateRefusedSince
+	if since.IsZero() || p.count(members.ToRecordCreated) > 0 && !p.gangIsPartial() {
+		return p.Notes.Refusal.At
+	}
+	return since.Time
+}
+
+// nextTry is exponential backoff: wait as long as creates have been refused so far,
+// which soon gives way to an eighth of that, and try once more at the deadline.
+func (p *planner) nextTry() time.Time {
+	at, since := p.Notes.Refusal.At, p.refusedSince()
+	refused := at.Sub(since)
+	wait := min(max(refused, time.Second), max(recheck, refused/8), maxRecheck)
+	return members.Earliest(at.Add(wait), since.Add(p.Options.CreateDeadline))
+}
+
+// resolveRefusal announces a refused create, and fails the job if trying again is pointless.
+func (p *planner) resolveRefusal() bool {
+	if !p.refused() {
+		return false
+	}
+	refusal, deadline := &p.Notes.Refusal, p.refusedSince().Add(p.Options.CreateDeadline)
+	issue := issues.Issue{Kind: issues.KindCreateRefused, Action: issues.ActionFail, Blame: issues.BlameUnknown, Message: refusal.Message}
+	cause := lifecycle.Cause{Reason: string(issue.Kind), Message: fmt.Sprintf("Refused for %v: %s", p.Options.CreateDeadline, refusal.Message)}
+	switch {
+	case refusal.Invalid:
+		issue.Blame, cause = issues.BlameUser, lifecycle.Cause{Reason: "InvalidPod", Message: refusal.Message}
+	case refusal.At.Before(deadline):
+		issue.Action, issue.Deadline = issues.ActionWait, deadline
+	}
+	switch {
+	case refusal.Announced != issue.Action:
+		p.plan.Refusal = &issue
+		return true
+	case issue.Action == issues.ActionFail:
+		return p.fail(p.withProgress(), cause, !refusal.Invalid, time.Time{})
+	default:
+		return p.giveBack()
+	}
+}

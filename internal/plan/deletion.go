@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// This file says which pods the status has no use for.
+
+func (m *marker) markDeletion() {
+	row := m.row
+	if !row.Present() || !m.unwanted() {
+		return
+	}
+	m.marks.Unwanted = true
+	policy := m.options.Teardown
+	if policy.Met(row.Pod) {
+		return
+	}
+	m.set(members.Remaining, true)
+	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
+	m.marks.Until = members.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
+	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
+	switch {
+	case !m.marks.Blocker.Due || sent && !m.reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
+	case !row.Verified:
+		// The informer may be behind, and show as unfinished a pod that is to be kept.
+		m.set(members.ToVerify, !row.Doubtful)
+	case row.Own || !m.options.HasResources:
+		m.set(members.ToDelete, true)
+	default:
+		m.set(members.ToDeleteAfterOwners, true)
+	}
+}
+
+func (m *marker) unwanted() bool {
+	row := m.row
+	switch {
+	case m.call == Observe:
+		return false
+	case m.call == Release:
+		return podstate.HasGate(row.Pod) && (m.state == "" || m.statusRejects())
+	case m.state == "":
+		return m.finalizing
+	}
+	return m.statusRejects()
+}
+
+func (m *marker) statusRejects() bool {
+	row, outcome := m.row, m.state.Outcome()
+	switch {
+	case outcome == lifecycle.Aborted:
+		return true
+	case m.mode == mode.External:
+		return m.releasedForIssue()
+	case m.isEarlier(row.Submission):
+		return m.mode != mode.Adopted || !m.state.Active()
+	case m.finalizing:
+		return true
+	case row.Own && row.Member < 0 && m.mode == mode.Created && m.state.Active():
+		return true // a replaced pod, or a late create
+	case m.state.Active():
+		// The member's own pod has ended, so this one came from a late create.
+		return row.Recorded.Finished && m.mode == mode.Created && !hasEnded(row.Pod)
+	case outcome == "":
+		return m.state == lifecycle.Restarting && row.Submission != ""
+	}
+	return !m.kept()
+}
+
+// isEarlier reports whether an ID is another submission's. An object with none serves the whole job.
+func (r *Rules) isEarlier(id string) bool { return id != "" && id != r.submission }
+
+// releasedForIssue reports whether an external job's pod is one of those that failed it.
+func (m *marker) releasedForIssue() bool {
+	row := m.row
+	switch {
+	case m.state != lifecycle.Failing || row.Member < 0 || podstate.Exited(row.Pod) && row.DeleteSentAt.IsZero() || m.heldForInspection():
+		return false
+	case row.Name == m.causePod || !row.DeleteSentAt.IsZero():
+		return true
+	}
+	return row.Due && !row.Terminating() && !m.options.ObserveOnly && !m.lacksEvidence()
+}
+
+func (m *marker) heldForInspection() bool {
+	held := m.row.Name == m.causePod && !m.finalizing && !m.row.Terminating() && !m.reached(time.Unix(m.holdUntil, 0))
+	m.set(members.Inspected, held)
+	return held
+}

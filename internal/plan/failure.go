@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// decide turns the verdict into a restart or a failure, as the spec's response and budget allow.
+func (p *planner) decide() bool {
+	issue, row := p.Table.Verdict()
+	return p.decideFor(row, issue)
+}
+
+func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
+	status := p.withProgress()
+	cause := lifecycle.Cause{Reason: string(issue.Kind), Message: issue.Message, Pod: row.Name, Member: row.Member}
+	charge, affordable := members.Charge(issue.Blame, status.Retries, p.Spec.Budget)
+	restart := true
+	switch row.Response {
+	case members.Restart:
+	case members.RestartFree:
+		charge, affordable = lifecycle.Retries{}, true
+	case members.Replace:
+		if p.Spec.Mode != mode.Created {
+			p.plan.Err = fmt.Errorf("%w: Spec.OnIssue asks for a replacement, which needs Spec.Pod", lifecycle.ErrInvalid)
+			return false
+		}
+		// Its own budget is spent, unless it cannot be replaced in this submission.
+		affordable = affordable && (row.Replaceable || status.Mode == mode.Adopted)
+	case members.Fail:
+		restart = false
+	default:
+		restart = issue.Blame == issues.BlameUser || issue.Action == issues.ActionRetry
+	}
+	if restart && affordable && status.Mode != mode.External {
+		return p.restart(status, cause, charge)
+	}
+	var holdUntil time.Time
+	if p.Options.Hold > 0 && row.Alive() {
+		holdUntil = p.Now.Add(p.Options.Hold)
+	}
+	return p.fail(status, cause, restart && issue.Blame != issues.BlameUser, holdUntil)
+}
+
+// retryReported acts on a failure that Steward.Retry recorded.
+func (p *planner) retryReported() bool {
+	s := &p.Status
+	return s.Retryable && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1})
+}
+
+// retry restarts the job for a fault of the infrastructure's, or fails it if it has no retry left.
+func (p *planner) retry(status lifecycle.Status, cause lifecycle.Cause) bool {
+	if charge, affordable := members.Charge(issues.BlameInfrastructure, status.Retries, p.Spec.Budget); affordable && status.Mode != mode.External {
+		return p.restart(status, cause, charge)
+	}
+	return p.fail(status, cause, true, time.Time{})
+}
+
+// restart writes the decision, the retry count and the backoff in one status update.
+func (p *planner) restart(status lifecycle.Status, cause lifecycle.Cause, charge lifecycle.Retries) bool {
+	wait := p.backoff(status.Retries.User + status.Retries.Infrastructure)
+	return p.write(p.apply(status, lifecycle.Restart{Submission: status.Submission, Cause: cause, Charge: charge, NotBefore: p.Now.Add(wait)}))
+}
+
+func (p *planner) fail(status lifecycle.Status, cause lifecycle.Cause, retryable bool, holdUntil time.Time) bool {
+	return p.write(p.failed(status, cause, retryable, holdUntil))
+}
+
+func (p *planner) failed(status lifecycle.Status, cause lifecycle.Cause, retryable bool, holdUntil time.Time) lifecycle.Status {
+	next := p.apply(status, lifecycle.Report{Submission: status.Submission, State: lifecycle.Failing, Cause: cause, HoldUntil: holdUntil})
+	next.Retryable = retryable && next.State == lifecycle.Failing && next.Version >= secondVersion
+	return next
+}
+
+// backoff returns the wait that follows the given number of earlier tries.
+func (p *planner) backoff(earlier int32) time.Duration {
+	wait := cmp.Or(p.Spec.Backoff, p.Options.Backoff)
+	longest := max(p.Options.MaxBackoff, p.Spec.Backoff)
+	for ; earlier > 0; earlier-- {
+		if wait > longest/2 {
+			return longest
+		}
+		wait *= 2
+	}
+	return min(wait, longest)
+}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+const (
+	// Unread are the flags of rows that need a live read.
+	Unread = members.ToRead | members.ToReadByName
+	// podsPerPage is how many pods one call of a list returns.
+	podsPerPage = 500
+	// lookSoon is when a pod that the informer does not show is read after its delete.
+	lookSoon = time.Second
+)
+
+// markReads asks for a live read of a row of which the informer proves nothing.
+func (m *marker) markReads() {
+	row := m.row
+	m.set(members.Blind, row.Presence == members.Unwatched)
+	switch {
+	case row.Unlisted:
+		m.marks.Flags = m.marks.Flags&^members.ToRead | members.ToReadByName
+	case row.Doubtful:
+		m.set(members.ToRead, true)
+	case row.Presence == members.Unwatched:
+		m.set(members.ToRead, m.reached(m.nextRead()))
+	case row.Presence == members.Unknown && row.Member >= 0 && m.mayHideAPod():
+		m.set(members.ToRead, true)
+	case !row.UnansweredAt.IsZero():
+		m.set(members.ToRead, m.reached(row.UnansweredAt.Add(m.options.AssumeTTL)))
+	}
+}
+
+func (m *marker) nextRead() time.Time {
+	row := m.row
+	switch {
+	case !row.DeleteSentAt.IsZero() && !row.ReadAt.After(row.DeleteSentAt):
+		return row.DeleteSentAt.Add(lookSoon)
+	case row.Assumed && row.DeleteSentAt.IsZero():
+		return row.ReadAt.Add(m.options.AssumeTTL)
+	}
+	return row.ReadAt.Add(recheck)
+}
+
+// mayHideAPod reports whether it matters that a member of which nothing was seen might have a
+// pod: one that the informer has yet to show, or that has lost its labels.
+func (m *marker) mayHideAPod() bool {
+	switch {
+	case m.call == Release || m.state == lifecycle.Suspended:
+		return false
+	case m.state.Active():
+		return m.runsSpec && m.row.Known.Created && !m.row.Known.Finished
+	}
+	return m.mode == mode.Created && m.row.Member < m.mayHavePod && (!m.state.Terminal() || m.finalizing)
+}
+
+// readDoubtful makes the reads that rows ask for, in the fewest calls: by name for a few, by a
+// list for many, and by a list of the whole namespace for many that a list by labels has missed.
+func (p *planner) readDoubtful() bool {
+	if p.count(Unread) == 0 {
+		return false
+	}
+	nameless := p.Status.Mode != mode.Created
+	if n := p.count(members.ToRead); n > 0 && (nameless || p.listIsCheaper(max(n, p.count(members.Blind)))) {
+		return p.list()
+	}
+	if p.count(members.ToReadByName) > p.Step.Batch {
+		p.plan.ListNamespace = p.may(Listing)
+		return p.plan.ListNamespace
+	}
+	return p.pick(&p.plan.Get, Unread, Getting)
+}
+
+func (p *planner) listIsCheaper(reads int) bool {
+	return reads > min(p.Step.Batch, 2+p.count(members.Present)/podsPerPage*8)
+}
+
+// list lists the job's pods, and its other objects if those may have to go.
+func (p *planner) list() bool {
+	if !p.may(Listing) {
+		return false
+	}
+	p.plan.List = true
+	begins := p.Status.State.Active() && p.Status.Created == "" && !p.Notes.Cleared
+	removes := p.Status.State != "" && !p.Status.State.Active() || p.finalizing() || p.count(members.Remaining) > 0
+	p.plan.ListObjects = p.Options.HasResources && (begins || removes) && (p.Call == Sync || p.Call == Finalize)
+	return true
+}
+
+// listLive sees to it that the table is as the API server has it, with nothing done since.
+func (p *planner) listLive() (planned, complete bool) {
+	if !p.Notes.List.Fresh {
+		return p.list(), false
+	}
+	return p.readDoubtful(), p.count(Unread) == 0
+}
+
+// readLive is listLive for some rows alone.
+func (p *planner) readLive(rows []*members.Row) (planned, complete bool) {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r *members.Row) bool { return !p.needsLiveRead(r) })
+	switch {
+	case len(rows) == 0:
+		return false, true
+	case p.listIsCheaper(len(rows)) && !p.Notes.List.Fresh:
+		return p.list(), false
+	case p.may(Getting):
+		p.plan.Get = rows
+	}
+	return len(p.plan.Get) > 0, false
+}
+
+func (p *planner) needsLiveRead(r *members.Row) bool {
+	return r.Presence != members.Gone && !p.Table.WasJustRead(r)
+}

@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// rejects reports whether the status wants one of the job's other objects gone.
+func (p *planner) rejects(obj Object) bool {
+	s := &p.Status
+	switch {
+	case p.finalizing() || s.State.Outcome() != "":
+		return true
+	case obj.Submission == "" || s.State == "" || s.Mode == mode.External, s.Mode == mode.Adopted && s.State.Active():
+		return false
+	}
+	return obj.Submission != s.Submission || s.State == lifecycle.Restarting
+}
+
+// undeletedObjects returns the objects that must go and are not going.
+func (p *planner) undeletedObjects() []Object {
+	return slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool {
+		return !p.rejects(obj) || obj.GetDeletionTimestamp() != nil || obj.DeleteSent
+	})
+}
+
+func (p *planner) deleteObjects() bool {
+	objects := p.undeletedObjects()
+	if len(objects) == 0 || !p.may(DeletingObjects) {
+		return false
+	}
+	p.plan.DeleteObjects = objects[:min(len(objects), p.Step.Batch)]
+	return true
+}
+
+// ownersAreGoing reports whether whatever may own the job's pods is being deleted, and so
+// will not create them again.
+func (p *planner) ownersAreGoing() bool {
+	return p.Notes.List.ObjectsListed && len(p.undeletedObjects()) == 0
+}
+
+// remainingObjects returns the objects that a teardown waits for. Succeeded and Failed do not wait
+// for one that is going, since a PersistentVolumeClaim stays as long as the finished pods do. The
+// next submission waits for any that is going, or it would take that one for its own.
+func (p *planner) remainingObjects() (objects []metav1.Object) {
+	outcome := p.Status.State.Outcome()
+	keepsPods := !p.finalizing() && (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed)
+	for _, obj := range p.Notes.List.Objects {
+		if going := obj.GetDeletionTimestamp() != nil; going && !keepsPods || !going && p.rejects(obj) {
+			objects = append(objects, obj.Object)
+		}
+	}
+	return objects
+}

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/podstate"
+)
+
+// kept reports whether a job that succeeds or fails keeps the pod, for its logs.
+func (m *marker) kept() bool {
+	row, decided := m.row, time.Unix(m.since, 0)
+	switch {
+	case m.heldForInspection():
+		return true
+	case !podstate.Exited(row.Pod):
+		return false
+	case row.Terminating():
+		// Someone's finalizer on a pod that ended well does not hold the outcome back.
+		return !m.state.Terminal() && row.Recorded.Finished && podstate.Finished(row.Pod)
+	case !m.state.Terminal():
+		// The kubelet reports the exit first, and the final phase once it has stopped the sidecars.
+		m.set(members.Stopping, !podstate.Finished(row.Pod) && !m.reached(podstate.FinalPhaseDeadline(row.Pod, decided)))
+		return true
+	case m.outcomePending:
+		return true
+	}
+	finished := m.Local(podstate.LastExit(row.Pod))
+	if finished.Unix() <= 0 {
+		finished = decided
+	}
+	// Each group of deletes costs a list of the job, so pods go in groups.
+	grain := m.retention / 100
+	return !m.reached(finished.Add(m.retention).Add(grain).Truncate(grain))
+}
+
+// hasEnded reports whether the pod, or any of its containers, has ever ended.
+func hasEnded(pod *corev1.Pod) bool {
+	for s := range podstate.Statuses(pod) {
+		if s.State.Terminated != nil || s.LastTerminationState.Terminated != nil {
+			return true
+		}
+	}
+	return podstate.Finished(pod)
+}

@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// startJob plans for a job with no record. Pods of a deleted record are released first,
+// since in a namespace that is being deleted no new record can be written.
+func (p *planner) startJob() {
+	switch {
+	case p.releasePods() || p.Spec.Err != nil:
+	case p.Spec.Adopt != nil:
+		p.adopt()
+	default:
+		p.open()
+	}
+}
+
+// open starts the submission that the spec asks for, or resumes or revises a suspended one.
+func (p *planner) open() bool {
+	if !p.hasCurrentSpec() {
+		return false
+	}
+	next := p.opened()
+	if p.Spec.ChoosesID && p.Status.State != lifecycle.Suspended {
+		if planned, complete := p.listLive(); !complete {
+			return planned
+		}
+		if p.plan.Err = p.checkChosenID(); p.plan.Err != nil {
+			return false
+		}
+		next.Submission = p.Step.ChosenID
+	}
+	return p.write(next)
+}
+
+func (p *planner) opened() lifecycle.Status {
+	spec, status := &p.Spec, p.Status
+	next := p.apply(status, lifecycle.Open{
+		From: status.State, Submission: status.Submission, Members: max(spec.Members, 1), Revision: spec.Revision, Suspend: spec.Suspend,
+	})
+	next.Members, next.Mode = int32(spec.Members), spec.Mode
+	if spec.Gate && !spec.Suspend {
+		next.CreateRefusedSince = status.CreateRefusedSince // see giveBack
+	}
+	return next
+}
+
+func (p *planner) checkChosenID() error {
+	id := p.Step.ChosenID
+	if err := checkID(id); err != nil {
+		return err
+	}
+	if id == p.Status.Submission {
+		return fmt.Errorf("%w: submission ID %q is that of the previous attempt", lifecycle.ErrInvalid, id)
+	}
+	if row := p.podOfSubmission(id); row != nil && p.Spec.Mode != mode.External {
+		return fmt.Errorf("%w: submission ID %q is that of pod %s, which still exists", lifecycle.ErrInvalid, id, row.Name)
+	}
+	return nil
+}
+
+func checkID(id string) error {
+	if id == "" || len(validation.IsValidLabelValue(id)) > 0 {
+		return fmt.Errorf("%w: submission ID %.70q is empty or not a valid label value", lifecycle.ErrInvalid, id)
+	}
+	return nil
+}
+
+func (p *planner) podOfSubmission(id string) *members.Row {
+	rows := p.Table.First(members.Present, p.count(members.Present))
+	if i := slices.IndexFunc(rows, func(r *members.Row) bool { return r.Submission == id }); i >= 0 {
+		return rows[i]
+	}
+	return nil
+}
+
+// clearTheWay holds a submission's first pod back until earlier ones are gone, and reports
+// whether they are. A restart has seen to that, but a first attempt may follow a deleted
+// job of the same name, whose pods the informer need not show.
+func (p *planner) clearTheWay() (clear bool) {
+	s := &p.Status
+	begun := s.Created != "" || s.Replacements != "" || !s.LaunchDeadline.IsZero() || s.Mode == mode.External
+	if begun || p.Notes.Cleared || s.Attempt > 1 && p.count(members.Remaining) == 0 {
+		return true
+	}
+	switch planned, left, gone := p.remove(true); {
+	case gone:
+		p.plan.Cleared = true
+	case planned:
+	case left != "":
+		p.block("Waiting for an earlier submission: " + left)
+	default:
+		p.block("")
+	}
+	return p.plan.Cleared
+}

@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+const (
+	// writeInterval spaces the status writes that decide nothing.
+	writeInterval = time.Second
+	// secondVersion is the format of a status that uses anything which the first release lacks.
+	secondVersion = 2
+)
+
+// apply returns status after events. An event that is refused leaves the step with its error.
+func (p *planner) apply(status lifecycle.Status, events ...lifecycle.Event) lifecycle.Status {
+	for _, event := range events {
+		var err error
+		if status, err = lifecycle.Transition(status, event, p.Now, cmp.Or(p.Step.NewID, "unused")); err != nil {
+			p.plan.Err = cmp.Or(p.plan.Err, err)
+			return p.Status
+		}
+	}
+	return status
+}
+
+// write plans to store next, with what the job's features need recorded, unless that changes nothing.
+func (p *planner) write(next lifecycle.Status) bool {
+	if next.State == "" {
+		return false
+	}
+	if next = p.withFeatures(next); next == p.Status {
+		return false
+	}
+	p.plan.Status = &next
+	return true
+}
+
+// recordFeatures writes what a feature needs in the status before anything is done for it.
+func (p *planner) recordFeatures() bool { return p.write(p.Status) }
+
+func (p *planner) withFeatures(s lifecycle.Status) lifecycle.Status {
+	// A run that has ended is not owed to a hook that came later.
+	s.OutcomePending = s.OutcomePending || p.Options.HasOutcome && !s.State.Terminal()
+	if p.hasCurrentSpec() && s.State.Outcome() == "" {
+		if p.Spec.Deadline > 0 && s.Started.IsZero() {
+			s.Started = s.Since
+		}
+		if p.Spec.Track || p.Spec.Gate {
+			s.Version = secondVersion // an older replica would leave our finalizers and gates on
+		}
+	}
+	if s.Mode != mode.Created || !s.Started.IsZero() || s.OutcomePending || s.Replacements != "" {
+		s.Version = secondVersion
+	}
+	return s
+}
+
+// block records what the job waits for, "" for nothing. A failure in this step comes first.
+func (p *planner) block(message string) bool {
+	return p.writePaced(p.withBlocked(p.Status, message))
+}
+
+func (p *planner) withBlocked(s lifecycle.Status, message string) lifecycle.Status {
+	if message = cmp.Or(p.Step.Failure, message); message == s.Blocked || s.State == "" {
+		return s
+	}
+	return p.apply(s, lifecycle.Block{Submission: s.Submission, State: s.State, Message: message})
+}
+
+// writePaced is write at most once in writeInterval, so that a stream of pod events costs few writes.
+func (p *planner) writePaced(next lifecycle.Status) bool {
+	if next == p.Status || !p.mayWrite() {
+		return false
+	}
+	p.plan.Paced = true
+	return p.write(next)
+}
+
+func (p *planner) mayWrite() bool { return p.reached(p.Notes.WrittenAt.Add(writeInterval)) }
+
+// specProblem words a spec that cannot be followed, or returns "".
+func (p *planner) specProblem() string {
+	if err := cmp.Or(p.plan.Err, p.specErr()); err != nil {
+		return "The spec cannot be followed: " + err.Error()
+	}
+	return ""
+}
+
+// storedTime rounds t up to the whole second that a status keeps, so that no wait is cut short.
+func storedTime(t time.Time) metav1.Time {
+	return metav1.Unix(t.Add(time.Second-1).Unix(), 0)
+}

@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/issues"
+)
+
+// maxHold is how long our finalizer keeps a terminating pod whose result cannot be recorded.
+const maxHold = time.Minute
+
+func (m *marker) markTracking() {
+	row := m.row
+	if m.call == Observe || !row.Present() || row.Released || !podstate.IsTracked(row.Pod) {
+		return
+	}
+	// A decision or a replacement is the record of a pod that did not finish.
+	recorded := !m.state.Active() || row.Member < 0 || row.Recorded.Finished
+	if recorded || !m.tracks {
+		m.set(members.ToRelease, true)
+		return
+	}
+	// A verdict that waits for a deadline of its own will come.
+	waits := row.Issue.Action == issues.ActionWait && row.Issue.Deadline.After(m.Server())
+	if row.Terminating() && !waits {
+		from := row.TerminatingSince
+		if row.Hooks != nil && row.Hooks.DueSince.After(from) {
+			from = row.Hooks.DueSince
+		}
+		m.set(members.ToRelease, m.reached(from.Add(maxHold)))
+	}
+}
+
+// releasePods takes the tracking finalizer off pods that no longer need it.
+func (p *planner) releasePods() bool { return p.pick(&p.plan.Release, members.ToRelease, Releasing) }
+
+// releaseWithoutSpec plans for a job that the caller no longer knows.
+func (p *planner) releaseWithoutSpec() {
+	_ = p.deletePods() || p.releasePods() || p.verify() || p.readDoubtful()
+}

@@ -1,0 +1,105 @@
+// Package replacements reads and writes Status.Replacements.
+package replacements
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/podsteward/podsteward/internal/memberset"
+)
+
+// MaxLen is the most text that keeps a status under 64 KiB.
+const MaxLen = 12 << 10
+
+// Entry is what is recorded of a replaced member. The zero value is a member on its first pod.
+type Entry struct {
+	Generation int
+	// User and Infrastructure count the retries that the member has spent.
+	User, Infrastructure int32
+	// NotBefore is the Unix time at which its backoff ends, or 0 once it has its pod.
+	NotBefore int64
+}
+
+// Members holds the entries by member index.
+type Members map[int]Entry
+
+// Check reports whether text is well formed for a job of that size, without expanding it.
+func Check(text string, size int) error {
+	return scan(text, func(_ Entry, members string) error { return memberset.Check(members, size) })
+}
+
+// Parse reads the stored form.
+func Parse(text string, size int) (Members, error) {
+	parsed := Members{}
+	return parsed, scan(text, func(entry Entry, members string) error {
+		set, err := memberset.Parse(members, size)
+		for member := range set.All() {
+			parsed[member] = entry
+		}
+		return err
+	})
+}
+
+func scan(text string, visit func(entry Entry, members string) error) error {
+	if text == "" {
+		return nil
+	}
+	if len(text) > MaxLen {
+		return fmt.Errorf("the replacements take %d bytes, and may take %d", len(text), MaxLen)
+	}
+	for group := range strings.SplitSeq(text, ";") {
+		head, members, _ := strings.Cut(group, "=")
+		entry, ok := parseHead(head)
+		if !ok || members == "" {
+			return fmt.Errorf("%.40q is not a group of replaced members", group)
+		}
+		if err := visit(entry, members); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parseHead(head string) (Entry, bool) {
+	counts, notBefore, timed := strings.Cut(head, "@")
+	fields := strings.Split(counts, "/")
+	if !timed {
+		notBefore = "0"
+	}
+	if len(fields) != 3 {
+		return Entry{}, false
+	}
+	generation, errGeneration := strconv.ParseUint(fields[0], 10, 30)
+	user, errUser := strconv.ParseUint(fields[1], 10, 30)
+	infrastructure, errInfrastructure := strconv.ParseUint(fields[2], 10, 30)
+	unix, errTime := strconv.ParseUint(notBefore, 10, 40)
+	entry := Entry{int(generation), int32(user), int32(infrastructure), int64(unix)}
+	return entry, generation > 0 && cmp.Or(errGeneration, errUser, errInfrastructure, errTime) == nil
+}
+
+// String returns the stored form, in which members with equal entries share a group.
+func (m Members) String() string {
+	groups := map[Entry]memberset.Set{}
+	var order []Entry
+	for _, member := range slices.Sorted(maps.Keys(m)) {
+		set, known := groups[m[member]]
+		if !known {
+			order = append(order, m[member])
+		}
+		set.Add(member)
+		groups[m[member]] = set
+	}
+	parts := make([]string, len(order))
+	for i, entry := range order {
+		parts[i] = fmt.Sprintf("%d/%d/%d", entry.Generation, entry.User, entry.Infrastructure)
+		if entry.NotBefore > 0 {
+			parts[i] += "@" + strconv.FormatInt(entry.NotBefore, 10)
+		}
+		parts[i] += "=" + groups[entry].String()
+	}
+	return strings.Join(parts, ";")
+}
