@@ -9,8 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -30,23 +29,35 @@ type controller struct {
 	out     *printer
 
 	job grouping.Job
+	// spec is the part of the job's spec that is not stored.
+	spec podsteward.Spec
 	// owner holds the job's definition and status, and owns its pods.
 	owner atomic.Pointer[corev1.ConfigMap]
 	// current is the run that the user last saw, and that a request is about.
 	current         lifecycle.RunRef
 	abort, resubmit atomic.Bool
+	// launching says that the last status awaited the return of a launch.
+	launching bool
 }
 
 // run follows the job until it has an outcome.
 func (c *controller) run(ctx context.Context, interrupts <-chan os.Signal) (lifecycle.State, error) {
+	// The informers outlast ctx, for the sake of a launch that is still running.
+	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](50*time.Millisecond, 5*time.Second))
 	context.AfterFunc(ctx, queue.ShutDown)
 	go c.abortOn(ctx, interrupts, queue.Add)
-	if err := c.watch(ctx, queue.Add, fail); err != nil {
+	synced, err := c.watch(lifetime, queue.Add, fail)
+	if err != nil {
 		return "", err
 	}
+	if !cache.WaitForCacheSync(ctx.Done(), synced) {
+		return "", context.Cause(ctx)
+	}
+	defer c.finishLaunch(lifetime)
 
 	queue.Add(c.job)
 	for {
@@ -54,9 +65,11 @@ func (c *controller) run(ctx context.Context, interrupts <-chan os.Signal) (life
 		if shutDown || ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
-		result, err := c.reconcile(ctx, job)
+		result, err := retryDenied(ctx, func() (podsteward.Result, error) { return c.reconcile(ctx, job) })
 		queue.Done(job)
 		switch {
+		case apierrors.IsNotFound(err) && (c.spec.Track || c.spec.Gate):
+			return "", errors.Join(err, c.release(ctx))
 		case permanent(err):
 			return "", err
 		case err != nil:
@@ -84,12 +97,40 @@ func (c *controller) reconcile(ctx context.Context, job grouping.Job) (podstewar
 	if err != nil {
 		return podsteward.Result{}, err
 	}
-	result, err := c.steward.Sync(ctx, job, definition.spec(owner))
+	result, err := c.steward.Sync(ctx, job, definition.spec(c.spec, owner))
 	c.out.step(result)
+	if result.Status.State != "" {
+		c.launching = !result.Status.LaunchDeadline.IsZero() && !result.Status.LaunchDone
+	}
 	if result.Status.State != "" && !c.resubmit.Load() {
 		c.current = result.Status.CurrentRun()
 	}
 	return result, err
+}
+
+// finishLaunch lets a running launch return, and records how it went. Otherwise
+// the next start would have to wait out its deadline.
+func (c *controller) finishLaunch(ctx context.Context) {
+	if c.launching && c.spec.Launch != nil {
+		c.out.note("Waiting for the launch to return.")
+		_ = c.steward.WaitForLaunches(ctx) // Each launch has a deadline, and ctx does not end.
+		if _, err := c.reconcile(ctx, c.job); err != nil {
+			c.out.note("Could not record how the launch went: %v", err)
+		}
+	}
+	_ = c.steward.WaitForLaunches(ctx)
+}
+
+// release frees the pods of a job whose ConfigMap was deleted from our finalizer and gate.
+func (c *controller) release(ctx context.Context) error {
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, stepTimeout, true, func(ctx context.Context) (bool, error) {
+		result, err := retryDenied(ctx, func() (podsteward.Result, error) { return c.steward.Release(ctx, c.job) })
+		if err != nil && !permanent(err) {
+			c.out.retrying(ctx, err)
+			return false, nil
+		}
+		return result.RequeueAfter == 0, err
+	})
 }
 
 // request records the user's abort or resubmit. Repeating either is harmless.
@@ -125,53 +166,4 @@ func (c *controller) abortOn(ctx context.Context, interrupts <-chan os.Signal, e
 			enqueue(c.job)
 		}
 	}
-}
-
-// watch enqueues the job when its pods change, and when its ConfigMap does, which
-// is how another process's -abort arrives.
-func (c *controller) watch(ctx context.Context, enqueue func(grouping.Job), fail context.CancelCauseFunc) error {
-	selector, err := grouping.Scheme{}.JobSelector(c.job)
-	if err != nil {
-		return err
-	}
-	ofJob := func(opts *metav1.ListOptions) { opts.LabelSelector = selector.String() }
-	pods := coreinformers.NewFilteredPodInformer(c.client, c.job.Namespace, 0, nil, ofJob)
-	configMaps := coreinformers.NewFilteredConfigMapInformer(c.client, c.job.Namespace, 0, nil, ofJob)
-
-	if err := c.steward.Attach(pods, enqueue); err != nil {
-		return err
-	}
-	changed := func(obj any) {
-		if cm, ok := obj.(*corev1.ConfigMap); ok && supersedes(cm, c.owner.Load()) {
-			c.owner.Store(cm)
-		}
-		enqueue(c.job)
-	}
-	if _, err := configMaps.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }, DeleteFunc: changed,
-	}); err != nil {
-		return err
-	}
-	for _, informer := range []cache.SharedIndexInformer{pods, configMaps} {
-		// An informer retries a 403 for ever.
-		if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
-			if permanent(err) {
-				fail(err)
-			}
-		}); err != nil {
-			return err
-		}
-		go informer.RunWithContext(ctx)
-	}
-	if !cache.WaitForCacheSync(ctx.Done(), c.steward.HasSynced, configMaps.HasSynced) {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
-// permanent reports whether trying again is pointless. A controller of many jobs
-// would log these and carry on with the others.
-func permanent(err error) bool {
-	return errors.Is(err, podsteward.ErrInvalid) || errors.Is(err, lifecycle.ErrDamaged) || errors.Is(err, lifecycle.ErrNewerFormat) ||
-		apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -29,14 +31,14 @@ type definition struct {
 	Template *corev1.Pod `json:"template"`
 }
 
-func (d definition) spec(owner *corev1.ConfigMap) podsteward.Spec {
-	return podsteward.Spec{
-		Members:    d.Members,
-		Pod:        func(context.Context, podsteward.Member) (*corev1.Pod, error) { return d.Template, nil },
-		Owner:      &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)},
-		Revision:   d.Revision,
-		MaxRetries: &lifecycle.Retries{Infrastructure: d.Retries},
+// spec completes the part of the spec that the flags gave.
+func (d definition) spec(spec podsteward.Spec, owner *corev1.ConfigMap) podsteward.Spec {
+	spec.Members, spec.Revision, spec.MaxRetries = d.Members, d.Revision, &lifecycle.Retries{Infrastructure: d.Retries}
+	if spec.Launch == nil {
+		spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return d.Template, nil }
+		spec.Owner = &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)}
 	}
+	return spec
 }
 
 func readDefinition(cm *corev1.ConfigMap) (definition, error) {
@@ -54,13 +56,19 @@ func (d definition) writeTo(cm *corev1.ConfigMap) error {
 }
 
 // define returns the job's ConfigMap, which it creates from blank if the job is new.
-func define(ctx context.Context, configMaps typedcorev1.ConfigMapInterface, blank *corev1.ConfigMap, opts options) (*corev1.ConfigMap, error) {
+func define(ctx context.Context, client typedcorev1.CoreV1Interface, blank *corev1.ConfigMap, opts options) (*corev1.ConfigMap, error) {
+	configMaps := client.ConfigMaps(blank.Namespace)
 	cm, err := configMaps.Get(ctx, blank.Name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return cm, err
 	}
 	if opts.abort || opts.resubmit {
 		return nil, fmt.Errorf("job %s is unknown: %w", opts.job, err)
+	}
+	if opts.adopt != "" {
+		if err := checkAdoption(ctx, client, opts); err != nil {
+			return nil, err
+		}
 	}
 	d := definition{Revision: 1, Members: opts.pods, Retries: int32(opts.retries), Template: opts.template}
 	if err := d.writeTo(blank); err != nil {
@@ -71,6 +79,32 @@ func define(ctx context.Context, configMaps typedcorev1.ConfigMapInterface, blan
 		return configMaps.Get(ctx, blank.Name, metav1.GetOptions{})
 	}
 	return cm, err
+}
+
+// checkAdoption refuses a wrong -adopt or -pods before the job is stored. Sync would
+// take a member with no pod for a failed launch, and restart the job.
+func checkAdoption(ctx context.Context, client typedcorev1.PodsGetter, opts options) error {
+	selector, err := grouping.Scheme{}.SubmissionSelector(grouping.Submission{Job: opts.job, ID: opts.adopt})
+	if err != nil {
+		return err
+	}
+	pods, err := client.Pods(opts.job.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return err
+	}
+	if len(pods.Items) == 0 {
+		return fmt.Errorf("nothing to adopt: no pod in namespace %s has the labels %s", opts.job.Namespace, selector)
+	}
+	found := map[string]bool{}
+	for i := range pods.Items {
+		found[grouping.Scheme{}.Member(&pods.Items[i])] = true
+	}
+	for member := range opts.pods {
+		if !found[strconv.Itoa(member)] {
+			return fmt.Errorf("-pods is %d, but submission %s has no pod for member %d", opts.pods, opts.adopt, member)
+		}
+	}
+	return nil
 }
 
 // redefine applies the flags that were given to a stored job. The size and the

@@ -24,6 +24,13 @@ var faults = map[string]func(n int) podtest.Script{
 		}
 		return podtest.Script{After: runTime / 4, ExitCode: 1} // seen first, and yet not the cause
 	},
+	// The peers outlive it, so -replace can mend it.
+	"lone-preemption": func(n int) podtest.Script {
+		if n == 0 {
+			return podtest.Script{Fate: podtest.Preempted, After: runTime / 2, StopCode: 143}
+		}
+		return podtest.Script{After: 2 * runTime}
+	},
 	"bad-image": func(int) podtest.Script {
 		return podtest.Script{Fate: podtest.Waits, Reason: "InvalidImageName", Message: "the image name is not a valid reference"}
 	},

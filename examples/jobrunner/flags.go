@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,10 +12,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 )
+
+// maxGated is the limit of podsteward.Spec.Gate.
+const maxGated = 50_000
 
 type options struct {
 	kubeconfig, evidence, fault string
@@ -23,6 +28,10 @@ type options struct {
 	template                    *corev1.Pod
 	forceAfter                  *time.Duration
 	abort, resubmit, json       bool
+	// These are not stored with the job, but given at each start.
+	launch, adopt        string
+	launchTimeout        time.Duration
+	replace, track, gate bool
 	// given has the flags that were set, which may change a stored job.
 	given map[string]bool
 }
@@ -44,6 +53,12 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 	flags.BoolVar(&o.json, "json", false, "print one line of JSON for each state seen")
 	flags.StringVar(&o.evidence, "evidence", defaultEvidenceDir(), "save the evidence of failed pods in this `folder`")
 	flags.StringVar(&o.fault, "fault", "", "on the in-process cluster, play this `fault`: "+faultNames())
+	flags.StringVar(&o.launch, "launch", "", "create no pods, but run this `file` for each submission")
+	flags.DurationVar(&o.launchTimeout, "launch-timeout", time.Minute, "how long a launch has to return, and its members to appear")
+	flags.StringVar(&o.adopt, "adopt", "", "with -launch, for a job with no record: take over the pods of the submission with this `ID`")
+	flags.BoolVar(&o.replace, "replace", false, "after a fault of the infrastructure, replace that member alone; -retries is then each member's budget")
+	flags.BoolVar(&o.track, "track", false, "keep each pod behind a finalizer until its result is recorded")
+	flags.BoolVar(&o.gate, "gate", false, "let no pod start until every member has one")
 
 	flags.SetOutput(io.Discard) // the caller prints the error
 	if err := flags.Parse(args); err != nil {
@@ -64,6 +79,8 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 		return o, errors.New("-abort and -resubmit exclude each other")
 	case o.pods < 1 || o.pods > lifecycle.MaxMembers:
 		return o, fmt.Errorf("-pods %d: a job has from 1 to %d members", o.pods, lifecycle.MaxMembers)
+	case o.gate && o.pods > maxGated:
+		return o, fmt.Errorf("-pods %d: with -gate a job has at most %d members", o.pods, maxGated)
 	case o.retries < 0 || o.retries > math.MaxInt32:
 		return o, fmt.Errorf("-retries %d is negative or too large", o.retries)
 	case *forceAfter < 0:
@@ -73,11 +90,37 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 	case o.fault != "" && faults[o.fault] == nil:
 		return o, fmt.Errorf("-fault %q is not one of %s", o.fault, faultNames())
 	}
-	err := grouping.Scheme{}.Validate(o.job)
+	err := cmp.Or(grouping.Scheme{}.Validate(o.job), o.checkLaunch())
 	if err == nil {
 		o.template, err = readTemplate(*file)
 	}
 	return o, err
+}
+
+// checkLaunch checks -launch and the flags that go with it.
+func (o options) checkLaunch() error {
+	switch {
+	case !o.given["launch"] && (o.given["adopt"] || o.given["launch-timeout"]):
+		return errors.New("-adopt and -launch-timeout need -launch")
+	case !o.given["launch"]:
+		return nil
+	case o.launch == "", o.given["adopt"] && o.adopt == "":
+		return errors.New("-launch and -adopt must not be empty")
+	case o.given["f"] || o.replace || o.track || o.gate:
+		return errors.New("-f, -replace, -track and -gate are for pods that jobrunner creates, and with -launch it creates none")
+	case o.launchTimeout <= 0:
+		return fmt.Errorf("-launch-timeout %v is not positive", o.launchTimeout)
+	}
+	if problems := validation.IsValidLabelValue(o.adopt); len(problems) > 0 {
+		return fmt.Errorf("-adopt %.80q is no submission ID: %s", o.adopt, problems[0])
+	}
+	if _, err := findProgram(o.launch); err != nil {
+		return fmt.Errorf("-launch: %w", err)
+	}
+	if o.kubeconfig == "" {
+		return errors.New("-launch needs -kubeconfig: another process cannot reach the in-process cluster")
+	}
+	return nil
 }
 
 func defaultEvidenceDir() string {

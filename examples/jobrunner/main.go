@@ -4,8 +4,8 @@
 // Without -kubeconfig it uses an in-process cluster. The job's state, template
 // and size are kept in one ConfigMap, so a second start with the same names
 // resumes the job. Finished pods remain at exit, and go with that ConfigMap.
-// Ctrl-C aborts the job and waits; SIGTERM leaves it running. role.yaml has the
-// rights that it needs.
+// Ctrl-C aborts the job and waits; SIGTERM leaves it running. README.md has the
+// flags, and role.yaml the rights that it needs.
 //
 // The exit status is 0 for Succeeded, 1 for Failed, 2 for bad usage or an error,
 // 3 for Aborted, and 143 after SIGTERM.
@@ -88,7 +88,11 @@ func follow(ctx context.Context, opts options, interrupts <-chan os.Signal, out 
 	if err != nil {
 		return "", err
 	}
-	c, err := newController(ctx, client, opts, out)
+	return followOn(ctx, client, opts, interrupts, out)
+}
+
+func followOn(ctx context.Context, client kubernetes.Interface, opts options, interrupts <-chan os.Signal, out *printer) (lifecycle.State, error) {
+	c, err := retryDenied(ctx, func() (*controller, error) { return newController(ctx, client, opts, out) })
 	if err != nil {
 		return "", err
 	}

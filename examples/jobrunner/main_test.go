@@ -77,6 +77,17 @@ func TestAPreemptionIsRetriedAndItsEvidenceNamed(t *testing.T) {
 	assert.Equal(t, exitFailed, runFor(t, time.Minute, false, "-fault", "preemption", "-retries", "0").code)
 }
 
+func TestReplaceMendsAPreemptionInTheSameAttempt(t *testing.T) {
+	o := runFor(t, time.Minute, false, "-fault", "lone-preemption", "-replace", "-track", "-gate")
+	assert.Equal(t, exitSucceeded, o.code, o.stderr)
+	assert.Equal(t, []string{"1 Pending", "1 Running", "1 Succeeding", "1 Succeeded"}, o.states)
+	assert.Regexp(t, "Disrupted: .* Evidence: ", o.stderr)
+
+	assert.Contains(t, runFor(t, time.Minute, false, "-fault", "lone-preemption").states, "2 Succeeded")
+	assert.Equal(t, exitFailed, runFor(t, time.Minute, false, "-fault", "lone-preemption", "-replace", "-retries", "0").code)
+	assert.Equal(t, exitFailed, runFor(t, time.Second, false, "-fault", "bad-image", "-replace").code)
+}
+
 func TestABadImageFailsAtOnce(t *testing.T) {
 	o := runFor(t, time.Second, false, "-fault", "bad-image")
 	assert.Equal(t, exitFailed, o.code, o.stderr)
@@ -104,11 +115,25 @@ func TestBadUsageNamesTheCause(t *testing.T) {
 		"-kubeconfig=":     "must not be empty",
 		"-abort -resubmit": "exclude",
 		"-abort":           "unknown",
-		"-fault x":         "bad-image, preemption, will-not-stop",
+		"-fault x":         "bad-image, lone-preemption, preemption, will-not-stop",
 		"-f role.yaml":     `its kind is "Role"`,
 		"-f missing.yaml":  "missing.yaml",
 		"-nope":            "not defined",
 		"extra":            "unexpected argument",
+
+		"-gate -pods 50001":            "at most 50000",
+		"-adopt a":                     "need -launch",
+		"-launch-timeout 1s":           "need -launch",
+		"-launch=":                     "must not be empty",
+		"-launch x -adopt=":            "must not be empty",
+		"-launch x -adopt a,b":         "no submission ID",
+		"-launch x -launch-timeout 0s": "not positive",
+		"-launch x -f pod.yaml":        "creates none",
+		"-launch x -replace":           "creates none",
+		"-launch x -track":             "creates none",
+		"-launch x -gate":              "creates none",
+		"-launch missing.sh":           "missing.sh",
+		"-launch " + os.Args[0]:        "needs -kubeconfig",
 	} {
 		o := runFor(t, time.Minute, false, strings.Fields(args)...)
 		assert.Equal(t, exitError, o.code, args)

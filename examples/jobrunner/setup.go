@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -35,22 +36,25 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 		ForceAfter: opts.forceAfter,
 		Hooks: podsteward.Hooks{
 			Events:     fetchEvents(client, out),
-			Evidence:   saveEvidence(client, opts.evidence, out),
+			Evidence:   saveEvidence(client, opts, out),
 			Transition: out.transition,
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
+	spec, err := specOf(opts, out)
+	if err != nil {
+		return nil, err
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	configMaps := client.CoreV1().ConfigMaps(opts.job.Namespace)
 	owner, err := store.Blank(opts.job)
 	if err != nil {
 		return nil, err
 	}
-	if owner, err = define(ctx, configMaps, owner, opts); err != nil {
+	if owner, err = define(ctx, client.CoreV1(), owner, opts); err != nil {
 		return nil, err
 	}
 	// A damaged record stops the run here, before anything is changed.
@@ -58,18 +62,60 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 	if err != nil {
 		return nil, err
 	}
-	if owner, err = redefine(ctx, configMaps, owner, opts, out); err != nil {
+	if err := checkMode(status, opts); err != nil {
+		return nil, err
+	}
+	if owner, err = redefine(ctx, client.CoreV1().ConfigMaps(opts.job.Namespace), owner, opts, out); err != nil {
 		return nil, err
 	}
 	if opts.template.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 		out.note("The template has restartPolicy Always, so its pods will never finish.")
 	}
 
-	c := &controller{client: client, steward: steward, out: out, job: opts.job, current: status.CurrentRun()}
+	c := &controller{client: client, steward: steward, out: out, job: opts.job, spec: spec, current: status.CurrentRun()}
 	c.owner.Store(owner)
 	c.abort.Store(opts.abort)
 	c.resubmit.Store(opts.resubmit)
 	return c, nil
+}
+
+// specOf returns the part of the spec that is given at each start.
+func specOf(opts options, out *printer) (spec podsteward.Spec, err error) {
+	spec = podsteward.Spec{Track: opts.track, Gate: opts.gate, LaunchTimeout: opts.launchTimeout}
+	if opts.replace {
+		spec.OnIssue = func(_ podsteward.Member, issue issues.Issue) (response podsteward.Response) {
+			if replaceable(issue) {
+				response = podsteward.Replace
+			}
+			return response
+		}
+	}
+	if opts.adopt != "" {
+		spec.Adopt = &podsteward.Adoption{ID: opts.adopt}
+	}
+	if opts.launch != "" {
+		spec.Launch, err = launcher(opts, out)
+	}
+	return spec, err
+}
+
+// replaceable reports whether an issue would otherwise cost one of -retries.
+func replaceable(issue issues.Issue) bool {
+	return issue.Action == issues.ActionRetry && issue.Blame != issues.BlameUser
+}
+
+// checkMode keeps a forgotten or stray -launch from running something else as the job's next attempt.
+func checkMode(status lifecycle.Status, opts options) error {
+	launched := status.Mode != ""
+	switch {
+	case status.State == "", launched == (opts.launch != ""), opts.abort, status.State.Terminal() && !opts.resubmit:
+		return nil
+	case launched && (!opts.resubmit || !opts.given["f"]):
+		return fmt.Errorf("job %s was started with -launch; give it again, or -resubmit with -f", opts.job)
+	case !opts.resubmit:
+		return fmt.Errorf("job %s was started without -launch; leave it out, or add -resubmit", opts.job)
+	}
+	return nil
 }
 
 func fetchEvents(client kubernetes.Interface, out *printer) func(context.Context, *corev1.Pod) ([]corev1.Event, error) {
@@ -93,7 +139,7 @@ func optionalRight(extra string, out *printer) func(error) {
 }
 
 // saveEvidence returns a hook that writes one file for each pod.
-func saveEvidence(client kubernetes.Interface, dir string, out *printer) func(context.Context, podsteward.Incident) error {
+func saveEvidence(client kubernetes.Interface, opts options, out *printer) func(context.Context, podsteward.Incident) error {
 	check := optionalRight("logs", out)
 	return func(ctx context.Context, incident podsteward.Incident) error {
 		evidence := incident.Evidence()
@@ -105,14 +151,18 @@ func saveEvidence(client kubernetes.Interface, dir string, out *printer) func(co
 		if err != nil {
 			return err
 		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
+		if err := os.MkdirAll(opts.evidence, 0o700); err != nil {
 			return err
 		}
-		path := filepath.Join(dir, url.PathEscape(fmt.Sprintf("%s-%s.json", evidence.Name, evidence.UID)))
+		path := filepath.Join(opts.evidence, url.PathEscape(fmt.Sprintf("%s-%s.json", evidence.Name, evidence.UID)))
 		if err := os.WriteFile(path, append(text, '\n'), 0o600); err != nil {
 			return err
 		}
 		out.savedEvidence(incident.PodName, path)
+		if opts.replace && replaceable(incident.Issue) {
+			// A replacement is no change of state, so nothing else would show it.
+			out.note("  %s: %s Evidence: %s", incident.Issue.Kind, incident.Issue.Message, path)
+		}
 		return nil
 	}
 }

@@ -1,0 +1,9 @@
+# What -track and -gate need besides role.yaml. Bind it to the same account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: jobrunner-patch
+rules:
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch]
