@@ -27,7 +27,7 @@ const (
 // Check exercises store and returns the first way in which it breaks the
 // contract. It writes records for job and other, two jobs that must have none
 // yet, and leaves them behind. Jobs that differ only in their project make the
-// strictest check. Every status has version 1.
+// strictest check. Every status has version 1; see also CheckVersion2.
 //
 // If store has the method
 //
