@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"net/url"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// store is a lifecycle.Store on the table of runs. Only insert adds a row; without one, a read gives sql.ErrNoRows.
+type store struct{ *sql.DB }
+
+func openStore(path string) store {
+	db := must(sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_pragma=busy_timeout(10000)"))
+	db.SetMaxOpenConns(1) // SQLite has one writer at a time
+	must(db.Exec(`CREATE TABLE IF NOT EXISTS runs (project, uid, spec, token, status DEFAULT '{}', ended DEFAULT FALSE, PRIMARY KEY (project, uid))`))
+	return store{db}
+}
+
+func (s store) insert(ctx context.Context, job grouping.Job, r run) error {
+	spec, _ := json.Marshal(r) // strings and numbers cannot fail
+	return changedRow(s.ExecContext(ctx, `INSERT INTO runs (project, uid, spec, token) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		job.Project, job.Name, string(spec), rand.Text()))
+}
+
+func (s store) read(ctx context.Context, job grouping.Job) (r run, record lifecycle.Record, err error) {
+	var spec, status []byte
+	row := s.QueryRowContext(ctx, `SELECT spec, status, token FROM runs WHERE project = ? AND uid = ?`, job.Project, job.Name)
+	if err = row.Scan(&spec, &status, &record.Token); err == nil {
+		err = errors.Join(json.Unmarshal(spec, &r), json.Unmarshal(status, &record.Status))
+	}
+	return r, record, err
+}
+
+func (s store) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
+	_, record, err := s.read(ctx, job)
+	return record, err
+}
+
+// Swap draws each token at random. A counter would start again in a row that is
+// deleted and inserted anew, and let a writer who read the old row change the new.
+func (s store) Swap(ctx context.Context, job grouping.Job, old lifecycle.Record, next lifecycle.Status) (lifecycle.Record, error) {
+	record := lifecycle.Record{Status: next, Token: rand.Text()}
+	status, _ := json.Marshal(next)
+	return record, changedRow(s.ExecContext(ctx, `UPDATE runs SET status = ?, ended = ?, token = ? WHERE project = ? AND uid = ? AND token = ?`,
+		string(status), next.State.Terminal(), record.Token, job.Project, job.Name, old.Token))
+}
+
+func (s store) eachUnended(ctx context.Context, namespace string, visit func(grouping.Job)) error {
+	rows, err := s.QueryContext(ctx, `SELECT project, uid FROM runs WHERE NOT ended`)
+	if err != nil {
+		return err
+	}
+	for job := (grouping.Job{Namespace: namespace}); rows.Next(); visit(job) {
+		err = errors.Join(err, rows.Scan(&job.Project, &job.Name))
+	}
+	return errors.Join(err, rows.Err())
+}
+
+func changedRow(result sql.Result, err error) error {
+	if err != nil {
+		return err
+	} else if rows, err := result.RowsAffected(); err != nil || rows > 0 {
+		return err
+	}
+	return lifecycle.ErrConflict
+}
