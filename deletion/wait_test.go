@@ -134,7 +134,7 @@ func TestPassingErrorsAreRetriedWithBackoff(t *testing.T) {
 	}
 }
 
-func TestMissingRightFailsAtOnceAndNamesVerbAndResource(t *testing.T) {
+func TestAMissingRightEndsTheWaitWithinSecondsAndNamesVerbAndResource(t *testing.T) {
 	for _, verb := range []string{"list", "watch", "delete", "get"} {
 		for _, refusal := range []error{errForbidden, apierrors.NewUnauthorized("who are you")} {
 			inWorld(t, func(t *testing.T, w *world) {
@@ -145,10 +145,20 @@ func TestMissingRightFailsAtOnceAndNamesVerbAndResource(t *testing.T) {
 				require.ErrorIs(t, err, refusal)
 				require.ErrorContains(t, err, verb+" pods")
 				require.False(t, result.Done())
-				require.Zero(t, result.Waited)
+				require.InDelta(t, 3, result.Waited.Seconds(), 2)
 			})
 		}
 	}
+}
+
+func TestARestartingServersBrief403DoesNotEndTheWait(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		pod := w.create(first, "a", unbound)
+		time.AfterFunc(900*time.Millisecond, w.client.Intercept(podtest.Fail("", "pods", -1, errForbidden)))
+		result, err := w.deleter(Options{}).Delete(within(t, time.Hour), Pods(pod))
+		require.NoError(t, err)
+		require.True(t, result.Done())
+	})
 }
 
 func TestFailedDeleteIsReportedAndHoldsNoOtherPodBack(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"reflect"
 	"testing"
 	"time"
 
@@ -71,10 +70,6 @@ func TestFormatVersion1OpensWhole(t *testing.T) {
 	for _, member := range []int{0, 2, 8} {
 		assert.True(t, record.Status.Finished.Has(member), member)
 	}
-	fields := reflect.ValueOf(record.Status)
-	for i := range fields.NumField() {
-		assert.False(t, fields.Field(i).IsZero(), "%s is not in version 1: a new field needs a new version", fields.Type().Field(i).Name)
-	}
 }
 
 func TestAnUnreadableRecordIsAnErrorAndIsNeverOverwritten(t *testing.T) {
@@ -89,7 +84,8 @@ func TestAnUnreadableRecordIsAnErrorAndIsNeverOverwritten(t *testing.T) {
 		valid + `"state":"Running"}{}`:         lifecycle.ErrDamaged,
 		valid + `"state":"Running","extra":1}`: lifecycle.ErrDamaged,
 		valid + `"state":"Running","created":"2"}`: lifecycle.ErrDamaged,
-		`{"version":2,"state":{"new":"shape"}}`:    lifecycle.ErrNewerFormat,
+		`{"version":3,"state":{"new":"shape"}}`:    lifecycle.ErrNewerFormat,
+		valid + `"state":"Running","lifted":"1"}`:  lifecycle.ErrDamaged, // version 1 gains no field
 	} {
 		store, client := configMapStore(t, lifecycle.ConfigMapOptions{})
 		require.NoError(t, client.Tracker().Add(holding(text)))
