@@ -18,7 +18,8 @@ func (m *marker) markIssue() {
 	}
 	m.set(members.ToAnnounce, members.IsProblem(row.Issue) && !members.SameIssue(log.Announced, row.Issue) && (m.runsSpec || m.call == Observe))
 	m.set(members.Ignored, row.Response == members.Ignore && !row.Known.Finished)
-	if !row.Due || m.options.ObserveOnly {
+	// Once an external job has failed, a pod that is going may be one that we deleted.
+	if !row.Due || m.options.ObserveOnly || !m.state.Active() && (!row.Alive() || !row.DeleteSentAt.IsZero()) {
 		return
 	}
 	m.set(members.Replaceable, row.Replaceable)
