@@ -160,6 +160,9 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 	record, err := s.records.store.Swap(ctx, s.job, s.state.record.Record, to)
 	switch {
 	case errors.Is(err, lifecycle.ErrConflict):
+		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
+			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Writing, s.now()
+		}
 		return false, s.confirm(ctx)
 	case err != nil && s.input.Call == plan.Finalize && from.State == "" && apierr.IsNamespaceClosed(err):
 		s.input.Step.NoRecordPossible = true // no job can start there, so none needs a record to stop it

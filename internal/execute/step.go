@@ -173,6 +173,8 @@ func (s *step) fail(work plan.Work, err error, progressed bool) {
 		s.wake = s.now()
 	case s.err == nil:
 		s.err, s.input.Step.Failure = err, err.Error()
+		// Work that always fails, and takes the whole budget to do so, must not starve the rest.
+		s.budget.begin(s.config.Clock, s.input.Step.Batch)
 	}
 }
 

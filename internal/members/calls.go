@@ -21,6 +21,7 @@ func (t *Table) Patched(r *Row, pod *corev1.Pod, released bool) {
 // DeleteSent notes that the row's pod was asked to go, as it was in asked.
 func (t *Table) DeleteSent(r *Row, asked *corev1.Pod, now time.Time) {
 	r.DeleteSentAt, r.DeleteWasSecond = now, asked.DeletionTimestamp != nil
+	r.Verified = false // an informer that is behind is no reason to ask again
 	t.touch(r)
 }
 

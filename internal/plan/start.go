@@ -95,6 +95,8 @@ func (p *planner) clearTheWay() (clear bool) {
 	case gone:
 		p.plan.Cleared = true
 	case planned:
+	case left == s.Blocked || left == confirming:
+		p.block(s.Blocked) // the list is unfinished, and there is nothing new to say
 	case left != "":
 		p.block("Waiting for an earlier submission: " + left)
 	default:

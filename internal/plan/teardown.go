@@ -13,6 +13,8 @@ import (
 // minObjectRecheck is the first wait for other objects, which no informer covers.
 const minObjectRecheck = 50 * time.Millisecond
 
+const confirming = "Confirming that the pods are gone."
+
 // tearDown plans for a job whose fate is decided. Once nothing unwanted is left, it writes
 // the outcome or opens the next submission.
 func (p *planner) tearDown() {
@@ -64,7 +66,7 @@ func (p *planner) remove(mustList bool) (planned bool, left string, gone bool) {
 	}
 	if mustList {
 		if planned, complete := p.listLive(); !complete {
-			return planned, cmp.Or(p.Status.Blocked, "Confirming that the pods are gone."), false
+			return planned, cmp.Or(p.Status.Blocked, confirming), false
 		}
 	}
 	if objects := p.remainingObjects(); len(objects) > 0 || list.ObjectsFailure != "" {
@@ -74,7 +76,8 @@ func (p *planner) remove(mustList bool) (planned bool, left string, gone bool) {
 		}
 		return false, fmt.Sprintf("Waiting for %d other resources to go, %s among them.", len(objects), objects[0].GetName()), false
 	}
-	return false, "", p.count(Unread|members.ToRelease|members.ToSaveEvidence) == 0
+	// An active job's own members may need evidence, which comes once the way is clear.
+	return false, "", p.count(Unread|members.ToRelease) == 0 && (p.Status.State.Active() || p.count(members.ToSaveEvidence) == 0)
 }
 
 // cleanUp does what single pods and objects need in any state: releases, deletes and reads.

@@ -1,0 +1,99 @@
+package stories
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/podtest"
+)
+
+// These stories have an API server, an informer, a store or a hook that is slow.
+
+func TestAPodThatFailsBeforeAnyIsRecordedIsStillJudged(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.opts.Hooks.Evidence = func(context.Context, podsteward.Incident) error { return nil }
+		mend := w.client.Intercept(podtest.Fail("patch", "configmaps", -1, errors.New("no answer")))
+		w.start()
+		w.stop()
+		mend()
+		w.play(0, podtest.Script{Fate: podtest.Evicted})
+		require.Empty(t, w.after(time.Minute).Created)
+
+		w.start()
+		status := w.after(time.Minute)
+		assert.Equal(t, lifecycle.Running, status.State)
+		assert.Equal(t, lifecycle.Retries{Infrastructure: 1}, status.Retries)
+	})
+}
+
+func TestAHookThatHangsInEveryStepHoldsBackNoDelete(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.opts.Hooks.Outcome = func(ctx context.Context, _ grouping.Job, _ lifecycle.Status) error { <-ctx.Done(); return ctx.Err() }
+		w.start()
+		w.abort()
+		require.Equal(t, lifecycle.Aborted, w.after(time.Minute).State)
+
+		stray := template.DeepCopy()
+		stray.Name = "stray"
+		require.NoError(t, grouping.Scheme{}.Stamp(stray, grouping.Submission{Job: job, ID: "earlier"}, "0"))
+		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), stray, metav1.CreateOptions{})
+		require.NoError(t, err)
+		assert.True(t, w.after(5*time.Minute).OutcomePending)
+		assert.Empty(t, w.pods())
+	})
+}
+
+func TestAnInformerThatIsBehindCausesNoSecondDelete(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.script = func(int, int) podtest.Script { return podtest.Script{} }
+		w.opts.Retention = 2 * time.Minute
+		w.start()
+		require.Equal(t, lifecycle.Succeeded, w.after(time.Minute).State)
+		w.client.SetLag(time.Hour)
+		w.patch(0, `{"metadata":{"finalizers":["example.com/hold"]}}`)
+		w.after(10 * time.Minute)
+		assert.Equal(t, 1, w.count("delete pods"))
+	})
+}
+
+func TestAFirstListThatIsLeftForTheNextStepCostsNoWrite(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Resource == "configmaps" {
+				time.Sleep(4 * time.Second)
+			}
+			return next()
+		})
+		w.start()
+		assert.Equal(t, lifecycle.Running, w.after(2*time.Minute).State)
+		assert.LessOrEqual(t, w.count("patch configmaps"), 2, "one for the pod, and one for Running")
+	})
+}
+
+// outrun is a store whose every write loses, slowly.
+type outrun struct{ lifecycle.MemoryStore }
+
+func (*outrun) Swap(context.Context, grouping.Job, lifecycle.Record, lifecycle.Status) (lifecycle.Record, error) {
+	time.Sleep(time.Second)
+	return lifecycle.Record{}, lifecycle.ErrConflict
+}
+
+func TestAStepThatKeepsLosingTheStatusGivesWay(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		steward := attached(t.Context(), t, w.client, &outrun{}, podsteward.Options{}, func(grouping.Job) {})
+		began := time.Now()
+		result, err := steward.Sync(t.Context(), job, w.spec)
+		require.NoError(t, err)
+		assert.Equal(t, 4*time.Second, time.Since(began), "by the virtual clock")
+		assert.Equal(t, time.Millisecond, result.RequeueAfter)
+	})
+}
