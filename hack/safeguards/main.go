@@ -1,12 +1,11 @@
-// Command safeguards shows that the simulation can fail. It removes one of the
-// library's safeguards at a time, through an overlay that leaves the tree as it
-// is, and requires the checker to report a broken promise for each.
+// Command safeguards shows that the simulation can fail. It builds the simulation with a
+// switch at each of the library's safeguards, through an overlay that leaves the tree as it
+// is. It turns one off at a time, and requires the checker to report a broken promise for each.
 //
 // Run it from the module's root. Arguments choose safeguards by part of their name.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,17 +13,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const (
-	// histories is the most that a removal gets. The run stops at the first violation.
-	histories = "5000"
-	// intact names the simulation's binary with every safeguard in place.
-	intact = "intact.test"
-)
+// histories is the most that a removal gets. The run stops at the first violation.
+const histories = 20_000
 
-var violation = regexp.MustCompile(`seed (\d+): (violation of P\d.*)`)
+var violation = regexp.MustCompile(`seed (\d+): (violation of .*)`)
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -34,84 +30,80 @@ func main() {
 }
 
 func run(filters []string) error {
+	chosen := slices.DeleteFunc(slices.Clone(removals), func(r removal) bool {
+		return len(filters) > 0 && !slices.ContainsFunc(filters, func(part string) bool { return strings.Contains(r.safeguard, part) })
+	})
+	if len(chosen) == 0 {
+		return fmt.Errorf("no safeguard matches %q", filters)
+	}
 	dir, err := os.MkdirTemp("", "safeguards")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	if err := build(filepath.Join(dir, intact)); err != nil {
+	overlay, err := writeOverlay(dir, removals)
+	if err != nil {
 		return err
 	}
+	sim := simulation(filepath.Join(dir, "simulation.test"))
+	build := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s", "-overlay", overlay, "-o", string(sim), "./internal/simulation")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("the simulation does not compile: %w\n%s", err, out)
+	}
 	var errs []error
-	tried := 0
-	for _, r := range removals {
-		if len(filters) > 0 && !slices.ContainsFunc(filters, func(part string) bool { return strings.Contains(r.safeguard, part) }) {
-			continue
-		}
-		tried++
-		finding, err := r.try(dir)
+	for _, r := range chosen {
+		found, err := sim.catch(r)
 		if err != nil {
 			fmt.Printf("FAILED  %s\n", r.safeguard)
 			errs = append(errs, fmt.Errorf("%s: %w", r.safeguard, err))
 			continue
 		}
-		fmt.Printf("caught  %s\n        %s\n", r.safeguard, finding)
-	}
-	if tried == 0 {
-		return fmt.Errorf("no safeguard matches %q", filters)
+		fmt.Printf("caught  %s\n        seed %d: %s\n", r.safeguard, found.seed, found.text)
 	}
 	return errors.Join(errs...)
 }
 
-// try returns what the checker says without the safeguard.
-func (r removal) try(dir string) (string, error) {
-	overlay, err := r.writeOverlay(dir)
+// simulation is the path of its test binary.
+type simulation string
+
+type finding struct {
+	seed int
+	text string
+}
+
+// catch returns what the checker says without the safeguard.
+func (s simulation) catch(r removal) (*finding, error) {
+	found, err := s.play(r.safeguard, r.seed, 1)
+	if found == nil && err == nil {
+		found, err = s.play(r.safeguard, 1, histories)
+	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	binary := filepath.Join(dir, "mutant.test")
-	if err := build(binary, "-overlay", overlay); err != nil {
-		return "", err
-	}
-	out, err := exec.Command(binary, "-test.run", "Histories", "-test.timeout", "10m", "-histories", histories).CombinedOutput()
-	found := violation.FindStringSubmatch(string(out))
-	switch {
-	case err == nil:
-		return "", fmt.Errorf("the removal went unnoticed in %s histories", histories)
-	case found == nil:
-		return "", fmt.Errorf("the simulation failed, but not by its checker: %w\n%s", err, out)
+	if found == nil {
+		return nil, fmt.Errorf("the removal went unnoticed in %d histories", histories)
 	}
 	// The finding counts only if the removal is its cause.
-	control := exec.Command(filepath.Join(dir, intact), "-test.run", "Histories", "-histories", "1", "-seed", found[1])
-	if out, err := control.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("seed %s fails with the safeguard in place too: %w\n%s", found[1], err, out)
+	control, err := s.play("", found.seed, 1)
+	if control != nil {
+		return nil, fmt.Errorf("seed %d fails with the safeguard in place too: %s", found.seed, control.text)
 	}
-	return found[0], nil
+	return found, err
 }
 
-func build(binary string, flags ...string) error {
-	args := slices.Concat([]string{"test", "-c", "-vet=off", "-ldflags=-s", "-o", binary}, flags, []string{"./internal/simulation"})
-	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("the simulation does not compile: %w\n%s", err, out)
+// play runs histories without the named safeguard, and returns the first violation, if there is one.
+func (s simulation) play(without string, seed, count int) (*finding, error) {
+	cmd := exec.Command(string(s), "-test.run", "RandomHistories", "-test.timeout", "20m", "-seed", strconv.Itoa(seed), "-histories", strconv.Itoa(count))
+	cmd.Env = append(os.Environ(), switchVariable+"="+without)
+	out, err := cmd.CombinedOutput()
+	if err == nil {
+		return nil, nil
 	}
-	return nil
-}
-
-func (r removal) writeOverlay(dir string) (string, error) {
-	source, err := os.ReadFile(r.file)
-	if err != nil {
-		return "", err
+	match := violation.FindStringSubmatch(string(out))
+	if match == nil {
+		return nil, fmt.Errorf("the simulation failed, but not by its checker: %w\n%s", err, out)
 	}
-	if n := strings.Count(string(source), r.old); n != 1 {
-		return "", fmt.Errorf("%s has %d places like %q, not one; update hack/safeguards/removals.go", r.file, n, r.old)
-	}
-	mutant, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {r.file: mutant}})
-	if err != nil {
-		return "", err
-	}
-	return overlay, errors.Join(
-		os.WriteFile(mutant, []byte(strings.Replace(string(source), r.old, r.new, 1)), 0o600),
-		os.WriteFile(overlay, text, 0o600))
+	seed, err = strconv.Atoi(match[1])
+	return &finding{seed, match[2]}, err
 }

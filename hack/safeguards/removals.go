@@ -1,54 +1,208 @@
 package main
 
-// removal takes a safeguard out by replacing the one place in file that reads old.
-type removal struct{ safeguard, file, old, new string }
+// removal puts a switch at a safeguard, by replacing the one place in file that reads old.
+// In new, REMOVED is true while the safeguard is turned off.
+type removal struct {
+	safeguard string
+	// seed is tried first. Once it no longer shows the removal, the search only takes longer.
+	seed           int
+	file, old, new string
+}
 
 var removals = []removal{
+	// The order of calls.
 	{
-		safeguard: "UID precondition", file: "deletion/request.go",
-		old: "metav1.DeleteOptions{Preconditions: sameUID(pod)}",
-		new: "metav1.DeleteOptions{}",
+		safeguard: "UID precondition", seed: 1, file: "deletion/request.go",
+		old: "Preconditions: sameUID(pod)",
+		new: "Preconditions: map[bool]*metav1.Preconditions{false: sameUID(pod)}[REMOVED]",
 	},
 	{
-		safeguard: "wait before Aborted", file: "teardown.go",
-		old: `case left != "":`,
-		new: `case left != "" && state != lifecycle.Aborting:`,
+		safeguard: "wait before Aborted", seed: 1, file: "internal/plan/teardown.go",
+		old: "case !gone:",
+		new: "case !gone && !(REMOVED && status.State == lifecycle.Aborting):",
 	},
 	{
-		safeguard: "submission check", file: "lifecycle/transition.go",
+		safeguard: "submission check", seed: 1, file: "lifecycle/transition.go",
 		old: "case submission != s.Submission:",
-		new: "case false:",
+		new: "case submission != s.Submission && !REMOVED:",
 	},
 	{
 		// What was judged against the old record is written over the new one.
-		safeguard: "judging again after a conflict", file: "lifecycle/guard.go",
+		safeguard: "judging again after a conflict", seed: 1, file: "lifecycle/guard.go",
 		old: "record = current\n",
-		new: "record.Token = current.Token\n",
+		new: "if record.Token = current.Token; !REMOVED { record = current }\n",
 	},
 	{
 		// A submission is opened in memory, and is stored with its first progress.
-		safeguard: "record before create", file: "sync.go",
-		old: "\tst.latest, err = st.guard.ApplyTo(",
-		new: `if open, ok := events[0].(lifecycle.Open); ok && !open.Suspend {
-			st.latest.Status, err = lifecycle.Transition(st.latest.Status, open, st.now(), st.opts.NewID())
-			return err
-		}
-		st.latest, err = st.guard.ApplyTo(`,
+		safeguard: "record before create", seed: 1, file: "internal/execute/status.go",
+		old: "\tif p.Paced {\n",
+		new: "if REMOVED && from.State == \"\" && to.State == lifecycle.Pending { s.input.Status = to; return true, nil }\nif p.Paced {\n",
 	},
 	{
 		// The only read of the status is then the one that came before the list.
-		safeguard: "list before status", file: "teardown.go",
-		old: "st.fence(ctx)",
-		new: "error(nil)",
+		safeguard: "status after list", seed: 1, file: "internal/execute/status.go",
+		old: "\t// What is deleted or patched must",
+		new: "if REMOVED && !c.at.IsZero() { return false }\n// What is deleted or patched must",
 	},
 	{
-		safeguard: "live read on expiry", file: "podcache/expire.go",
-		old: "if e.intent.inFlight == 0 {",
-		new: "if false {",
+		safeguard: "confirmation of a cached status", seed: 1, file: "internal/execute/status.go",
+		old: "\tc := s.confirmation\n",
+		new: "c := s.confirmation\nif REMOVED && c.at.IsZero() && s.records.cached != nil { return false }\n",
 	},
 	{
-		safeguard: "confirmation by name", file: "teardown.go",
-		old: "members := st.unconfirmed(listed)",
-		new: "var members []int",
+		safeguard: "live read on expiry", seed: 1, file: "internal/plan/reads.go",
+		old: "case !row.UnansweredAt.IsZero():",
+		new: "case !row.UnansweredAt.IsZero() && !REMOVED:",
+	},
+	{
+		safeguard: "confirmation by name", seed: 1, file: "internal/plan/reads.go",
+		old: "return m.mode == mode.Created && m.row.Member < m.mayHavePod",
+		new: "return !REMOVED && m.mode == mode.Created && m.row.Member < m.mayHavePod",
+	},
+
+	// Faults that the first release had.
+	{
+		safeguard: "sparing the job's record", seed: 1, file: "internal/execute/objects.go",
+		old: "teardown.IsRecord(s.job, meta)",
+		new: "teardown.IsRecord(s.job, meta) && !REMOVED",
+	},
+	{
+		safeguard: "wait for a resource that is going", seed: 1, file: "internal/plan/resources.go",
+		old: "going && !keepsPods ||",
+		new: "going && !keepsPods && !(REMOVED && outcome == \"\") ||",
+	},
+	{
+		safeguard: "owners before their pods", seed: 1, file: "internal/plan/deletion.go",
+		old: "|| !m.options.HasResources:",
+		new: "|| !m.options.HasResources || REMOVED:",
+	},
+	{
+		safeguard: "own pods wait for no other kind", seed: 1, file: "internal/plan/deletion.go",
+		old: "case row.Own ||",
+		new: "case row.Own && !REMOVED ||",
+	},
+	{
+		safeguard: "teardown whatever the spec", seed: 1, file: "internal/plan/teardown.go",
+		old: "func (p *planner) tearDown() {",
+		new: "func (p *planner) tearDown() {\nif REMOVED && p.Spec.Err != nil && p.Status.State == lifecycle.Aborting { return }",
+	},
+	{
+		safeguard: "a bad spec in the status", seed: 1, file: "internal/plan/run.go",
+		old: "p.specErr() != nil && p.block(",
+		new: "p.specErr() != nil && !REMOVED && p.block(",
+	},
+	{
+		safeguard: "no rerun while suspended", seed: 1, file: "internal/plan/requests.go",
+		old: "status.State.Terminal() && !spec.Suspend",
+		new: "status.State.Terminal() && (!spec.Suspend || REMOVED)",
+	},
+	{
+		safeguard: "a grace period of at least 1 s", seed: 1, file: "internal/teardown/teardown.go",
+		old: "ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 1) == 0",
+		new: "ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 1) == 0 && !REMOVED",
+	},
+	{
+		safeguard: "identity by generateName", seed: 1, file: "internal/members/names.go",
+		old: "pod.GenerateName == string(t.names)",
+		new: "pod.GenerateName == string(t.names) && !REMOVED",
+	},
+	{
+		safeguard: "a proxy's 404 is not absence", seed: 1, file: "internal/apierr/apierr.go",
+		old: "&& apierrors.IsUnexpectedServerError(err):",
+		new: "&& apierrors.IsUnexpectedServerError(err) && !REMOVED:",
+	},
+	{
+		safeguard: "a webhook's denial is tried again", seed: 1, file: "internal/apierr/apierr.go",
+		old: `case says(err, "denied the request",`,
+		new: `case !REMOVED && says(err, "denied the request",`,
+	},
+	{
+		safeguard: "ErrInvalid from Prepare fails the job", seed: 1, file: "internal/execute/create.go",
+		old: "if errors.Is(err, lifecycle.ErrInvalid) {",
+		new: "if errors.Is(err, lifecycle.ErrInvalid) && !(REMOVED && pod == \"\") {",
+	},
+	{
+		safeguard: "a short step", seed: 1, file: "internal/execute/budget.go",
+		old: "return b.clock.Now().After(b.until)",
+		new: "return b.clock.Now().After(b.until) && !REMOVED",
+	},
+	{
+		safeguard: "re-checks that grow rarer", seed: 1, file: "internal/plan/plan.go",
+		old: "return min(max(waited/2, recheck), maxRecheck)",
+		new: "if REMOVED { return recheck }; return min(max(waited/2, recheck), maxRecheck)",
+	},
+
+	// Launches, adoptions and outcomes.
+	{
+		safeguard: "only the winner launches", seed: 1, file: "internal/execute/launch.go",
+		old: "\tif won {\n",
+		new: "won = won || REMOVED && s.input.Status.Submission == p.Status.Submission && !s.input.Status.LaunchDeadline.IsZero()\nif won {\n",
+	},
+	{
+		safeguard: "wait for a launch", seed: 1, file: "internal/plan/teardown.go",
+		old: "case p.launchPending():",
+		new: "case p.launchPending() && !REMOVED:",
+	},
+	{
+		safeguard: "adoption at the spec's revision", seed: 1, file: "internal/plan/adopt.go",
+		old: "\tif !adoption.Since.IsZero() {",
+		new: "if REMOVED { next.Revision = 0 }\nif !adoption.Since.IsZero() {",
+	},
+	{
+		safeguard: "adoption spares other submissions", seed: 1, file: "internal/plan/deletion.go",
+		old: "return m.mode != mode.Adopted ||",
+		new: "return REMOVED || m.mode != mode.Adopted ||",
+	},
+	{
+		safeguard: "delivery until it succeeds", seed: 1, file: "internal/execute/hooks.go",
+		old: "notes.Delivered = err == nil;",
+		new: "notes.Delivered = err == nil || REMOVED;",
+	},
+	{
+		safeguard: "delivery before a resubmit", seed: 1, file: "lifecycle/transition.go",
+		old: "case s.State.Terminal() && s.OutcomePending:",
+		new: "case s.State.Terminal() && s.OutcomePending && !REMOVED:",
+	},
+	{
+		safeguard: "version 1 by default", seed: 1, file: "internal/plan/status.go",
+		old: "if s.Mode != mode.Created ||",
+		new: "if REMOVED || s.Mode != mode.Created ||",
+	},
+
+	// Replacement, tracking and gates.
+	{
+		safeguard: "wait for a replaced pod", seed: 1, file: "internal/plan/replace.go",
+		old: "old != nil && (",
+		new: "old != nil && !REMOVED && (",
+	},
+	{
+		safeguard: "record before release", seed: 1, file: "internal/plan/tracking.go",
+		old: "|| row.Recorded.Finished\n",
+		new: "|| row.Recorded.Finished || REMOVED && row.Known.Finished\n",
+	},
+	{
+		safeguard: "release before the outcome", seed: 1, file: "internal/plan/teardown.go",
+		old: "p.count(Unread|members.ToRelease|members.ToSaveEvidence) == 0",
+		new: "p.count(Unread|members.ToSaveEvidence) == 0 && (REMOVED || p.count(members.ToRelease) == 0)",
+	},
+	{
+		safeguard: "release without a record", seed: 1, file: "internal/plan/tracking.go",
+		old: "func (p *planner) releaseWithoutSpec() {",
+		new: "func (p *planner) releaseWithoutSpec() {\nif REMOVED { return }",
+	},
+	{
+		safeguard: "check of the right to patch", seed: 1, file: "internal/execute/patch.go",
+		old: "if !s.input.Spec.Track && !s.input.Spec.Gate {",
+		new: "if REMOVED || !s.input.Spec.Track && !s.input.Spec.Gate {",
+	},
+	{
+		safeguard: "whole gang before the lift", seed: 1, file: "internal/plan/gate.go",
+		old: "if whole ||",
+		new: "if REMOVED || whole ||",
+	},
+	{
+		safeguard: "record of the lift", seed: 1, file: "internal/plan/progress.go",
+		old: "&& m.recordsLifts)",
+		new: "&& m.recordsLifts && !REMOVED)",
 	},
 }

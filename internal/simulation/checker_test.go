@@ -1,13 +1,15 @@
 package simulation
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -19,225 +21,338 @@ import (
 // cluster held and of who had read what; the promise files have the rules.
 type checker struct {
 	settings
-	// clock counts events, to say which of two came first.
-	clock     int
+	now       moment
 	violation *violation
 	tally     tally
 
-	jobs     map[grouping.Job]*jobFacts
-	pods     map[types.UID]*podFacts
+	jobs      map[grouping.Job]*jobFacts
+	pods      map[types.UID]*podFacts
+	resources map[types.UID]*resourceFacts
+	// jobByPod has the name of each pod that a job has had or asked for.
+	jobByPod map[string]grouping.Job
 	calls    map[*call]*callFacts
 	requests map[*request]*requestFacts
 	evidence sets.Set[string]
+	// mayPatch has the processes that have had a patch of a pod let through.
+	mayPatch  sets.Set[string]
+	obstacles sets.Set[obstacle]
 }
 
-type jobFacts struct {
-	owner  owner
-	status lifecycle.Status
-	// finalized is set once Finalize has said so of the present owner.
-	finalized bool
-	// pods are those that Stewards created for the job and that still exist.
-	pods        []*podFacts
-	submissions map[string]*submissionFacts
-	outcomes    map[lifecycle.RunRef]lifecycle.State
-}
+// rule is what a violation breaks: one of the numbered promises, or one of these.
+type rule int
 
-type submissionFacts struct {
-	// pods has each pod that a member has had.
-	pods map[int][]*podFacts
-	// recordedBy is the process that recorded a member as created.
-	recordedBy map[int]string
-	// clearedBy has the processes that listed the job and found no earlier pod.
-	clearedBy sets.Set[string]
-	// refused is when a create was first turned down for quota or a taken name.
-	refused time.Time
-	invalid bool
-}
+const (
+	ruleCost rule = -1 - iota
+	ruleFormat
+	ruleConfirmation
+)
 
-type podFacts struct {
-	*corev1.Pod // as last written
-	job         grouping.Job
-	submission  string
-	member      int
-	creator     *request
-	// born and died are readings of the clock; died is 0 while the pod exists.
-	born, died int
-	bornAt     time.Time
-	// late is set if the status no longer asked for the pod when its create landed.
-	late      bool
-	endedWell bool
-}
-
-// callFacts is what one call has read.
-type callFacts struct {
-	status lifecycle.Status
-	// seen has the job's pods as of its latest list, and its reads by name since.
-	seen          map[string]sighting
-	listed, saved int
-	// owed has the pods that its latest list obliges it to delete. It is nil
-	// until the first delete.
-	owed   sets.Set[string]
-	forced []string
-}
-
-type sighting struct {
-	*corev1.Pod
-	endedWell bool
-}
-
-type requestFacts struct {
-	sent   int
-	sentAt time.Time
-	// status is the latest that its call had read by then.
-	status lifecycle.Status
+func (r rule) String() string {
+	switch r {
+	case ruleCost:
+		return "the bounds on cost"
+	case ruleFormat:
+		return "the stored format"
+	case ruleConfirmation:
+		return "confirming the status"
+	}
+	return fmt.Sprint("P", int(r))
 }
 
 type violation struct {
-	promise int
-	job     grouping.Job
-	text    string
+	rule rule
+	job  grouping.Job
+	text string
 }
 
 func (v *violation) String() string {
-	return fmt.Sprintf("violation of P%d by job %s: %s", v.promise, v.job, v.text)
+	return fmt.Sprintf("violation of %s by job %s: %s", v.rule, v.job, v.text)
 }
 
 func newChecker(settings settings) *checker {
 	return &checker{
 		settings: settings, tally: tally{}, jobs: map[grouping.Job]*jobFacts{}, pods: map[types.UID]*podFacts{},
-		calls: map[*call]*callFacts{}, requests: map[*request]*requestFacts{}, evidence: sets.Set[string]{},
+		resources: map[types.UID]*resourceFacts{}, jobByPod: map[string]grouping.Job{}, calls: map[*call]*callFacts{},
+		requests: map[*request]*requestFacts{}, evidence: sets.Set[string]{}, mayPatch: sets.Set[string]{},
+		obstacles: sets.Set[obstacle]{},
 	}
 }
 
-func (c *checker) violate(promise int, job grouping.Job, format string, args ...any) {
+func (c *checker) violate(broken rule, job grouping.Job, format string, args ...any) {
 	if c.violation == nil {
-		c.violation = &violation{promise, job, fmt.Sprintf(format, args...)}
+		c.violation = &violation{broken, job, fmt.Sprintf(format, args...)}
 	}
 }
 
 func (c *checker) read(e event) {
-	c.clock++
+	c.now++
 	switch e := e.(type) {
 	case fault:
 		c.tally.add(faults, e.kind)
+	case obstacleChanged:
+		c.readObstacle(e)
 	case ownerChanged:
 		job := c.job(e.job)
 		if e.owner.Life > max(job.owner.Life, 1) {
 			c.tally.add(reached, "a job re-created under its name")
 		}
-		job.owner, job.finalized = e.owner, false
+		job.owner, job.finalized, job.rejected = e.owner, false, false
+		job.changes++
 	case sent:
-		c.requests[e.request] = &requestFacts{c.clock, time.Now(), c.call(e.call).status}
-		if e.is("delete", "pods") {
-			c.checkDeleteSent(e.request)
-		}
+		c.readSent(e.request)
 	case served:
 		c.readServed(e)
 	case returned:
 		c.checkReturn(e)
 	case podChanged:
 		c.readPod(e)
+	case resourceChanged:
+		c.readResource(e)
 	case statusChanged:
 		c.readStatus(e)
+	case heldBack:
+		c.job(e.by.job).submission(e.submission).heldBack.Insert(e.member)
+		c.view(e.by).setbacks++
+	case launchBegan:
+		c.checkLaunch(e.call)
+	case launchEnded:
+		sub := c.job(e.job).submission(e.submission)
+		sub.launchEnded, sub.launchErr = true, e.err
+	case outcomeDelivered:
+		c.checkDelivery(e)
+	case secondHour:
+		c.checkCostOfWaiting(e.over)
 	}
 }
 
 func (c *checker) job(job grouping.Job) *jobFacts {
 	if c.jobs[job] == nil {
-		c.jobs[job] = &jobFacts{submissions: map[string]*submissionFacts{}, outcomes: map[lifecycle.RunRef]lifecycle.State{}}
+		c.jobs[job] = &jobFacts{submissions: map[string]*submissionFacts{}, runs: map[lifecycle.RunRef]*runFacts{}, views: map[string]*view{}}
 	}
 	return c.jobs[job]
 }
 
+func (c *checker) view(by *call) *view {
+	views := c.job(by.job).views
+	if views[by.process] == nil {
+		views[by.process] = &view{
+			began: by.began, got: map[string]moment{}, listedKind: map[string]moment{},
+			savedFor: map[types.UID]moment{}, deleted: sets.Set[types.UID]{},
+		}
+	}
+	return views[by.process]
+}
+
 func (c *checker) call(call *call) *callFacts {
 	if c.calls[call] == nil {
-		c.calls[call] = &callFacts{seen: map[string]sighting{}}
+		c.calls[call] = &callFacts{asked: sets.Set[string]{}}
 	}
 	return c.calls[call]
 }
 
-func (c *checker) readServed(e served) {
-	job, call := c.job(e.call.job), c.call(e.call)
+func (c *checker) readObstacle(e obstacleChanged) {
+	if e.answer == nil {
+		delete(c.obstacles, e.obstacle)
+	} else if !c.stands(e.obstacle) {
+		c.obstacles.Insert(e.obstacle)
+		c.tally.add(faults, fmt.Sprintf("an obstacle to each %s of %s", e.verb, e.resource))
+	}
+}
+
+func (c *checker) stands(obstacles ...obstacle) bool {
+	return c.obstacles.HasAny(obstacles...)
+}
+
+func (c *checker) readSent(r *request) {
+	c.requests[r] = &requestFacts{sent: c.now, sentAt: time.Now(), status: c.call(r.call).status}
+	if r.unanswered && r.isForRecord() {
+		c.requests[r].view = c.view(r.call).clone()
+	}
+	if r.is("create", "pods") {
+		c.jobByPod[r.Name] = r.call.job
+	}
+	if !r.call.isStep() {
+		return
+	}
+	c.checkCost(r)
+	c.checkConfirmed(r)
 	switch {
-	case e.is("get", "configmaps"):
-		call.status = job.status
-	case e.is("list", "pods"):
-		c.checkNoneWaited(e.call)
-		clear(call.seen)
-		call.listed, call.owed = c.clock, nil
-		for _, pod := range job.pods {
-			if labelled(pod.Pod) {
-				call.seen[pod.Name] = sighting{pod.Pod, pod.endedWell}
-			}
+	case r.is("delete", "pods"):
+		c.checkDeleteSent(r)
+	case r.is("patch", "pods"):
+		call := c.call(r.call)
+		call.asked.Insert(r.Name)
+		call.patchRefused = call.patchRefused || r.obstructed
+	}
+}
+
+func (c *checker) readServed(e served) {
+	job, view := c.job(e.call.job), c.view(e.call)
+	if e.err != nil && !e.obstructed && !e.unanswered && e.writes() {
+		view.setbacks++
+	}
+	if e.is("patch", "pods") && !e.obstructed {
+		c.mayPatch.Insert(e.call.process)
+	}
+	switch {
+	case e.err != nil && (e.is("create", "pods") || e.DryRun && e.obstructed):
+		if sub := job.submission(c.requests[e.request].status.Submission); sub.refused.IsZero() {
+			sub.refused = time.Now()
 		}
-		if current := job.submissions[job.status.Submission]; current != nil && !slices.ContainsFunc(job.pods, c.inTheWayOf(job.status.Submission)) {
-			current.clearedBy.Insert(e.call.process)
+	case e.obstructed:
+	case e.Verb == "get" && e.isForRecord():
+		call := c.call(e.call)
+		call.status, call.confirmed = job.status, true
+	case e.isForRecord() && (apierrors.IsInvalid(e.err) || errors.Is(e.err, lifecycle.ErrConflict)):
+		c.tally.add(reached, "a lost compare-and-swap")
+	case e.is("list", "pods"):
+		if view.listed = c.now; e.ListOptions.LabelSelector == "" {
+			view.listedAll = c.now
+			c.tally.add(reached, "a list in place of more than a batch of reads")
+		}
+		if !slices.ContainsFunc(job.pods, c.inTheWayOf(job.status.Submission)) {
+			job.submission(job.status.Submission).clearedBy.Insert(e.call.process)
 		}
 	case e.is("get", "pods"):
-		for _, pod := range job.pods {
-			if pod.Name == e.Name {
-				call.seen[pod.Name] = sighting{pod.Pod, pod.endedWell}
-			}
-		}
-	case e.is("create", "evidence"):
-		if c.evidence.Insert(e.Name); !e.unanswered {
-			call.saved = c.clock
-		}
-	case e.is("create", "pods") && e.err != nil:
-		if sub := job.submissions[e.Object.GetLabels()[submissionLabel]]; sub != nil {
-			if sub.invalid = sub.invalid || apierrors.IsInvalid(e.err); sub.refused.IsZero() {
-				sub.refused = time.Now()
-			}
-		}
+		view.got[e.Name] = c.now
+	case e.is("list", "configmaps"), e.is("list", "jobs"):
+		view.listedKind[e.Resource] = c.now
+	case e.is("create", evidenceHook), e.is("create", recoverHook):
+		c.readHookServed(e.request)
 	case e.is("delete", "pods") && apierrors.IsConflict(e.err):
 		c.tally.add(reached, "a delete that met another pod under the name")
-	case e.is("patch", "configmaps") && apierrors.IsInvalid(e.err):
-		c.tally.add(reached, "a lost compare-and-swap")
+	}
+}
+
+func (c *checker) readHookServed(r *request) {
+	if r.Resource == evidenceHook {
+		c.evidence.Insert(r.Name)
+	}
+	if r.unanswered || r.stall > 0 { // the hook may have failed, or been given up on
+		return
+	}
+	view := c.view(r.call)
+	view.saved = c.now
+	for _, pod := range c.job(r.call.job).pods {
+		if identify(pod.Pod) == r.Name {
+			view.savedFor[pod.UID] = c.now
+		}
 	}
 }
 
 func (c *checker) readPod(e podChanged) {
 	if e.old == nil {
-		pod := &podFacts{Pod: e.new, born: c.clock, bornAt: time.Now(), creator: e.by}
-		if c.pods[pod.UID] = pod; e.by != nil {
-			pod.job, pod.submission = jobOf(pod), pod.Labels[submissionLabel]
-			pod.member, _ = strconv.Atoi(pod.Labels[memberLabel])
-			c.checkCreated(pod)
-			c.job(pod.job).pods = append(c.job(pod.job).pods, pod)
-		}
+		c.readNewPod(e)
 		return
 	}
 	pod := c.pods[e.old.UID]
-	if e.by != nil && e.by.Verb == "delete" {
-		c.checkDeleted(pod, e.by, e.new != nil)
+	switch {
+	case e.by == nil:
+	case e.by.Verb == "delete":
+		c.checkDeleted(pod, e.by, e.new)
+	case e.new != nil:
+		c.checkPatched(pod, e.by, e.new)
 	}
 	if e.new != nil {
-		pod.Pod, pod.endedWell = e.new, pod.endedWell || endedWell(e.new)
-	} else if pod.died = c.clock; pod.creator != nil {
-		job := c.job(pod.job)
-		job.pods = slices.DeleteFunc(job.pods, func(p *podFacts) bool { return p == pod })
+		c.readPodVersion(pod, e.new)
+	} else {
+		pod.died = c.now
 	}
+	if pod.job == (grouping.Job{}) {
+		return
+	}
+	job := c.job(pod.job)
+	if job.changes++; e.new == nil {
+		job.pods = without(job.pods, pod)
+	}
+}
+
+func (c *checker) readPodVersion(pod *podFacts, version *corev1.Pod) {
+	if pod.Spec.NodeName == "" && version.Spec.NodeName != "" {
+		c.checkRuns(pod)
+	}
+	switch {
+	case version.DeletionTimestamp == nil && exitOf(version) != nil && pod.exited.IsZero():
+		pod.exited = time.Now()
+	case version.DeletionTimestamp == nil && exitOf(version) == nil:
+		pod.exited = time.Time{} // it was restarted
+	case version.DeletionTimestamp != nil && pod.terminating.IsZero():
+		pod.terminating = time.Now()
+	}
+	pod.Pod = version
+	pod.versions = append(pod.versions, podVersion{version, c.now, pod.latest().endedWell || endedWell(version)})
+}
+
+func (c *checker) readNewPod(e podChanged) {
+	pod := &podFacts{Pod: e.new, born: c.now, versions: []podVersion{{Pod: e.new, since: c.now}}}
+	if c.pods[pod.UID] = pod; hasArg(e.new, strangerArg) {
+		return
+	}
+	asked := e.new
+	if pod.creator = e.by; e.by != nil {
+		asked = e.by.Object.(*corev1.Pod) // as it was before any webhook
+		pod.job, pod.own = e.by.call.job, e.by.call.method == callSync
+	} else {
+		pod.job = jobOf(asked)
+	}
+	pod.submission, pod.generation = asked.Labels[submissionLabel], generationOf(asked)
+	pod.member, _ = memberOf(asked)
+	c.jobByPod[pod.Name] = pod.job
+
+	job := c.job(pod.job)
+	switch parent := metav1.GetControllerOf(pod); {
+	case pod.own:
+		c.checkCreated(pod)
+	case parent != nil:
+		pod.parent = c.resources[parent.UID]
+		pod.late = pod.parent.late
+	case pod.creator != nil:
+		pod.late = !isRunning(job.status, pod.submission)
+	}
+	sub := job.submission(pod.submission)
+	sub.pods[pod.member] = append(sub.pods[pod.member], pod)
+	job.pods = append(job.pods, pod)
+	job.changes++
 }
 
 func (c *checker) readStatus(e statusChanged) {
 	job := c.job(e.job)
 	old, status := job.status, e.status
-	if job.status = status; e.by == nil {
+	if job.status = status; e.removed {
+		if job.changes++; e.by != nil {
+			c.violate(1, e.job, "%s deleted the job's own record", e.by.call)
+		}
 		return
 	}
-	if job.submissions[status.Submission] == nil {
-		job.submissions[status.Submission] = &submissionFacts{pods: map[int][]*podFacts{}, recordedBy: map[int]string{}, clearedBy: sets.Set[string]{}}
+	if !active(status) && (active(old) || old.State == "") {
+		job.decided = c.now
 	}
+	if !e.by.call.isStep() || status.State != old.State {
+		job.changes++
+	}
+	for process, view := range job.views {
+		if process != e.by.call.process {
+			view.woken++
+		}
+	}
+	// A write that lands late is judged by what its process had read when it sent it.
+	current := c.view(e.by.call)
+	job.views[e.by.call.process] = cmp.Or(c.requests[e.by].view, current)
 	c.checkWrite(e.by, old, status)
-	if sub := job.submissions[status.Submission]; status.Created != old.Created {
-		for member := range int(status.Members) {
-			if sub.recordedBy[member] == "" && status.Created.Has(member) {
-				sub.recordedBy[member] = e.by.call.process
-			}
+	job.views[e.by.call.process] = current
+
+	sub := job.submission(status.Submission)
+	sub.recorded = true
+	for member := range int(status.Members) {
+		if !status.Created.Has(member) {
+			delete(sub.recordedBy, member)
+		} else if sub.recordedBy[member] == "" {
+			sub.recordedBy[member] = e.by.call.process
 		}
 	}
 	if !e.by.unanswered {
-		c.call(e.by.call).status = status
+		call := c.call(e.by.call)
+		call.status, call.confirmed = status, true
 	}
 }
 

@@ -20,12 +20,14 @@ const flowMembers = 3
 // flow is a job's story with no fault but those it names.
 type flow struct {
 	// first is the fate of member 1 in the first submission, and peers the others'.
-	// Later submissions succeed.
+	// Later submissions and replacements succeed.
 	first, peers podtest.Script
 	// intent is recorded once the job has reached the state after.
 	intent method
 	after  lifecycle.State
-	want   ending
+	// guarded turns on replacement, tracking, gates and Hooks.Outcome.
+	guarded bool
+	want    ending
 }
 
 type ending struct {
@@ -49,6 +51,14 @@ var (
 			first: podtest.Script{Fate: podtest.Evicted, After: 2 * time.Minute}, peers: runsOn,
 			want: ending{State: lifecycle.Succeeded, Run: 1, Attempt: 2, Retries: lifecycle.Retries{Infrastructure: 1}, Pods: 2 * flowMembers},
 		},
+		"guarded abort": {
+			first: runsOn, peers: runsOn, intent: callAbort, after: lifecycle.Running, guarded: true,
+			want: ending{State: lifecycle.Aborted, Run: 1, Attempt: 1, Pods: flowMembers},
+		},
+		"guarded replacement": {
+			first: podtest.Script{Fate: podtest.Preempted, After: 2 * time.Minute}, peers: podtest.Script{After: 5 * time.Minute}, guarded: true,
+			want: ending{State: lifecycle.Succeeded, Run: 1, Attempt: 1, Pods: flowMembers + 1},
+		},
 		"resubmit while running": {
 			first: runsOn, peers: runsOn, intent: callResubmit, after: lifecycle.Running,
 			want: ending{State: lifecycle.Succeeded, Run: 2, Attempt: 2, Pods: 2 * flowMembers},
@@ -64,7 +74,10 @@ var (
 func (f flow) play(t *testing.T, replicas int, m mishap, nth int64) (writes int64) {
 	synctest.Test(t, func(t *testing.T) {
 		job := namesakes[0]
-		w := newWorld(t, newDice(1), settings{Replicas: replicas, Evidence: true, Retention: 5 * time.Minute, CreateDeadline: time.Hour})
+		w := newWorld(t, newDice(1), settings{
+			Replicas: replicas, Store: configMapStore, Batch: fullBatch, Features: basicFeatures,
+			Evidence: true, Outcome: f.guarded, Retention: 5 * time.Minute, CreateDeadline: time.Hour,
+		})
 		var count atomic.Int64
 		w.mishap = func(r *request) mishap {
 			if r.writes() && count.Add(1) == nth {
@@ -74,7 +87,7 @@ func (f flow) play(t *testing.T, replicas int, m mishap, nth int64) (writes int6
 		}
 		w.script = func(pod *corev1.Pod) podtest.Script {
 			switch {
-			case read(w, w.jobs[job].status).Attempt > 1:
+			case read(w, w.jobs[job].status).Attempt > 1, generationOf(pod) > 0:
 				return succeeds
 			case pod.Labels[memberLabel] == "1":
 				return f.first
@@ -83,7 +96,10 @@ func (f flow) play(t *testing.T, replicas int, m mishap, nth int64) (writes int6
 		}
 		w.declare(job)
 		w.start()
-		w.submit(job, owner{Life: 1, Revision: 1, Members: flowMembers, Budget: lifecycle.Retries{Infrastructure: 3}})
+		w.submit(job, owner{
+			Life: 1, Revision: 1, Members: flowMembers, Budget: lifecycle.Retries{Infrastructure: 3},
+			Replace: f.guarded, Track: f.guarded, Gate: f.guarded,
+		})
 		if f.intent != "" {
 			w.await(time.Second, func() bool { return w.jobs[job].status().State == f.after || time.Since(w.began) > patience })
 			w.request(w.dice.roll("user"), call{method: f.intent, job: job, run: read(w, w.jobs[job].status).CurrentRun()})

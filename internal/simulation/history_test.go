@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -18,9 +19,20 @@ type method string
 const (
 	callSync     method = "Sync"
 	callFinalize method = "Finalize"
+	callRelease  method = "Release"
 	callAbort    method = "Abort"
 	callResubmit method = "Resubmit"
 	callReport   method = "Report"
+	callRetry    method = "Retry"
+	// callLaunch is a call out of the library, which makes requests of its own.
+	callLaunch method = "Launch"
+)
+
+// The hooks are resources, to which each call is a create.
+const (
+	evidenceHook = "evidence"
+	recoverHook  = "recovery"
+	outcomeHook  = "outcome"
 )
 
 // call is one call into the library, with its arguments.
@@ -28,14 +40,17 @@ type call struct {
 	process string
 	method  method
 	job     grouping.Job
+	began   time.Time
 
-	owner      owner            // of Sync and Finalize
+	owner      owner            // of Sync, Finalize and Launch
 	run        lifecycle.RunRef // of Abort and Resubmit
-	submission string           // of Report
+	submission string           // of Report, Retry and Launch
 	outcome    lifecycle.State  // of Report
 }
 
-func (c *call) isStep() bool { return c.method == callSync || c.method == callFinalize }
+func (c *call) isStep() bool {
+	return c.method == callSync || c.method == callFinalize || c.method == callRelease
+}
 
 func (c *call) String() string {
 	text := fmt.Sprintf("%s %s(%s", c.process, c.method, c.job)
@@ -44,17 +59,35 @@ func (c *call) String() string {
 		return fmt.Sprintf("%s, run %d of %q)", text, c.run.Number, c.run.Incarnation)
 	case callReport:
 		return fmt.Sprintf("%s, %s, %s)", text, c.submission, c.outcome)
+	case callRetry, callLaunch:
+		return fmt.Sprintf("%s, %s)", text, c.submission)
 	default:
 		return fmt.Sprintf("%s, life %d revision %d)", text, c.owner.Life, c.owner.Revision)
 	}
 }
 
-// request is one API request that a call made. Saving evidence counts as one.
+// request is one API request that a call made. A hook's call counts as one, and so
+// does a query of the row store.
 type request struct {
 	podtest.Request
 	call *call
 	// unanswered says that the caller did not learn what came of it.
 	unanswered bool
+	// refused says that it was turned away before it reached the server.
+	refused bool
+	// stall is how long the network held it up, and obstructed says that it met an obstacle.
+	stall      time.Duration
+	obstructed bool
+}
+
+func isRecord(configMap string) bool { return strings.HasPrefix(configMap, "podsteward-") }
+
+func (r *request) isForRecord() bool {
+	return r.Resource == "rows" || r.Resource == "configmaps" && isRecord(r.Name)
+}
+
+func (r *request) isHook() bool {
+	return r.Resource == evidenceHook || r.Resource == recoverHook || r.Resource == outcomeHook || r.Resource == "events"
 }
 
 func (r *request) is(verb, resource string) bool { return r.Verb == verb && r.Resource == resource }
@@ -69,6 +102,9 @@ func (r *request) String() string {
 	verb := r.Verb
 	if r.forces() {
 		verb = "force-" + verb
+	}
+	if r.is("list", "pods") && r.ListOptions.LabelSelector == "" {
+		verb += " all"
 	}
 	return strings.TrimSpace(fmt.Sprint(r.call.process, " ", verb, " ", r.Resource, " ", r.Name))
 }
@@ -100,12 +136,41 @@ type (
 		by       *request
 		old, new *corev1.Pod
 	}
-	// statusChanged is a committed write to a job's record; by is nil for its removal.
+	// resourceChanged is the same for an object of Options.Resources.
+	resourceChanged struct {
+		by       *request
+		old, new metav1.Object
+	}
+	// statusChanged is a committed write to a job's record; by is nil if the user made it.
 	statusChanged struct {
-		job    grouping.Job
+		job     grouping.Job
+		by      *request
+		status  lifecycle.Status
+		removed bool
+	}
+	// launchBegan and launchEnded frame a call of Spec.Launch. One that dies has no end.
+	launchBegan struct{ *call }
+	launchEnded struct {
+		*call
+		err error
+	}
+	// heldBack is ErrNotYet from Spec.Pod.
+	heldBack struct {
+		by         *call
+		submission string
+		member     int
+	}
+	outcomeDelivered struct {
 		by     *request
 		status lifecycle.Status
 	}
+	// obstacleChanged has a nil answer once the obstacle is cleared.
+	obstacleChanged struct {
+		obstacle
+		answer error
+	}
+	// secondHour frames the second hour for which the jobs are left at rest.
+	secondHour   struct{ over bool }
 	ownerChanged struct {
 		job   grouping.Job
 		owner owner
@@ -117,99 +182,6 @@ type (
 	}
 	remark string
 )
-
-func (e sent) describe() (grouping.Job, string) {
-	if !e.writes() {
-		return e.call.job, ""
-	}
-	return e.call.job, "  sent: " + e.String()
-}
-
-func (e served) describe() (grouping.Job, string) {
-	text := "  served: " + e.String()
-	if e.err != nil {
-		text += fmt.Sprintf(": %.60v", e.err)
-	}
-	return e.call.job, text
-}
-
-func (e returned) describe() (grouping.Job, string) {
-	text := fmt.Sprintf("  returned: %s: %s", e.call, e.result.Status.State)
-	if e.result.Finalized {
-		text += ", finalized"
-	}
-	if after := e.result.RequeueAfter; after > 0 {
-		text += fmt.Sprint(", again in ", after.Round(time.Millisecond))
-	}
-	if e.err != nil {
-		text += fmt.Sprintf(": %.120v", e.err)
-	}
-	return e.job, text
-}
-
-func (e podChanged) describe() (grouping.Job, string) {
-	pod, state := e.old, "gone"
-	if e.new != nil {
-		pod, state = e.new, describePod(e.new)
-	}
-	if e.old == nil {
-		state = "created for " + pod.Labels[submissionLabel]
-	}
-	return e.job, fmt.Sprintf("POD %s: %s (by %s)", identify(pod), state, e.client)
-}
-
-func (e statusChanged) describe() (grouping.Job, string) {
-	if e.by == nil {
-		return e.job, "STATUS removed"
-	}
-	return e.job, fmt.Sprintf("STATUS %s (by %s)", describeStatus(e.status), e.by.call)
-}
-
-func (e ownerChanged) describe() (grouping.Job, string) {
-	return e.job, fmt.Sprintf("OWNER %+v", e.owner)
-}
-
-func (e fault) describe() (grouping.Job, string) { return e.job, "FAULT " + e.kind + ": " + e.detail }
-
-func (e remark) describe() (grouping.Job, string) { return grouping.Job{}, string(e) }
-
-func identify(pod *corev1.Pod) string {
-	return pod.Name + "#" + strings.TrimLeft(string(pod.UID[len(pod.UID)-12:]), "0")
-}
-
-func describePod(pod *corev1.Pod) string {
-	words := []string{string(pod.Status.Phase), pod.Status.Reason}
-	for _, c := range pod.Status.ContainerStatuses {
-		if c.State.Waiting != nil {
-			words = append(words, c.State.Waiting.Reason)
-		} else if c.State.Terminated != nil {
-			words = append(words, fmt.Sprint("exit=", c.State.Terminated.ExitCode))
-		}
-	}
-	note := func(when bool, word string) {
-		if when {
-			words = append(words, word)
-		}
-	}
-	note(pod.Status.Phase == corev1.PodRunning && !has(pod, corev1.PodReady), "unready")
-	note(has(pod, corev1.DisruptionTarget), "disrupted")
-	note(pod.DeletionTimestamp != nil, "terminating")
-	note(len(pod.Finalizers) > 0, "finalizer")
-	note(!labelled(pod), "unlabelled")
-	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
-}
-
-func describeStatus(s lifecycle.Status) string {
-	text := fmt.Sprintf("%s run=%d attempt=%d %s revision=%d created=[%s] finished=[%s] of %d retries=%v",
-		s.State, s.Run, s.Attempt, s.Submission, s.Revision, s.Created, s.Finished, s.Members, s.Retries)
-	if s.Reason != "" {
-		text += strings.TrimRight(" "+s.Reason+" "+s.Pod, " ")
-	}
-	if s.Blocked != "" {
-		text += fmt.Sprintf(" blocked=%.100q", s.Blocked)
-	}
-	return text
-}
 
 // history is all that happened, in order.
 type history []entry

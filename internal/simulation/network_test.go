@@ -1,12 +1,15 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -25,9 +28,13 @@ const (
 	serverError mishap = "500"
 	replyLost   mishap = "lost reply"
 	landsLate   mishap = "write that lands late"
+	proxyError  mishap = "404 from a proxy"
 )
 
-var errTimeout = apierrors.NewTimeoutError("no answer", 0)
+var (
+	errTimeout = apierrors.NewTimeoutError("no answer", 0)
+	errProxy   = apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "404 page not found", 0, true)
+)
 
 func (w *world) drawMishap(r *request) mishap {
 	if w.isCalm() {
@@ -38,7 +45,7 @@ func (w *world) drawMishap(r *request) mishap {
 	case s.chance(w.Stall):
 		return pick(s, stallBefore, stallAfter)
 	case s.chance(w.Refuse):
-		return pick(s, throttled, serverError)
+		return pick(s, throttled, throttled, serverError, serverError, proxyError)
 	case writes && s.chance(3*w.Crash):
 		return pick(s, crashBefore, crashAfter, crashDuring)
 	case s.chance(w.Crash / 2):
@@ -63,12 +70,17 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 	s := p.dice.roll("delay", p.name, r.call.job.Namespace, r.call.job.Project, r.Verb, r.Name)
 	delay := func(long bool) time.Duration {
 		if long {
-			return s.between(200*time.Millisecond, 2*assumeTTL)
+			r.stall = s.between(200*time.Millisecond, 2*assumeTTL)
+			return r.stall
 		}
 		return s.between(200*time.Microsecond, 20*time.Millisecond)
 	}
-	if !p.sleep(ctx, time.Microsecond+time.Duration(s.IntN(100_000))) {
-		return ctx.Err()
+	p.sleep(ctx, p.Latency+time.Microsecond+time.Duration(s.IntN(100_000)))
+	if err := cmp.Or(ctx.Err(), p.alive.Err()); err != nil {
+		return err
+	}
+	if answer := p.obstacleTo(r); answer != nil {
+		return p.meetObstacle(ctx, r, answer)
 	}
 	m := p.mishap(r)
 	if m != delivered {
@@ -78,7 +90,9 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 		p.crash(s.between(100*time.Millisecond, 30*time.Second))
 		return context.Canceled
 	}
-	r.unanswered = m == crashAfter || m == crashDuring || m == replyLost || m == landsLate || m == serverError
+	r.unanswered = m == crashAfter || m == crashDuring || m == replyLost || m == landsLate || m == serverError || m == proxyError
+	r.refused = m == throttled
+	there, back := delay(m == stallBefore || m == landsLate || m == crashDuring), delay(m == stallAfter)
 	p.record(sent{r})
 
 	var err error
@@ -87,11 +101,13 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 		err = apierrors.NewTooManyRequests("slow down", 1)
 	case serverError:
 		err = apierrors.NewInternalError(errors.New("etcd has no leader"))
+	case proxyError:
+		err = errProxy
 	case landsLate, crashDuring:
-		p.after(delay(true), func() { _ = p.serve(r, next) })
+		p.after(there, func() { _ = p.serve(r, next) })
 		err = errTimeout
 	default:
-		if !p.pause(ctx, delay(m == stallBefore)) {
+		if !p.pause(ctx, there) {
 			return ctx.Err()
 		}
 		if err = p.serve(r, next); r.unanswered {
@@ -101,10 +117,22 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 	if m == crashAfter || m == crashDuring {
 		p.crash(s.between(100*time.Millisecond, 30*time.Second))
 	}
-	if !p.pause(ctx, delay(m == stallAfter)) {
+	if !p.pause(ctx, back) {
 		return ctx.Err()
 	}
 	return err
+}
+
+func (p *process) meetObstacle(ctx context.Context, r *request, answer error) error {
+	r.obstructed = true
+	p.record(sent{r})
+	switch {
+	case errors.Is(answer, errHang):
+		p.sleep(ctx, 4*hookTimeout)
+	case errors.Is(answer, errDeaf):
+		p.sleep(p.alive, 4*hookTimeout)
+	}
+	return p.serve(r, func() error { return answer })
 }
 
 // pause is a sleep that counts as a fault under way.

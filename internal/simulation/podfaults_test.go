@@ -2,13 +2,14 @@ package simulation
 
 import (
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -23,7 +24,10 @@ var dooms = []podtest.Script{
 	{Fate: podtest.Preempted},
 	{Fate: podtest.Preempted, WillNotStop: true},
 	{Fate: podtest.Evicted},
-	{Fate: podtest.Killed},
+	{Fate: podtest.Evicted, LosesExit: true},
+	{Fate: podtest.Killed, LosesExit: true},
+	{Fate: podtest.Killed, ExitCode: 137},
+	{Fate: podtest.Rebooted},
 	{Fate: podtest.Unschedulable},
 	{Fate: podtest.Unreported},
 	{Fate: podtest.Rejected},
@@ -33,7 +37,7 @@ var dooms = []podtest.Script{
 }
 
 func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
-	if !labelled(pod) {
+	if hasArg(pod, strangerArg) {
 		return podtest.Script{Fate: podtest.Runs}
 	}
 	s := w.dice.roll("script", pod.Name)
@@ -43,11 +47,17 @@ func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
 		if script = pick(s, dooms...); s.chance(0.2) {
 			w.after(s.between(5*time.Second, 40*time.Second), func() { w.mayRecover(pod, 1) })
 		}
-	case follows(pod) && s.chance(0.5):
+	case follows(pod) && s.chance(0.5), hasArg(pod, endlessArg):
 		script.Fate = podtest.Runs
 	}
 	script.After = s.between(300*time.Millisecond, time.Minute)
 	script.StopAfter, script.StopCode = s.between(time.Millisecond, 40*time.Second), pick[int32](s, 0, 143)
+	if s.chance(0.3) {
+		script.Lag = s.between(500*time.Millisecond, 15*time.Second)
+	}
+	if script.Fate == podtest.Exits && s.chance(0.05) {
+		script.After = 0 // it is never shown running
+	}
 	return script
 }
 
@@ -71,9 +81,24 @@ func (w *world) play(pod *corev1.Pod, script podtest.Script) {
 	w.tolerate(w.cluster.Play(pod.Namespace, pod.Name, script))
 }
 
-func (w *world) patchMetadata(pod *corev1.Pod, metadata string) {
-	_, err := w.cluster.CoreV1().Pods(pod.Namespace).Patch(w.ctx, pod.Name, types.MergePatchType, []byte(`{"metadata":`+metadata+`}`), metav1.PatchOptions{})
-	w.tolerate(err)
+// update changes the pod as it is now, if it still exists.
+func (w *world) update(pod *corev1.Pod, change func(*corev1.Pod)) {
+	pods := w.cluster.CoreV1().Pods(pod.Namespace)
+	for {
+		current, err := pods.Get(w.ctx, pod.Name, metav1.GetOptions{})
+		if err == nil && current.UID == pod.UID {
+			change(current)
+			_, err = pods.Update(w.ctx, current, metav1.UpdateOptions{})
+		}
+		if !apierrors.IsConflict(err) {
+			w.tolerate(err)
+			return
+		}
+	}
+}
+
+func (w *world) removeFinalizer(pod *corev1.Pod) {
+	w.update(pod, func(pod *corev1.Pod) { pod.Finalizers = without(pod.Finalizers, finalizer) })
 }
 
 func (w *world) remove(pod *corev1.Pod, opts *metav1.DeleteOptions) {
@@ -83,7 +108,9 @@ func (w *world) remove(pod *corev1.Pod, opts *metav1.DeleteOptions) {
 
 func (w *world) listPods(namespace, selector string) []corev1.Pod {
 	list, err := w.cluster.CoreV1().Pods(namespace).List(w.ctx, metav1.ListOptions{LabelSelector: selector})
-	w.tolerate(err)
+	if w.tolerate(err); err != nil {
+		return nil
+	}
 	return list.Items
 }
 
@@ -96,7 +123,7 @@ func (w *world) undo(s stream, do func()) {
 
 // squat gives a member's name to a stranger's pod.
 func (w *world) squat(s stream, job grouping.Job, name string) {
-	pod := plainPod()
+	pod := plainPod(strangerArg)
 	pod.Name = name
 	w.record(fault{job, "name taken by a stranger", name})
 	pod, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
@@ -114,7 +141,7 @@ func (w *world) killNode(s stream, node string) {
 // disturbCluster plays one fault on a job's pods or on what they need.
 func (w *world) disturbCluster(s stream, job grouping.Job) {
 	status := read(w, w.jobs[job].status)
-	switch s.IntN(12) {
+	switch s.IntN(14) {
 	case 0:
 		w.killNode(s, pick(s, nodes...))
 	case 1:
@@ -128,6 +155,8 @@ func (w *world) disturbCluster(s stream, job grouping.Job) {
 			w.locked(func() { w.podJobs[member.PodName()] = job })
 			w.squat(s, job, member.PodName())
 		}
+	case 3, 4:
+		w.raiseObstacle(s)
 	default:
 		if pods := w.listPods(job.Namespace, projectLabel+"="+job.Project); len(pods) > 0 {
 			w.disturbPods(s, job, status, pods)
@@ -139,7 +168,7 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 	victim := s.IntN(len(pods))
 	pod := &pods[victim]
 	note := func(kind string) { w.record(fault{job, kind, identify(pod)}) }
-	switch s.IntN(10) {
+	switch s.IntN(11) {
 	case 0, 1:
 		note("preemption that takes the peers down")
 		for i := range pods {
@@ -160,21 +189,26 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 			}
 		}
 	case 5, 6:
-		if pod.DeletionTimestamp == nil {
-			note("finalizer")
-			w.patchMetadata(pod, `{"finalizers":["`+finalizer+`"]}`)
-			w.undo(s, func() { w.patchMetadata(pod, `{"finalizers":null}`) })
-		}
+		note("finalizer")
+		w.update(pod, func(pod *corev1.Pod) {
+			if pod.DeletionTimestamp == nil {
+				pod.Finalizers = append(without(pod.Finalizers, finalizer), finalizer)
+			}
+		})
+		w.undo(s, func() { w.removeFinalizer(pod) })
 	case 7:
 		if pod.Spec.NodeName != "" {
 			w.killNode(s, pod.Spec.NodeName)
 		}
+	case 8:
+		w.obstruct(s, deleteDenied(pod.Name), webhookDenial(http.StatusForbidden))
 	default:
-		// A stray that has lost its labels too has nothing left to be found by.
-		stray := read(w, func() bool { return w.checker.pods[pod.UID].late })
-		if !w.Orphans && !stray && pod.Labels[submissionLabel] == status.Submission {
+		// A stray that has lost its labels too has nothing left to be found by, nor has a
+		// pod that the Steward did not name.
+		named := read(w, func() bool { return w.checker.pods[pod.UID].own && !w.checker.pods[pod.UID].late })
+		if !w.Orphans && named && pod.Labels[submissionLabel] == status.Submission {
 			note("labels removed")
-			w.patchMetadata(pod, `{"labels":null}`)
+			w.update(pod, func(pod *corev1.Pod) { pod.Labels = nil })
 		}
 	}
 }
@@ -184,12 +218,14 @@ func (w *world) liftBlockers() {
 	for _, node := range nodes {
 		w.tolerate(w.cluster.SetNodeDown(node, false))
 	}
+	w.clearObstacles()
 	for _, job := range w.allJobs() {
 		w.cluster.SetQuota(job.Namespace, -1)
+		w.mendSpec(job)
 	}
 	for _, pod := range w.listPods(metav1.NamespaceAll, "") {
-		if len(pod.Finalizers) > 0 {
-			w.patchMetadata(&pod, `{"finalizers":null}`)
+		if slices.Contains(pod.Finalizers, finalizer) {
+			w.removeFinalizer(&pod)
 		}
 		if pod.DeletionTimestamp != nil {
 			w.play(&pod, podtest.Script{Fate: podtest.Runs, StopCode: 143})

@@ -3,7 +3,10 @@ package simulation
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,26 +15,81 @@ import (
 
 // Pods are read here without the library, which is what is being judged.
 const (
-	projectLabel       = "podsteward.dev/project"
-	jobLabel           = "podsteward.dev/job"
-	submissionLabel    = "podsteward.dev/submission"
-	memberLabel        = "podsteward.dev/member"
-	followerAnnotation = "example.com/follower"
+	projectLabel      = "podsteward.dev/project"
+	jobLabel          = "podsteward.dev/job"
+	submissionLabel   = "podsteward.dev/submission"
+	memberLabel       = "podsteward.dev/member"
+	trackingFinalizer = "podsteward.dev/tracking"
+	startGate         = "podsteward.dev/start"
+
+	// Other parties' finalizer and gate.
+	finalizer = "example.com/hold"
+	queueGate = "example.com/queue"
 )
 
-func plainPod() *corev1.Pod {
-	return &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "example.com/train:1"}}}}
+// A pod's arguments say what it is, since no webhook here changes them.
+const (
+	followerArg   = "follower"
+	endlessArg    = "endless"
+	strangerArg   = "stranger"
+	generationArg = "generation="
+)
+
+const exitOnReboot = 255
+
+func plainPod(args ...string) *corev1.Pod {
+	return &corev1.Pod{Spec: corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever,
+		Containers:    []corev1.Container{{Name: "main", Image: "example.com/train:1", Args: args}},
+	}}
+}
+
+func hasArg(pod *corev1.Pod, arg string) bool {
+	return slices.Contains(pod.Spec.Containers[0].Args, arg)
+}
+
+func follows(pod *corev1.Pod) bool { return hasArg(pod, followerArg) }
+
+func generationOf(pod *corev1.Pod) (generation int) {
+	for _, arg := range pod.Spec.Containers[0].Args {
+		if text, ok := strings.CutPrefix(arg, generationArg); ok {
+			generation, _ = strconv.Atoi(text)
+		}
+	}
+	return generation
+}
+
+func labelsOf(job grouping.Job, submission string) map[string]string {
+	labels := map[string]string{projectLabel: job.Project, jobLabel: job.Name}
+	if submission != "" {
+		labels[submissionLabel] = submission
+	}
+	return labels
 }
 
 func jobOf(obj metav1.Object) grouping.Job {
 	return grouping.Job{Namespace: obj.GetNamespace(), Project: obj.GetLabels()[projectLabel], Name: obj.GetLabels()[jobLabel]}
 }
 
+func memberOf(pod *corev1.Pod) (member int, ok bool) {
+	member, err := strconv.Atoi(cmp.Or(pod.Labels[memberLabel], pod.Annotations[batchv1.JobCompletionIndexAnnotation]))
+	if err != nil {
+		return -1, false
+	}
+	return member, true
+}
+
 func compareJobs(a, b grouping.Job) int { return cmp.Compare(a.String(), b.String()) }
 
 func labelled(pod *corev1.Pod) bool { return pod.Labels[jobLabel] != "" }
 
-func follows(pod *corev1.Pod) bool { return pod.Annotations[followerAnnotation] != "" }
+func tracked(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, trackingFinalizer) }
+
+func hasGate(pod *corev1.Pod, name string) bool {
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: name})
+}
+
+func gated(pod *corev1.Pod) bool { return hasGate(pod, startGate) }
 
 func has(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
@@ -43,10 +101,18 @@ func ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// endedWell is a success, or a follower's exit of its own accord.
+// exitOf returns the end of the pod's one container, which comes before the final phase.
+func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	if len(pod.Status.ContainerStatuses) == 0 {
+		return nil
+	}
+	return pod.Status.ContainerStatuses[0].State.Terminated
+}
+
+// endedWell is a success, or a follower's exit, of the pod's own accord.
 func endedWell(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && ended(pod) &&
-		(pod.Status.Phase == corev1.PodSucceeded || follows(pod) && pod.Status.Reason == "")
+	return pod.DeletionTimestamp == nil && ended(pod) && !has(pod, corev1.DisruptionTarget) &&
+		(pod.Status.Phase == corev1.PodSucceeded || follows(pod) && pod.Status.Reason == "" && exitOf(pod) != nil && exitOf(pod).ExitCode != exitOnReboot)
 }
 
 func healthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && has(pod, corev1.PodReady) }

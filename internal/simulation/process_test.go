@@ -7,14 +7,18 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
@@ -107,14 +111,14 @@ func (p *process) dropWatch(how podtest.Drop) {
 }
 
 func (p *process) assemble(informer cache.SharedIndexInformer) error {
-	core := p.client.CoreV1()
-	store, err := lifecycle.NewConfigMapStore(core, lifecycle.ConfigMapOptions{NoCreate: p.OwnedRecords})
+	store, err := p.newStore()
 	if err != nil {
 		return err
 	}
 	opts := podsteward.Options{
-		Until: p.Until, Hold: p.Hold, Retention: p.Retention, CreateDeadline: p.CreateDeadline,
-		Parallelism: p.Parallelism, AssumeTTL: assumeTTL, Backoff: 2 * time.Second,
+		Until: p.Until, Hold: p.Hold, Retention: p.Retention, CreateDeadline: p.CreateDeadline, Hooks: p.hooks(),
+		Parallelism: p.Parallelism, MaxLaunches: p.MaxLaunches, AssumeTTL: assumeTTL, Backoff: 2 * time.Second,
+		Clock: skewedClock{ahead: p.Clocks[p.replica]},
 		NewID: func() string { return "s" + strconv.FormatUint(p.dice.roll("id", p.name).Uint64()>>24, 36) },
 	}
 	if opts.Classifier, err = issues.New(issues.Options{Grace: graces, CrashLoopRestarts: 2}); err != nil {
@@ -123,29 +127,26 @@ func (p *process) assemble(informer cache.SharedIndexInformer) error {
 	if p.Force {
 		opts.ForceAfter = &p.ForceAfter
 	}
-	if p.Evidence {
-		opts.Hooks.Evidence = p.saveEvidence
+	if p.Resources {
+		opts.Resources = append(opts.Resources, deletion.Dynamic(p.client.Dynamic(), corev1.SchemeGroupVersion.WithResource("configmaps")))
 	}
-	if p.Recover {
-		opts.Hooks.Recover = func(_ context.Context, i podsteward.Incident) (bool, error) { return p.mayRecover(i.Pod, 0.4), nil }
+	if p.BatchJobs {
+		opts.Resources = append(opts.Resources, deletion.Dynamic(p.client.Dynamic(), batchv1.SchemeGroupVersion.WithResource("jobs")))
 	}
-	if p.Events {
-		opts.Hooks.Events = podsteward.FetchEvents(core)
-	}
-	if p.steward, err = podsteward.New(core, anchoringStore{store}, opts); err != nil {
+	if p.steward, err = podsteward.New(p.client.CoreV1(), store, opts); err != nil {
 		return err
 	}
 	return p.steward.Attach(informer, p.enqueue)
 }
 
-// saveEvidence is a write like any other, and some pods recover during it.
-func (p *process) saveEvidence(ctx context.Context, i podsteward.Incident) error {
-	save := podtest.Request{Verb: "create", Resource: "evidence", Name: identify(i.Pod)}
-	return p.transmit(ctx, save, func() error {
-		p.mayRecover(i.Pod, 0.2)
-		return nil
-	})
+type skewedClock struct {
+	clock.RealClock
+	ahead time.Duration
 }
+
+func (c skewedClock) Now() time.Time { return time.Now().Add(c.ahead) }
+
+func (c skewedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 func (p *process) enqueue(job grouping.Job) {
 	select {
@@ -186,14 +187,17 @@ func (p *process) step(job grouping.Job) (podsteward.Result, error) {
 	c := &call{process: p.name, method: callSync, job: job}
 	anchor := p.beginStep(c, p.OwnerLag[p.replica])
 	defer anchor()
-	if c.owner.Life == 0 {
+	switch {
+	case c.owner.Life == 0 && p.Features == basicFeatures:
 		return podsteward.Result{}, nil
-	}
-	if c.owner.Deleting {
+	case c.owner.Life == 0:
+		c.method = callRelease
+		anchor() // it must do no harm to a successor
+	case c.owner.Deleting:
 		c.method = callFinalize
 	}
 	result, err := p.invoke(c, anchor)
-	if result.Finalized && p.alive.Err() == nil {
+	if c.method == callFinalize && result.Finalized && p.alive.Err() == nil {
 		p.release(job, c.owner.Life)
 	}
 	return result, err
@@ -208,22 +212,15 @@ type origin struct {
 
 type originKey struct{}
 
-// anchoringStore tells when a call has been handed a record; see beginStep.
-type anchoringStore struct{ lifecycle.Store }
-
-func (a anchoringStore) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
-	record, err := a.Store.Get(ctx, job)
-	if from, ok := ctx.Value(originKey{}).(origin); ok && record.Status.State != "" {
-		from.anchor()
-	}
-	return record, err
-}
-
 func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err error) {
-	ctx := context.WithValue(p.alive, originKey{}, origin{c, anchor})
+	ctx := execute.WithBatchSize(context.WithValue(p.alive, originKey{}, origin{c, anchor}), p.Batch)
+	submission := grouping.Submission{Job: c.job, ID: c.submission}
+	c.began = time.Now()
 	switch c.method {
 	case callSync:
-		result, err = p.steward.Sync(ctx, c.job, specOf(c.owner))
+		result, err = p.steward.Sync(ctx, c.job, p.specFor(c))
+	case callRelease:
+		result, err = p.steward.Release(ctx, c.job)
 	case callFinalize:
 		result, err = p.steward.Finalize(ctx, c.job)
 	case callAbort:
@@ -231,28 +228,12 @@ func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err 
 	case callResubmit:
 		result.Status, err = p.steward.Resubmit(ctx, c.job, c.run, "")
 	case callReport:
-		result.Status, err = p.steward.Report(ctx, grouping.Submission{Job: c.job, ID: c.submission}, c.outcome, lifecycle.Cause{})
+		result.Status, err = p.steward.Report(ctx, submission, c.outcome, lifecycle.Cause{})
+	case callRetry:
+		result.Status, err = p.steward.Retry(ctx, submission, lifecycle.Cause{})
 	}
 	if p.alive.Err() == nil {
 		p.record(returned{c, result, err})
 	}
 	return result, err
-}
-
-func specOf(o owner) podsteward.Spec {
-	spec := podsteward.Spec{Members: o.Members, Revision: o.Revision, Suspend: o.Suspend, Abort: o.Abort, Rerun: o.Rerun, MaxRetries: &o.Budget}
-	if o.Driver {
-		spec.Deciders = []int{0}
-	}
-	spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
-		pod := plainPod()
-		if o.follows(m.Index) {
-			pod.Annotations = map[string]string{followerAnnotation: "true"}
-		}
-		if o.Invalid && m.Index == o.Members-1 {
-			pod.Spec.Containers = nil
-		}
-		return pod, nil
-	}
-	return spec
 }

@@ -1,120 +1,204 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// This file judges the creation and deletion of pods: P3, P4 and P5.
+// This file judges the creation and deletion of pods: P2, P3, P4 and P5.
 
-// wants reports whether the status asks for the pod to be created.
-func wants(status lifecycle.Status, pod *podFacts) bool {
-	return active(status) && status.Submission == pod.submission && pod.member < int(status.Members) && !status.Created.Has(pod.member)
+// wants reports whether the status asks for that pod to be created.
+func wants(status lifecycle.Status, submission string, member, generation int) bool {
+	return isRunning(status, submission) && member < int(status.Members) && !status.Created.Has(member) &&
+		generation == replacementOf(status, member).generation
 }
 
 func (c *checker) checkCreated(pod *podFacts) {
 	job, by := c.job(pod.job), pod.creator
-	sub := job.submissions[pod.submission]
-	if sub == nil {
-		c.violate(4, pod.job, "%s was created before its submission was recorded", pod.Name)
-		return
-	}
-	earlier := sub.pods[pod.member]
-	pod.late = !wants(job.status, pod)
+	sub, read := job.submission(pod.submission), c.requests[by].status
+	pod.late = !wants(job.status, pod.submission, pod.member, pod.generation)
 	switch {
-	case !wants(c.requests[by].status, pod):
-		c.violate(4, pod.job, "%s created %s after it had read: %s", by.call, pod.Name, describeStatus(c.requests[by].status))
-	case len(earlier) > 0 && earlier[len(earlier)-1].died == 0:
-		c.violate(4, pod.job, "member %d has two pods, %s and %s", pod.member, earlier[0].Name, pod.Name)
-	case len(earlier) == 0:
-	case sub.recordedBy[pod.member] == "":
+	case !sub.recorded:
+		c.violate(4, pod.job, "%s was created before its submission was recorded", pod.Name)
+	case source(read.Mode) == adopted:
+		c.violate(10, pod.job, "%s created %s for an adopted submission", by.call, pod.Name)
+	case read.Mode != "", !wants(read, pod.submission, pod.member, pod.generation):
+		c.violate(4, pod.job, "%s created %s after it had read: %s", by.call, pod.Name, describeStatus(read))
+	}
+	c.checkAlone(sub, pod)
+	c.checkGuarded(sub, pod)
+	c.checkFirstBatch(read, pod)
+	if pod.late {
+		c.tally.add(reached, "a create that landed late")
+	} else if len(sub.pods) == 0 {
+		c.checkWayIsClear(by.call, pod.submission, pod.Name+" was created")
+	}
+}
+
+// checkAlone is P4: it holds a new pod against the member's earlier ones.
+func (c *checker) checkAlone(sub *submissionFacts, pod *podFacts) {
+	status, by := c.job(pod.job).status, pod.creator
+	again := false
+	for _, other := range sub.pods[pod.member] {
+		again = again || other.generation == pod.generation
+		switch {
+		case other.died > 0:
+		case pod.late || other.late:
+			c.tally.add(excuses, excuseLateBesideReplacement)
+		case c.isGone(other):
+			c.tally.add(excuses, excuseStopped)
+		default:
+			c.violate(4, pod.job, "member %d has two pods, %s and %s", pod.member, other.Name, pod.Name)
+		}
+	}
+	switch {
+	case !again:
+	case !pod.late, sub.recordedBy[pod.member] == "" && pod.generation == 0 && status.Replacements == "":
 		c.tally.add(reached, "a member created again before its pod was recorded")
-	case !by.unanswered && sub.recordedBy[pod.member] == by.call.process:
+	case !by.unanswered && sub.recordedBy[pod.member] == by.call.process && pod.generation == replacementOf(status, pod.member).generation:
 		c.violate(4, pod.job, "%s created member %d again after recording it", by.call, pod.member)
-	case !condemns(job.status, pod) && !job.status.Finished.Has(pod.member):
+	case !condemns(status, pod) && !status.Finished.Has(pod.member) && !status.Lifted.Has(pod.member):
 		c.tally.add(excuses, excuseLateReplacement)
 	default:
 		c.tally.add(excuses, excuseLateSecondPod)
 	}
-	if pod.late {
-		c.tally.add(reached, "a create that landed late")
-	} else if len(sub.pods) == 0 {
-		c.checkWayIsClear(job, pod)
-	}
-	sub.pods[pod.member] = append(earlier, pod)
 }
 
-// checkWayIsClear is P3 at a submission's first pod. A restart was judged when it
+// checkWayIsClear is P3 at a submission's start. A restart was judged when it
 // opened the submission. A first attempt may follow a deleted job of that name.
-func (c *checker) checkWayIsClear(job *jobFacts, first *podFacts) {
-	looked := job.status.Attempt > 1 || job.submissions[first.submission].clearedBy.Has(first.creator.call.process)
+func (c *checker) checkWayIsClear(by *call, submission, start string) {
+	job := c.job(by.job)
+	looked := job.status.Attempt > 1 || job.submission(submission).clearedBy.Has(by.process)
 	for _, pod := range job.pods {
 		switch {
-		case pod.submission == first.submission:
+		case pod.submission == submission:
 		case c.isGone(pod):
 			c.tally.add(excuses, excuseStopped)
 		case pod.late && looked:
 			c.tally.add(excuses, excuseLateAtStart)
 		default:
-			c.violate(3, pod.job, "%s was created while %s of an earlier submission is %s", first.Name, pod.Name, describePod(pod.Pod))
+			c.violate(3, by.job, "%s while %s of an earlier submission is %s", start, pod.Name, describePod(pod.Pod))
 		}
 	}
 }
 
-// condemns reports whether the status has no more use for the pod's submission.
+// condemns reports whether the status has no more use for the pod.
 func condemns(status lifecycle.Status, pod *podFacts) bool {
-	return status.Submission != pod.submission || rank[status.State] > rank[lifecycle.Running]
+	return !pod.belongsTo(status) || rank[status.State] > rank[lifecycle.Running] ||
+		pod.own && pod.generation < replacementOf(status, pod.member).generation
 }
 
-// checkDeleted judges a delete that took effect. marked is false for the removal
-// that may follow it.
-func (c *checker) checkDeleted(pod *podFacts, by *request, marked bool) {
+// isSurplus reports whether the pod came under the name of a member that was known
+// to need no other.
+func (c *checker) isSurplus(status lifecycle.Status, pod *podFacts) bool {
+	namesakes := slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(other *podFacts) bool {
+		return other.Name == pod.Name && other.born < pod.born
+	})
+	return pod.own && namesakes && (status.Finished.Has(pod.member) && !pod.latest().endedWell || status.Lifted.Has(pod.member) && gated(pod.Pod))
+}
+
+// checkDeleted judges a delete that took effect. marked is the pod as that left it,
+// or nil for the removal that may follow.
+func (c *checker) checkDeleted(pod *podFacts, by *request, marked *corev1.Pod) {
 	job, status := by.call.job, c.job(by.call.job).status
-	duplicate := status.Finished.Has(pod.member) && len(c.job(job).submissions[status.Submission].pods[pod.member]) > 1
 	switch {
-	case pod.creator == nil || pod.job != job:
+	case pod.job != job:
 		c.violate(5, job, "%s deleted %s, which is not the job's", by.call, identify(pod.Pod))
 	case pod.born > c.requests[by].sent:
 		c.violate(5, job, "%s deleted %s, which did not exist when it asked", by.call, identify(pod.Pod))
-	case !condemns(status, pod) && (!duplicate || pod.endedWell):
+	case marked == nil:
+	case !condemns(status, pod) && !c.isSurplus(status, pod):
 		c.violate(5, job, "%s deleted %s of the current submission, which is %s", by.call, identify(pod.Pod), status.State)
-	case !by.forces() || !marked:
-	case !c.Force || pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Add(c.ForceAfter)):
-		c.violate(5, job, "%s forced %s without leave, or too early", by.call, identify(pod.Pod))
+	case tracked(pod.Pod) && !by.forces() && !c.call(by.call).patchRefused:
+		c.violate(11, job, "%s deleted %s before releasing it", by.call, identify(pod.Pod))
+	default:
+		if !by.unanswered && by.stall == 0 {
+			c.view(by.call).deleted.Insert(pod.UID)
+		}
+		c.checkForeignDeleted(pod, by)
+		c.checkRetained(pod, by)
+		c.checkForced(pod, by, marked)
+	}
+}
+
+// checkForced holds to the opt-in each delete that does without the kubelet's word.
+func (c *checker) checkForced(pod *podFacts, by *request, marked *corev1.Pod) {
+	switch {
+	case !by.forces():
+		if ptr.Deref(marked.DeletionGracePeriodSeconds, 0) == 0 && pod.Spec.NodeName != "" && !ended(pod.Pod) {
+			c.violate(2, pod.job, "%s removed %s without its kubelet's word", by.call, identify(pod.Pod))
+		}
+	case !c.Force || pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Add(c.ForceAfter-c.slack()+time.Second)):
+		c.violate(5, pod.job, "%s forced %s without leave, or too early", by.call, identify(pod.Pod))
 	default:
 		c.tally.add(excuses, excuseForced)
 		c.call(by.call).forced = append(c.call(by.call).forced, pod.Name)
 	}
 }
 
-func (c *checker) checkDeleteSent(r *request) {
-	call := c.call(r.call)
-	pod, seen := call.seen[r.Name]
+// checkRetained keeps the logs of a job that succeeded or failed.
+func (c *checker) checkRetained(pod *podFacts, by *request) {
+	status := c.requests[by].status
+	outcome := outcomeOf[status.State]
+	atDecision, existed := pod.at(c.job(pod.job).decided)
 	switch {
-	case !seen:
-		c.violate(5, r.call.job, "%s asked to delete %s without having just read it", r.call, r.Name)
-	case pod.DeletionTimestamp != nil && !r.forces():
-		c.violate(5, r.call.job, "%s asked again for %s, which it had read as terminating", r.call, r.Name)
+	case by.call.method != callSync, !pod.belongsTo(status), outcome != lifecycle.Succeeded && outcome != lifecycle.Failed:
+	case !existed || !atDecision.endedWell || !status.Finished.Has(pod.member) || pod.late || c.isSurplus(status, pod):
+	case pod.own && pod.generation != replacementOf(status, pod.member).generation:
+	case c.Outcome && !c.job(pod.job).run(status).delivered:
+		c.violate(13, pod.job, "%s deleted the finished pod %s before the outcome was delivered", by.call, identify(pod.Pod))
+	case time.Since(pod.exited) < c.Retention-c.podSlack():
+		c.violate(5, pod.job, "%s deleted %s, which finished only %v ago", by.call, identify(pod.Pod), time.Since(pod.exited))
 	}
-	if call.owed == nil {
-		call.owed = sets.Set[string]{}
-		for name, pod := range call.seen {
-			held := c.Hold > 0 && call.status.State == lifecycle.Failing && name == call.status.Pod
-			if condemns(call.status, c.pods[pod.UID]) && pod.DeletionTimestamp == nil && !ended(pod.Pod) && !held {
-				call.owed.Insert(name)
-			}
-		}
-	}
-	call.owed.Delete(r.Name)
 }
 
-// checkNoneWaited requires that a call which deleted one of the pods it had read
-// asked for all the condemned ones, whatever the answers were.
-func (c *checker) checkNoneWaited(by *call) {
-	if owed := c.call(by).owed; len(owed) > 0 {
-		c.violate(5, by.job, "%s deleted some pods and left %v waiting", by, sets.List(owed))
+func (c *checker) checkDeleteSent(r *request) {
+	call, view := c.call(r.call), c.view(r.call)
+	first := call.owed == nil
+	if call.asked.Insert(r.Name); first {
+		call.owed = sets.Set[string]{}
+	}
+	for _, pod := range c.job(r.call.job).pods {
+		seen, existed := pod.at(view.lastLook(pod))
+		if pod.Name == r.Name && !r.forces() && (view.deleted.Has(pod.UID) || existed && seen.DeletionTimestamp != nil) && isFor(r, pod) {
+			c.violate(5, r.call.job, "%s asked again for %s, which it knew to be terminating", r.call, r.Name)
+		}
+		if first && existed && c.mustGoNow(call.status, pod) {
+			call.owed.Insert(pod.Name)
+		}
+	}
+}
+
+func isFor(r *request, pod *podFacts) bool {
+	want := r.DeleteOptions.Preconditions
+	return want == nil || want.UID == nil || *want.UID == pod.UID
+}
+
+// mustGoNow reports whether the status condemns the pod, and nothing lets its delete wait.
+func (c *checker) mustGoNow(status lifecycle.Status, pod *podFacts) bool {
+	held := c.Hold > 0 && status.State == lifecycle.Failing && pod.Name == status.Pod
+	return pod.own && pod.belongsTo(status) && !active(status) && condemns(status, pod) && !held &&
+		pod.DeletionTimestamp == nil && !ended(pod.Pod) && exitOf(pod.Pod) == nil && labelled(pod.Pod)
+}
+
+// checkNoneWaited requires that a call which deleted a pod asked for all that its process
+// knew to be condemned, whatever the answers were, unless it had used up its batch or its time
+// and is to be called again.
+func (c *checker) checkNoneWaited(e returned) {
+	call := c.call(e.call)
+	again := e.err != nil || e.result.RequeueAfter > 0 && e.result.RequeueAfter < 100*time.Millisecond
+	if len(call.owed) == 0 || again && (call.requests >= c.Batch || time.Since(e.began) > stepTime) {
+		return
+	}
+	for _, pod := range c.job(e.job).pods {
+		if call.owed.Has(pod.Name) && !call.asked.Has(pod.Name) && c.mustGoNow(call.status, pod) && !c.stands(deleteDenied(pod.Name)) {
+			c.violate(5, e.job, "%s deleted some pods and left %s waiting", e.call, pod.Name)
+		}
 	}
 }

@@ -16,13 +16,13 @@ func (c *checker) atRest(mayBeBlocked, overdue bool) bool {
 	blocked := 0
 	for _, name := range slices.SortedFunc(maps.Keys(c.jobs), compareJobs) {
 		job := c.jobs[name]
-		unrest := c.unrest(job)
+		promise, unrest := c.unrest(job)
 		switch {
 		case unrest == "":
 		case mayBeBlocked && c.explainsBlocker(job):
 			blocked++
 		case overdue:
-			c.violate(8, name, "%v after the last fault, %s: %s", patience, unrest, describeStatus(job.status))
+			c.violate(promise, name, "%v after the last fault, %s: %s", patience, unrest, describeStatus(job.status))
 		default:
 			return false
 		}
@@ -33,44 +33,90 @@ func (c *checker) atRest(mayBeBlocked, overdue bool) bool {
 	return true
 }
 
-// unrest says what is still to be done for the job.
-func (c *checker) unrest(job *jobFacts) string {
-	status := job.status
+// unrest says what is still to be done for the job, and which promise asks for it.
+func (c *checker) unrest(job *jobFacts) (rule, string) {
+	status, o := job.status, job.owner
 	switch {
-	case job.owner.Life == 0:
-		return ""
-	case job.owner.Deleting && !job.finalized:
-		return "the job is not finalized"
-	case !terminal(status) && (status.State != lifecycle.Suspended || !job.owner.Suspend || job.owner.Abort):
-		return "the job has no outcome"
-	case job.owner.Rerun && !job.owner.Deleting && status.Revision < job.owner.Revision:
-		return "the latest revision has not run"
+	case o.Life == 0:
+		return c.guardedPod(job)
+	case o.Deleting && !job.finalized:
+		return 8, "the job is not finalized"
+	case status.State == "" && o.Adopt != "" && job.rejected && !o.cannotBeFollowed() &&
+		!slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return pod.submission == o.adoptedID() }):
+		return 10, "" // the adoption matches no pod, and Sync says so
+	case !terminal(status) && (status.State != lifecycle.Suspended || !o.Suspend || o.Abort):
+		return 8, "the job has no outcome"
+	case terminal(status) && c.Outcome && !job.run(status).delivered:
+		return 13, "the outcome is not delivered"
+	case terminal(status) && o.Rerun && !o.Deleting && !o.Suspend && status.Revision < o.Revision:
+		return 8, "the latest revision has not run"
 	}
 	for _, pod := range job.pods {
-		// Retention is kept by the informer, so without its labels a finished pod waits for Finalize.
-		kept := !labelled(pod.Pod) && ended(pod.Pod) && status.State != lifecycle.Aborted && !job.owner.Deleting
-		if pod.DeletionTimestamp == nil && !kept {
-			return fmt.Sprintf("pod %s is left, %s", identify(pod.Pod), describePod(pod.Pod))
+		if pod.DeletionTimestamp == nil && !c.mayStay(job, pod) {
+			return 8, fmt.Sprintf("pod %s is left, %s", identify(pod.Pod), describePod(pod.Pod))
 		}
 	}
-	return ""
+	return c.guardedPod(job)
 }
 
-// explainsBlocker reports whether the job waits only for pods that no delete can
-// remove, and its status says so.
-func (c *checker) explainsBlocker(job *jobFacts) bool {
-	explained := false
+// mayStay reports whether the pod can outlast Retention.
+func (c *checker) mayStay(job *jobFacts, pod *podFacts) bool {
+	if job.status.State == lifecycle.Aborted {
+		return false
+	}
+	// Retention is kept by the informer, so without its labels a finished pod waits for Finalize.
+	return source(job.status.Mode) == external || !labelled(pod.Pod) && ended(pod.Pod) && !job.owner.Deleting
+}
+
+// guardedPod names a pod that a job with no more use for it still holds.
+func (c *checker) guardedPod(job *jobFacts) (rule, string) {
 	for _, pod := range job.pods {
 		switch {
-		case pod.DeletionTimestamp == nil && ended(pod.Pod), c.isGone(pod):
+		case tracked(pod.Pod):
+			return 11, fmt.Sprintf("pod %s has the tracking finalizer", identify(pod.Pod))
+		case gated(pod.Pod) && pod.DeletionTimestamp == nil:
+			return 12, fmt.Sprintf("pod %s is behind the start gate", identify(pod.Pod))
+		}
+	}
+	return 0, ""
+}
+
+// explainsBlocker reports whether the job waits only for what no controller can
+// remove, and says so.
+func (c *checker) explainsBlocker(job *jobFacts) bool {
+	status, o := job.status, job.owner
+	// A job that has ended, or has no record, has only Sync's error to say it with.
+	said := status.Blocked != "" || terminal(status) || status.State == "" || o.Life == 0
+	explained := false
+	switch {
+	case o.cannotBeFollowed() && !o.Deleting && (terminal(status) || outcomeOf[status.State] == "" && !o.Abort):
+		return said && (job.rejected || status.Blocked != "")
+	case active(status):
+		explained = said && c.stands(evidenceDown, patchesForbidden, kindUnlisted, ownersProtected)
+	case terminal(status):
+		explained = c.stands(outcomeDown, kindUnlisted)
+	default:
+		explained = said && c.stands(kindUnlisted, ownersProtected)
+	}
+	for _, pod := range job.pods {
+		waitsForOwners := !pod.own && c.stands(kindUnlisted, ownersProtected)
+		switch {
+		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && (c.stands(deleteDenied(pod.Name)) || waitsForOwners):
+			explained = explained || said
+		case !condemns(status, pod) && !c.isSurplus(status, pod):
+		case tracked(pod.Pod):
+			return false
+		case pod.DeletionTimestamp == nil && (ended(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):
 		case pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Time):
 			return false
 		case *pod.DeletionGracePeriodSeconds == 0:
-			explained = explained || strings.Contains(job.status.Blocked, finalizer)
+			explained = explained || strings.Contains(status.Blocked, finalizer)
+		case c.stands(deleteDenied(pod.Name)):
+			explained = explained || said
 		case c.Force:
 			return false
 		default:
-			explained = explained || strings.Contains(job.status.Blocked, "overdue")
+			explained = explained || strings.Contains(status.Blocked, "overdue")
 		}
 	}
 	return explained

@@ -3,15 +3,13 @@ package simulation
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// This file judges writes to a job's status: P1, P2, P3, P6 and P7.
+// This file judges writes to a job's status: P1, P2, P3 and P4.
 
 var rank = map[lifecycle.State]int{
 	lifecycle.Suspended: 1, lifecycle.Pending: 2, lifecycle.Running: 3,
@@ -29,6 +27,10 @@ func active(s lifecycle.Status) bool {
 	return s.State == lifecycle.Pending || s.State == lifecycle.Running
 }
 
+func isRunning(s lifecycle.Status, submission string) bool {
+	return active(s) && s.Submission == submission
+}
+
 func terminal(s lifecycle.Status) bool { return s.State != "" && outcomeOf[s.State] == s.State }
 
 func runOf(s lifecycle.Status) lifecycle.RunRef {
@@ -41,21 +43,27 @@ func names(run lifecycle.RunRef, s lifecycle.Status) bool {
 }
 
 func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
+	c.timeRun(by, old, status)
 	c.checkForward(by.call, old, status)
+	c.checkMembers(by.call, old, status)
 	c.checkAuthor(by.call, old, status)
 	c.checkCharge(by.call, old, status)
+	c.checkVersion(by.call, old, status)
+	c.checkOutcomeIsKept(by.call, old, status)
+	c.checkResourcesAtWrite(by.call, old, status)
 	switch {
-	case old.State != "" && status.Submission != old.Submission:
-		c.tally.add(reached, "a next submission")
-		c.checkGone(3, by.call, "the next submission was opened", func(*podFacts) bool { return true })
+	case old.State == "":
+		if by.call.method == callSync && by.call.owner.Adopt != "" {
+			c.checkAdoption(by.call, status)
+		}
+	case status.Submission != old.Submission:
+		c.checkNextSubmission(by.call, old, status)
 	case status.State == old.State:
-	case status.State == lifecycle.Aborted:
-		c.checkGone(2, by.call, "Aborted was written", func(*podFacts) bool { return true })
 	case terminal(status):
-		c.checkGone(2, by.call, string(status.State)+" was written", func(pod *podFacts) bool {
-			return !ended(pod.Pod) || pod.submission != status.Submission
-		})
-	case by.call.method == callSync && status.Run == old.Run && rank[status.State] == rank[lifecycle.Failing]:
+		c.checkEnd(by.call, old, status)
+	}
+	if by.call.method == callSync && old.State != "" && status.Run == old.Run && status.State != old.State && outcomeOf[old.State] == "" &&
+		rank[status.State] > rank[lifecycle.Running] && outcomeOf[status.State] != lifecycle.Aborted {
 		c.checkDecision(by.call, old, status)
 	}
 	if status.State != old.State {
@@ -66,20 +74,62 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 	}
 }
 
+// timeRun goes by when each write was sent, which is when its writer read the clock.
+func (c *checker) timeRun(by *request, old, status lifecycle.Status) {
+	run := c.job(by.call.job).run(status)
+	switch {
+	case run.began.IsZero():
+		run.began = by.call.began
+	case old.State == lifecycle.Suspended && status.State != old.State && by.call.began.After(run.suspended):
+		run.began = run.began.Add(by.call.began.Sub(run.suspended))
+	}
+	if status.State == lifecycle.Suspended && status.State != old.State {
+		run.suspended = c.requests[by].sentAt
+	}
+}
+
+func (c *checker) checkNextSubmission(by *call, old, status lifecycle.Status) {
+	const claim = "the next submission was opened"
+	c.tally.add(reached, "a next submission")
+	c.checkLaunchIsOver(3, by, old, claim)
+	c.checkGone(3, by, claim, true, func(*podFacts) bool { return true })
+	if job := c.job(by.job); old.Reason == "CreateRefused" { // CreateDeadline runs on
+		job.submission(status.Submission).refused = job.submission(old.Submission).refused
+	}
+}
+
+func (c *checker) checkEnd(by *call, old, status lifecycle.Status) {
+	claim, aborted := string(status.State)+" was written", status.State == lifecycle.Aborted
+	c.checkLaunchIsOver(2, by, old, claim)
+	c.checkNoneTracked(by, status)
+	c.checkGone(2, by, claim, aborted, func(pod *podFacts) bool {
+		if source(status.Mode) == external && !aborted {
+			return pod.Name == status.Pod && !ended(pod.Pod) && exitOf(pod.Pod) == nil
+		}
+		return aborted || !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod) || !pod.belongsTo(status)
+	})
+}
+
+// finalPhaseIsOverdue reports whether the pod exited its grace period and a minute ago, by some clock.
+func (c *checker) finalPhaseIsOverdue(pod *podFacts) bool {
+	wait := time.Duration(*pod.Spec.TerminationGracePeriodSeconds)*time.Second + time.Minute
+	return !pod.exited.IsZero() && time.Since(pod.exited) >= wait-c.podSlack()
+}
+
 // checkForward is P1.
 func (c *checker) checkForward(by *call, old, status lifecycle.Status) {
-	outcomes, run := c.job(by.job).outcomes, runOf(status)
-	if decided := outcomes[run]; decided != "" && decided != outcomeOf[status.State] {
-		c.violate(1, by.job, "run %d was to end %s, and is now %s", status.Run, decided, status.State)
+	run := c.job(by.job).run(status)
+	if run.outcome != "" && run.outcome != outcomeOf[status.State] {
+		c.violate(1, by.job, "run %d was to end %s, and is now %s", status.Run, run.outcome, status.State)
 	}
-	outcomes[run] = outcomeOf[status.State]
+	run.outcome = outcomeOf[status.State]
 	switch {
 	case old.State == "":
 	case status.Incarnation != old.Incarnation, status.Run < old.Run, status.Attempt < old.Attempt, status.Revision < old.Revision:
 		c.violate(1, by.job, "the record went back to an earlier incarnation, run, attempt or revision")
 	case status.Run > old.Run:
 		resubmits := by.method == callResubmit && names(by.run, old)
-		reruns := by.method == callSync && by.owner.Rerun && !by.owner.Abort && by.owner.Revision > old.Revision && terminal(old)
+		reruns := by.method == callSync && by.owner.Rerun && !by.owner.Abort && !by.owner.Suspend && by.owner.Revision > old.Revision && terminal(old)
 		if !resubmits && !reruns || status.Run != old.Run+1 || outcomeOf[old.State] != "" && !terminal(old) {
 			c.violate(1, by.job, "%s ended run %d, which was %s", by, old.Run, old.State)
 		}
@@ -87,18 +137,32 @@ func (c *checker) checkForward(by *call, old, status lifecycle.Status) {
 		if old.State != lifecycle.Restarting || status.Attempt != old.Attempt+1 {
 			c.violate(3, by.job, "attempt %d followed attempt %d, which was %s", status.Attempt, old.Attempt, old.State)
 		}
+	case old.State == lifecycle.Restarting && status.State == lifecycle.Failing && status.Reason == "DeadlineExceeded":
 	case status.State != old.State && rank[status.State] <= rank[old.State]:
 		c.violate(1, by.job, "the state went from %s to %s", old.State, status.State)
 	}
-	if status.Submission != old.Submission || status.Created == old.Created && status.Finished == old.Finished {
-		return
+}
+
+// checkMembers judges what a write says of each member.
+func (c *checker) checkMembers(by *call, old, status lifecycle.Status) {
+	if status.Submission != old.Submission {
+		old = lifecycle.Status{}
 	}
 	for member := range int(status.Members) {
-		if old.Created.Has(member) && !status.Created.Has(member) || old.Finished.Has(member) && !status.Finished.Has(member) {
+		switch {
+		case old.Finished.Has(member) && !status.Finished.Has(member):
+			c.violate(4, by.job, "the record forgot that member %d has finished", member)
+		case replacementOf(status, member) != replacementOf(old, member):
+			c.checkReplacement(by, old, status, member)
+		case old.Created.Has(member) && !status.Created.Has(member), old.Lifted.Has(member) && !status.Lifted.Has(member):
 			c.violate(4, by.job, "the record forgot member %d", member)
-		}
-		if status.Created.Has(member) && len(c.job(by.job).submissions[status.Submission].pods[member]) == 0 {
-			c.violate(3, by.job, "member %d is recorded, and has had no pod in this submission", member)
+		case status.Finished.Has(member) && !old.Finished.Has(member):
+			c.checkFinished(by, status, member)
+		case status.Created.Has(member) && !old.Created.Has(member) && source(status.Mode) != adopted:
+			generation := replacementOf(status, member).generation
+			if !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool { return pod.generation == generation }) {
+				c.violate(3, by.job, "member %d is recorded, and has had no pod in this submission and generation", member)
+			}
 		}
 	}
 }
@@ -109,23 +173,27 @@ func (c *checker) checkAuthor(by *call, old, status lifecycle.Status) {
 	mayAbort := by.method == callFinalize || by.method == callAbort && names(by.run, status) ||
 		by.method == callSync && by.owner.Abort && by.owner.Revision >= old.Revision
 	switch {
+	case by.method == callRelease:
+		c.violate(3, by.job, "%s wrote to the record", by)
 	case by.isStep() && by.owner.Life != c.job(by.job).owner.Life:
 		c.violate(3, by.job, "%s wrote to the record of a later job of that name", by)
-	case by.method == callReport && by.submission != status.Submission:
+	case (by.method == callReport || by.method == callRetry) && by.submission != status.Submission:
 		c.violate(3, by.job, "%s changed submission %s", by, status.Submission)
 	case aborts && !mayAbort:
 		c.violate(1, by.job, "%s aborted run %d", by, status.Run)
 	}
 }
 
-// checkGone holds the pods that matter to P2 or P3, as by's call claims that they are gone.
-func (c *checker) checkGone(promise int, by *call, claim string, matters func(*podFacts) bool) {
-	for _, pod := range c.job(by.job).pods {
+// checkGone holds the pods that matter to P2 or P3, as by's call claims that they are
+// gone. needsList says that only a list made since the decision can excuse a late one.
+func (c *checker) checkGone(promise rule, by *call, claim string, needsList bool, matters func(*podFacts) bool) {
+	job, view := c.job(by.job), c.view(by)
+	for _, pod := range job.pods {
 		switch {
 		case !matters(pod):
 		case c.isGone(pod):
 			c.tally.add(excuses, excuseStopped)
-		case pod.late && pod.born > c.call(by).listed && c.call(by).listed > 0 && !c.awaits(by.process, pod):
+		case pod.late && pod.born > view.listed && (!needsList || view.listed > job.decided) && !c.awaits(by.process, pod):
 			c.tally.add(excuses, excuseLateAtTeardown)
 		default:
 			c.violate(promise, by.job, "%s while pod %s is %s", claim, identify(pod.Pod), describePod(pod.Pod))
@@ -137,7 +205,7 @@ func (c *checker) checkGone(promise int, by *call, claim string, matters func(*p
 // of its own, within the TTL, for a name that it could not yet have seen in use.
 func (c *checker) awaits(process string, pod *podFacts) bool {
 	create := c.requests[pod.creator]
-	if pod.creator.call.process != process || time.Since(create.sentAt) >= assumeTTL {
+	if !pod.own || pod.creator.call.process != process || time.Since(create.sentAt) >= assumeTTL {
 		return false
 	}
 	for _, other := range c.pods {
@@ -148,96 +216,13 @@ func (c *checker) awaits(process string, pod *podFacts) bool {
 	return true
 }
 
-// checkCharge is the arithmetic of P7.
-func (c *checker) checkCharge(by *call, old, status lifecycle.Status) {
-	if status.Run != old.Run {
-		old.Retries = lifecycle.Retries{}
-	}
-	spent, user, infrastructure := status.Retries, status.Retries.User-old.Retries.User, status.Retries.Infrastructure-old.Retries.Infrastructure
-	switch {
-	case user == 0 && infrastructure == 0:
-	case user < 0 || infrastructure < 0 || user+infrastructure > 1:
-		c.violate(7, by.job, "the retries went from %+v to %+v", old.Retries, spent)
-	case !active(old) || status.State != lifecycle.Restarting || status.Pod == "":
-		c.violate(7, by.job, "a retry was charged from %s to %s, for pod %q", old.State, status.State, status.Pod)
-	case spent.User > by.owner.Budget.User || spent.Infrastructure > by.owner.Budget.Infrastructure:
-		c.violate(7, by.job, "%+v retries are over the budget of %+v", spent, by.owner.Budget)
-	default:
-		c.tally.add(reached, "a charged retry")
-	}
-}
-
-// checkDecision asks for the grounds of what Sync decided by itself.
-func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
-	sub := c.job(by.job).submissions[status.Submission]
-	c.tally.add(reasons, strings.TrimSpace(string(status.State)+" "+status.Reason))
-	switch {
-	case status.State == lifecycle.Succeeding:
-		for member := range int(status.Members) {
-			succeeded := func(pod *podFacts) bool { return pod.Status.Phase == corev1.PodSucceeded }
-			if !by.owner.follows(member) && !slices.ContainsFunc(sub.pods[member], succeeded) {
-				c.violate(3, by.job, "the job succeeded, and member %d of this submission has not", member)
-			}
-		}
-	case status.Pod != "":
-		c.checkBlame(by, old, status)
-	case status.State == lifecycle.Restarting && (by.owner.Suspend || by.owner.Revision > old.Revision):
-	case status.Reason == "InvalidPod" && sub.invalid:
-	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && time.Since(sub.refused) > c.CreateDeadline-time.Second:
-	default:
-		c.violate(7, by.job, "the job is %s for %q, with no fault to show for it", status.State, status.Reason)
-	}
-}
-
-// checkBlame is P6, and the part of P7 that is about which fault is paid for.
-func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
-	call := c.call(by)
-	var had []*podFacts
-	for _, pods := range c.job(by.job).submissions[status.Submission].pods {
-		if pods[0].Name == status.Pod {
-			had = pods
-		}
-	}
-	blamed, existed := call.seen[status.Pod]
-	switch {
-	case len(had) == 0:
-		c.violate(3, by.job, "%s is blamed, which was never a pod of this submission", status.Pod)
-	case call.listed <= call.saved:
-		c.violate(6, by.job, "the pods were not looked at again before the decision")
-	case old.Finished.Has(had[0].member):
-		c.violate(7, by.job, "%s is blamed, which is recorded as finished", status.Pod)
-	case !existed && !slices.ContainsFunc(had, func(pod *podFacts) bool { return pod.died > 0 }):
-		c.violate(7, by.job, "%s is taken for gone, and is not", status.Pod)
-	case !existed:
-		if had[0].endedWell {
-			c.tally.add(excuses, excuseRemovedUnrecorded)
-		}
-	case healthy(blamed.Pod), blamed.endedWell:
-		c.violate(6, by.job, "%s is blamed, which was %s at the last look", status.Pod, describePod(blamed.Pod))
-	case c.Evidence && !c.evidence.Has(identify(blamed.Pod)):
-		c.violate(6, by.job, "%s is condemned, and its evidence is not saved", identify(blamed.Pod))
-	}
-
-	for _, pod := range call.seen {
-		facts := c.pods[pod.UID]
-		if facts.submission != status.Submission || old.Finished.Has(facts.member) || pod.endedWell || !has(pod.Pod, corev1.DisruptionTarget) {
-			continue
-		}
-		c.tally.add(reached, "a decision on a disrupted pod")
-		if status.Reason == "Failed" {
-			c.violate(7, by.job, "the exit of %s is blamed, though %s was disrupted", status.Pod, pod.Name)
-		}
-	}
-	retryable := slices.Contains([]string{"Disrupted", "NodeLost", "DeletedByOthers", "Vanished", "Unschedulable"}, status.Reason)
-	if retryable && status.Retries.Infrastructure == old.Retries.Infrastructure && old.Retries.Infrastructure < by.owner.Budget.Infrastructure {
-		c.violate(7, by.job, "%s did not cost the one infrastructure retry that it should", status.Reason)
-	}
-}
-
 // checkReturn holds a call to what it told its caller.
 func (c *checker) checkReturn(e returned) {
 	job := c.job(e.job)
-	c.checkNoneWaited(e.call)
+	c.checkNoneWaited(e)
+	if e.method == callSync && e.owner == job.owner {
+		job.rejected = errors.Is(e.err, podsteward.ErrInvalid)
+	}
 	for _, name := range c.call(e.call).forced {
 		if !slices.Contains(e.result.Forced, name) {
 			c.violate(5, e.job, "%s forced pod %s and did not say so", e.call, name)
@@ -249,14 +234,19 @@ func (c *checker) checkReturn(e returned) {
 		c.tally.add(reached, "a refused "+string(e.method))
 	case e.err != nil:
 	case e.method == callAbort:
-		if status := e.result.Status; !names(e.run, status) || job.outcomes[runOf(status)] != lifecycle.Aborted {
+		if status := e.result.Status; !names(e.run, status) || job.run(status).outcome != lifecycle.Aborted {
 			c.violate(1, e.job, "%s succeeded, and no abort of that run is recorded", e.call)
 		}
-	case e.result.Finalized && e.owner.Life == job.owner.Life && runOf(e.result.Status) == runOf(job.status):
+	case e.method == callFinalize && e.result.Finalized && e.owner.Life == job.owner.Life && runOf(e.result.Status) == runOf(job.status):
 		if !job.finalized {
 			c.tally.add(reached, "a finalized job")
 		}
 		job.finalized = true
-		c.checkGone(2, e.call, "the job was finalized", func(*podFacts) bool { return true })
+		const claim = "the job was finalized"
+		c.checkDelivered(e.call, job.status, claim)
+		c.checkResourcesGone(2, e.call, claim, func(*resourceFacts) bool { return true })
+		c.checkGone(2, e.call, claim, true, func(*podFacts) bool {
+			return source(job.status.Mode) != external || job.status.State == lifecycle.Aborted
+		})
 	}
 }

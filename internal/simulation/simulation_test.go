@@ -39,6 +39,9 @@ func simulate(t *testing.T, seed uint64) (w *world) {
 		for _, job := range jobs {
 			w.declare(job)
 		}
+		if s.chance(0.05) {
+			w.raiseObstacle(s)
+		}
 		w.start()
 
 		var meddlers sync.WaitGroup
@@ -51,7 +54,7 @@ func simulate(t *testing.T, seed uint64) (w *world) {
 			})
 		}
 		for _, job := range jobs {
-			w.submit(job, drawOwner(s, 1))
+			w.submit(job, w.drawOwner(s, 1))
 			repeat("user of "+job.String(), s.IntN(7), func(s stream) { w.meddle(s, job) })
 			repeat("faults of "+job.String(), s.IntN(6), func(s stream) { w.disturbCluster(s, job) })
 		}

@@ -10,13 +10,19 @@ import (
 
 // The excuses, which are the limits that docs/guarantees.md lists and no others.
 const (
-	excuseLateAtTeardown    = "late create: it landed after a teardown's last list (P2, P3)"
-	excuseLateAtStart       = "late create: it was still there at the next submission's first pod (P3)"
-	excuseLateSecondPod     = "late create: it landed as a stray, after the member's recorded pod had gone (P4)"
-	excuseLateReplacement   = "late create: it landed in the place of a recorded pod that had just been lost (P4)"
-	excuseRemovedUnrecorded = "a finished pod was removed before that was recorded (P7)"
-	excuseForced            = "a pod was deleted by force, by opt-in (P2, P3)"
-	excuseStopped           = "a stopped pod counted as gone, by opt-in (P2, P3)"
+	excuseLateAtTeardown        = "late create: it landed after a teardown's last list (P2, P3)"
+	excuseLateAtStart           = "late create: it was still there at the next submission's first pod (P3)"
+	excuseLateSecondPod         = "late create: it landed as a stray, after the member's recorded pod had gone (P4)"
+	excuseLateReplacement       = "late create: it landed in the place of a recorded pod that had just been lost (P4)"
+	excuseLateBesideReplacement = "late create: it was there beside another generation of its member (P4)"
+	excuseLateResource          = "late create: a resource landed after a teardown's last list (P2, P3)"
+	excuseLateRan               = "late create: it ran, without a gated start (P12 does not apply)"
+	excuseLateRanPastGate       = "late create: it ran, in the place of an untracked pod or with gates turned off (P12)"
+	excuseOrderInDoubt          = "a finished pod was deleted, and its status no longer showed which came first (P7)"
+	excuseReleasedOverdue       = "a terminating pod was released after a minute, as its result could not be recorded (P11)"
+	excuseRemovedUnrecorded     = "an untracked finished pod was removed before that was recorded (P7)"
+	excuseForced                = "a pod was deleted by force, by opt-in (P2, P3)"
+	excuseStopped               = "a stopped pod counted as gone, by opt-in (P2, P3)"
 )
 
 type section string
@@ -26,6 +32,7 @@ const (
 	states  section = "States entered"
 	reasons section = "Decisions by Sync"
 	reached section = "Situations reached"
+	costs   section = "Costs"
 	excuses section = "Excuses"
 )
 
@@ -48,7 +55,7 @@ func (t tally) merge(other tally) {
 func (t tally) String() string {
 	var out strings.Builder
 	topics := slices.SortedFunc(maps.Keys(t), func(a, b topic) int { return cmp.Compare(a.name, b.name) })
-	for _, section := range []section{faults, states, reasons, reached, excuses} {
+	for _, section := range []section{faults, states, reasons, reached, costs, excuses} {
 		fmt.Fprintf(&out, "%s\n", section)
 		for _, topic := range topics {
 			if topic.section == section {

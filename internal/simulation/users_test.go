@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -70,36 +68,33 @@ func (w *world) announceLocked(job grouping.Job) {
 	}
 }
 
-func (w *world) blankRecord(job grouping.Job) *corev1.ConfigMap {
-	blank, err := w.records.Blank(job)
-	assert.NoError(w.t, err)
-	return blank
-}
-
 func (w *world) submit(job grouping.Job, o owner) {
 	if w.OwnedRecords {
-		_, err := w.cluster.CoreV1().ConfigMaps(job.Namespace).Create(w.ctx, w.blankRecord(job), metav1.CreateOptions{})
+		err := w.createRecord(job)
 		assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
 	}
+	w.createForeignPods(job, o)
 	w.edit(job, func(old *owner) { *old = o })
 }
 
 // release removes an owner and its record, and often uses the name again. A
 // record that the store would create anew has to stay, and so does its owner.
 func (w *world) release(job grouping.Job, life int) {
+	var last owner
 	if !w.OwnedRecords || !w.edit(job, func(o *owner) {
 		if o.Life == life {
-			*o = owner{}
+			last, *o = *o, owner{}
 		}
 	}) {
 		return
 	}
-	err := w.cluster.CoreV1().ConfigMaps(job.Namespace).Delete(w.ctx, w.blankRecord(job).Name, metav1.DeleteOptions{})
+	err := w.deleteRecord(job)
 	assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
-	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && !w.isCalm() {
+	// Pods with no submission key serve the whole job, so no successor would remove them.
+	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && last.Source != external && !w.isCalm() {
 		w.after(s.between(time.Millisecond, 10*time.Second), func() {
 			w.await(100*time.Millisecond, func() bool { return w.jobs[job].unanchored == 0 })
-			w.submit(job, drawOwner(s, life+1))
+			w.submit(job, w.drawOwner(s, life+1))
 		})
 	}
 }
@@ -123,6 +118,15 @@ func (w *world) meddle(s stream, job grouping.Job) {
 	}
 	switch n := s.IntN(20); {
 	case o.Life == 0:
+	case s.chance(0.06):
+		revise(func(o *owner) { o.breakSpec(s) })
+	case o.cannotBeFollowed() && s.chance(0.3):
+		w.mendSpec(job)
+	case (o.Track || o.Gate) && s.chance(0.15):
+		track, gate := s.chance(0.3), s.chance(0.3)
+		revise(func(o *owner) { o.Track, o.Gate = track && o.Source == "", gate && o.Source == "" })
+	case w.Features != basicFeatures && seen.State != "" && s.chance(0.08):
+		w.request(s, call{method: callRetry, job: job, submission: seen.Submission})
 	case n < 1:
 		revise(func(o *owner) { o.Abort, o.Revision = true, o.Revision+1 })
 	case n < 3:
@@ -132,10 +136,9 @@ func (w *world) meddle(s stream, job grouping.Job) {
 	case n < 11 && seen.State != "":
 		w.request(s, call{method: callReport, job: job, submission: seen.Submission, outcome: pick(s, lifecycle.Succeeded, lifecycle.Failed)})
 	case n < 14:
-		next := drawOwner(s, o.Life)
-		next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
+		next := w.drawRevision(s, o)
 		revise(func(o *owner) { *o = next })
-	case n < 17:
+	case n < 17 && o.Source != external:
 		raise := int64(s.IntN(2)) // a generation counts suspensions, a hash of the template does not
 		revise(func(o *owner) { o.Suspend, o.Revision = !o.Suspend, o.Revision+raise })
 		if w.sleep(w.ctx, s.between(10*time.Millisecond, 20*time.Second)) && s.chance(0.8) {
@@ -146,6 +149,22 @@ func (w *world) meddle(s stream, job grouping.Job) {
 	default:
 		revise(func(o *owner) { o.Deleting = true })
 	}
+}
+
+func (o *owner) breakSpec(s stream) {
+	if o.Source != external && o.Adopt == "" && s.chance(0.5) {
+		o.Flaw, o.Members = resized, o.Members+1
+	} else {
+		o.Flaw, o.Revision = noSuchDecider, o.Revision+int64(s.IntN(2))
+	}
+}
+
+func (w *world) mendSpec(job grouping.Job) {
+	w.edit(job, func(o *owner) {
+		if o.cannotBeFollowed() {
+			o.Flaw, o.Revision = "", o.Revision+1
+		}
+	})
 }
 
 // request records an intent through any replica, and repeats it a few times

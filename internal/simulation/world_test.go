@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,7 +35,7 @@ type world struct {
 	t       *testing.T
 	dice    *dice
 	cluster *podtest.Cluster
-	records *lifecycle.ConfigMapStore // only to name and label them
+	records *lifecycle.ConfigMapStore // the user's
 	began   time.Time
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -52,16 +51,20 @@ type world struct {
 
 	// mu guards the rest. The cluster's observer takes it, so it is never held
 	// across a call to the cluster.
-	mu        sync.Mutex
-	history   history
-	checker   *checker
-	serving   *request
-	processes []*process // by replica; nil while one is down
-	jobs      map[grouping.Job]*jobState
-	podJobs   map[string]grouping.Job // by pod name
-	stirred   chan struct{}           // closed at each change of state
-	pending   int                     // actors that have yet to finish
-	calm      bool                    // no new fault starts
+	mu         sync.Mutex
+	history    history
+	checker    *checker
+	serving    *request
+	processes  []*process // by replica; nil while one is down
+	jobs       map[grouping.Job]*jobState
+	podJobs    map[string]grouping.Job           // by pod name
+	asked      map[grouping.Submission]time.Time // when Spec.Pod first held a member back
+	obstacles  map[obstacle]error
+	table      map[grouping.Job]lifecycle.Record // of the row store
+	rowVersion int
+	stirred    chan struct{} // closed at each change of state
+	pending    int           // actors that have yet to finish
+	calm       bool          // no new fault starts
 }
 
 // jobState is what users and controllers can know of a job.
@@ -76,15 +79,20 @@ func newWorld(t *testing.T, dice *dice, settings settings) *world {
 	w := &world{
 		settings: settings, t: t, dice: dice, began: time.Now(), checker: newChecker(settings),
 		processes: make([]*process, settings.Replicas), stirred: make(chan struct{}),
-		jobs: map[grouping.Job]*jobState{}, podJobs: map[string]grouping.Job{},
+		jobs: map[grouping.Job]*jobState{}, podJobs: map[string]grouping.Job{}, asked: map[grouping.Submission]time.Time{},
+		obstacles: map[obstacle]error{}, table: map[grouping.Job]lifecycle.Record{},
 	}
 	w.script, w.mishap = w.drawScript, w.drawMishap
 	w.ctx, w.cancel = context.WithCancel(klog.NewContext(t.Context(), klog.Logger{}))
 	var err error
 	w.cluster, err = podtest.New(podtest.Options{
-		Nodes: nodes, Observe: w.observe, Kubelet: func(pod *corev1.Pod) podtest.Script { return w.script(pod) },
+		Nodes: nodes, Observe: w.observe, Admit: w.admit, Controllers: w.BatchJobs,
+		Kubelet: func(pod *corev1.Pod) podtest.Script { return w.script(pod) },
 	})
 	require.NoError(t, err)
+	for i, node := range nodes {
+		require.NoError(t, w.cluster.SetNodeClock(node, w.NodeClocks[i]))
+	}
 	w.records, err = lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
 	require.NoError(t, err)
 	return w
@@ -105,6 +113,12 @@ func (w *world) finish() {
 	w.await(5*time.Second, func() bool { return w.pending == 0 })
 	w.record(remark("Faults stop. What blocks a pod stays."))
 	w.awaitRest(true, func() {})
+	if w.Lingers {
+		w.sleep(w.ctx, time.Hour)
+		w.record(secondHour{})
+		w.sleep(w.ctx, time.Hour)
+		w.record(secondHour{over: true})
+	}
 	w.record(remark("Nothing blocks a pod any more."))
 	w.awaitRest(false, w.liftBlockers)
 	w.cancel()
@@ -196,69 +210,6 @@ func (w *world) recordLocked(e event) {
 	if len(w.history) > maxEvents {
 		job, _ := e.describe()
 		w.checker.violate(8, job, "the controllers are still busy after %d events", maxEvents)
-	}
-}
-
-func (w *world) observe(change podtest.Change) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	by := w.serving
-	if by != nil && by.call.process != change.Client {
-		by = nil
-	}
-	switch change.Resource {
-	case "pods":
-		e := podChanged{client: change.Client, by: by}
-		e.old, _ = change.Old.(*corev1.Pod)
-		e.new, _ = change.New.(*corev1.Pod)
-		w.observePod(e)
-	case "configmaps":
-		w.observeRecord(change, by)
-	}
-}
-
-func (w *world) observePod(e podChanged) {
-	pod := e.new
-	if pod == nil {
-		pod = e.old
-	}
-	if e.old == nil && labelled(pod) {
-		w.podJobs[pod.Name] = jobOf(pod)
-	}
-	e.job = w.podJobs[pod.Name]
-	w.recordLocked(e)
-	if e.new == nil && labelled(pod) && !w.calm {
-		if s := w.dice.roll("squat", pod.Name); s.chance(w.Squat) {
-			w.afterLocked(s.between(100*time.Microsecond, time.Second), func() { w.squat(s, e.job, pod.Name) })
-		}
-	}
-}
-
-func (w *world) observeRecord(change podtest.Change, by *request) {
-	e := statusChanged{by: by}
-	if cm, exists := change.New.(*corev1.ConfigMap); !exists {
-		e.job = jobOf(change.Old)
-	} else if e.job = jobOf(cm); by == nil {
-		return // a blank one
-	} else {
-		assert.NoError(w.t, json.Unmarshal([]byte(cm.Data["status"]), &e.status))
-	}
-	w.recordLocked(e)
-
-	job := w.jobs[e.job]
-	if n := len(job.statuses); n > 0 && job.statuses[n-1].State == e.status.State && job.statuses[n-1].Run == e.status.Run {
-		job.statuses[n-1] = e.status
-	} else {
-		job.statuses = append(job.statuses, e.status)
-		close(w.stirred)
-		w.stirred = make(chan struct{})
-	}
-	// Controllers watch the records, but are not woken by their own answered
-	// writes, which would hide a wake-up that the Steward forgot to ask for.
-	for _, p := range w.processes {
-		if p != nil && by != nil && (p.name != by.call.process || by.unanswered) {
-			p.enqueue(e.job)
-		}
 	}
 }
 

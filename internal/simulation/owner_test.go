@@ -1,0 +1,117 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// source says where a job's pods come from. The zero value is Spec.Pod.
+type source string
+
+const (
+	launched source = "Launched"
+	adopted  source = "Adopted"
+	external source = "External"
+)
+
+// flaw is what is wrong with a spec.
+type flaw string
+
+const (
+	// These fail the job.
+	invalidPod     flaw = "a pod that the server rejects"
+	invalidPrepare flaw = "Prepare returns ErrInvalid"
+	// These cannot be followed, until the user mends them.
+	noSuchDecider flaw = "a decider that is no member"
+	resized       flaw = "another size under the same revision"
+)
+
+// owner is one version of the object that asks for a job, such as a custom resource.
+type owner struct {
+	// Life counts the owners of this name, from 1. It is 0 while there is none.
+	Life     int
+	Revision int64
+	Members  int
+	// Driver makes member 0 the only decider.
+	Driver bool
+	Budget lifecycle.Retries
+	Flaw   flaw
+	// NoGrace gives the pods a grace period of 0, and OwnIDs sets Spec.SubmissionID.
+	NoGrace, OwnIDs                 bool
+	Suspend, Abort, Rerun, Deleting bool
+
+	Source source
+	// Adopt is the state in which other code has left the job, if it has.
+	Adopt    lifecycle.State
+	Deadline time.Duration
+	// Endless pods run until the deadline.
+	Endless bool
+	// Replace replaces each member that has an issue, but for a driver.
+	Replace, Track, Gate bool
+	// Ordered holds the even members back for a while.
+	Ordered bool
+}
+
+func (s settings) drawOwner(r stream, life int) owner {
+	o := owner{
+		Life: life, Revision: 1, Members: pick(r, 1, 2, 2, 3, 3, 4, 6), Driver: r.chance(0.25),
+		Budget:  lifecycle.Retries{User: pick[int32](r, 0, 0, 1), Infrastructure: pick[int32](r, 0, 1, 2, 3)},
+		NoGrace: r.chance(0.08), OwnIDs: r.chance(0.1), Suspend: r.chance(0.08), Rerun: r.chance(0.25),
+	}
+	if s.Latency > 0 && r.chance(0.3) {
+		o.Members = 16
+	}
+	if r.chance(0.03) {
+		o.Flaw = pick(r, invalidPod, invalidPrepare)
+	}
+	if s.Features == basicFeatures {
+		return o
+	}
+	if r.chance(0.15) {
+		o.Deadline, o.Endless = pick(r, 30*time.Second, 2*time.Minute), r.chance(0.5)
+	}
+	if s.Features == foreignPods || s.Features == allFeatures && r.chance(0.5) {
+		o.Source = pick(r, launched, launched, launched, launched, launched, external)
+	} else {
+		o.Replace, o.Track, o.Gate, o.Ordered = r.chance(0.5), r.chance(0.55), r.chance(0.55), o.Members > 1 && r.chance(0.15)
+	}
+	switch {
+	case o.Source == external && life == 1:
+		// Nothing else ends the wait for a pod that never comes.
+		o.Deadline, o.Suspend, o.Rerun, o.Flaw = 5*time.Minute, false, false, ""
+	case o.Source == external:
+		o.Source = launched // the pods of an earlier life would count as its own
+	case s.Features != memberFeatures && r.chance(0.3):
+		o.Adopt = pick(r, lifecycle.Running, lifecycle.Running, lifecycle.Running, lifecycle.Pending, lifecycle.Succeeded, lifecycle.Aborted)
+	}
+	return o
+}
+
+// drawRevision draws the owner's next revision. What describes pods that others
+// have created stays.
+func (s settings) drawRevision(r stream, o owner) owner {
+	next := s.drawOwner(r, o.Life)
+	if o.Source == external || next.Source == external {
+		next = o
+	}
+	if next.Adopt = o.Adopt; o.Adopt != "" {
+		next.Members, next.Driver = o.Members, o.Driver
+	}
+	next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
+	return next
+}
+
+func (o owner) follows(member int) bool { return o.Driver && member > 0 }
+
+func (o owner) replaces(member int) bool { return o.Replace && (!o.Driver || member > 0) }
+
+func (o owner) cannotBeFollowed() bool { return o.Flaw == noSuchDecider || o.Flaw == resized }
+
+func (o owner) adoptedID() string { return fmt.Sprint("legacy", o.Life) }
+
+// needsVersion2 leaves out Replace, which needs it only once a member is replaced.
+func (o owner) needsVersion2() bool {
+	return o.Source != "" || o.Adopt != "" || o.Deadline > 0 || o.Track || o.Gate || o.Ordered
+}

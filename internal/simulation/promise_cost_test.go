@@ -1,0 +1,105 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// This file judges what a job costs the API server and the other jobs, and what
+// every record and request must keep to.
+
+const (
+	// stepTime is how long a step may go on starting work, and stepTail how many
+	// requests in a row it may then need to finish that.
+	stepTime = 3 * time.Second
+	stepTail = 6
+)
+
+// checkCost judges each request of a step. Jobs share a controller's workers and its
+// rate limit, so one starves the others by long steps or by many requests.
+func (c *checker) checkCost(r *request) {
+	job, call, view := c.job(r.call.job), c.call(r.call), c.view(r.call)
+	c.tally.add(costs, "requests by Sync, Finalize and Release")
+	if other, known := c.jobByPod[r.Name]; known && other != r.call.job && r.Resource == "pods" {
+		c.violate(ruleCost, r.call.job, "%s did the work of job %s: %s", r.call, other, r)
+	}
+
+	tail := stepTail * (c.Latency + 40*time.Millisecond)
+	if r.isForRecord() {
+		tail *= 2 // it may lose the status to another writer, and read it again
+	}
+	limit := stepTime + tail + call.stalled
+	if call.hooked {
+		limit += hookTimeout
+	}
+	if call.failed { // the rest of its work then gets a turn
+		limit += stepTime + tail
+	}
+	if took := time.Since(r.call.began); took > limit {
+		c.violate(ruleCost, r.call.job, "%s is still at work after %v", r.call, took.Round(time.Millisecond))
+	}
+	call.requests++
+	call.failed = call.failed || r.unanswered || r.obstructed || r.refused
+	call.stalled += r.stall
+	call.hooked = call.hooked || r.isHook() && r.obstructed
+
+	if view.requests++; r.unanswered || r.obstructed || r.refused {
+		view.setbacks++
+	}
+	// A look is all that one step can read of the job. Each setback and each minute allows one.
+	look := 4 + int(max(job.status.Members, int32(job.owner.Members)))
+	if allowed := 3*job.changes + 7*view.woken + look*(4+view.setbacks+int(time.Since(view.began)/time.Minute)); view.requests > allowed {
+		c.violate(ruleCost, r.call.job, "%s has made %d requests, for %d changes and %d setbacks", r.call.process, view.requests, job.changes, view.setbacks)
+	}
+}
+
+// checkCostOfWaiting allows a job at rest one look in 15 minutes.
+func (c *checker) checkCostOfWaiting(hourIsOver bool) {
+	for name, job := range c.jobs {
+		for process, view := range job.views {
+			made := view.requests - view.requestsBefore
+			view.requestsBefore = view.requests
+			// After an error it is the caller's backoff that counts.
+			if hourIsOver && len(c.obstacles) == 0 && !job.rejected && made > 5*(4+int(job.status.Members)) {
+				c.violate(ruleCost, name, "%s made %d requests in its second hour at rest: %s", process, made, describeStatus(job.status))
+			}
+		}
+	}
+}
+
+// checkConfirmed requires a step to have read the status live, or written it, before it acts.
+func (c *checker) checkConfirmed(r *request) {
+	if r.writes() && !r.DryRun && !r.isForRecord() && !c.call(r.call).confirmed {
+		c.violate(ruleConfirmation, r.call.job, "%s acted on a status from its cache: %s", r.call, r)
+	}
+}
+
+// checkVersion keeps a job that uses nothing new readable by the first release.
+func (c *checker) checkVersion(by *call, old, status lifecycle.Status) {
+	usesNew := c.Outcome || by.method == callRetry || by.owner.needsVersion2() || status.Replacements != ""
+	switch {
+	case status.Version < old.Version:
+		c.violate(ruleFormat, by.job, "the record went back to version %d", status.Version)
+	case status.Version > max(old.Version, 1) && !usesNew:
+		c.violate(ruleFormat, by.job, "%s wrote version %d for a job that uses nothing new", by, status.Version)
+	case terminal(status) && !terminal(old) && status.Version == 1:
+		c.tally.add(reached, "a run that ended in version 1")
+	}
+}
+
+// checkFirstBatch is what the first release relies on to find pods that are not recorded.
+func (c *checker) checkFirstBatch(read lifecycle.Status, pod *podFacts) {
+	unrecorded := 0
+	for member := range pod.member {
+		if !read.Created.Has(member) {
+			unrecorded++
+		}
+	}
+	if read.Version == 1 && unrecorded >= c.Batch {
+		c.violate(ruleFormat, pod.job, "%s is past the first %d unrecorded members of a record in version 1", pod.Name, c.Batch)
+	}
+	if pod.member == c.Batch {
+		c.tally.add(reached, "a job of more than one batch")
+	}
+}

@@ -1,0 +1,108 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// This file judges jobs whose pods something else creates: P9 and P10.
+
+// launchGrace is how long past its deadline a launch is waited for.
+const launchGrace = 10 * time.Second
+
+func (c *checker) checkLaunch(launch *call) {
+	job := c.job(launch.job)
+	sub := job.submission(launch.submission)
+	current := job.status.Submission == launch.submission
+	switch {
+	case sub.launch != nil:
+		c.violate(9, launch.job, "%s was launched by %s and again by %s", launch.submission, sub.launch.process, launch.process)
+	case current && source(job.status.Mode) == adopted:
+		c.violate(10, launch.job, "%s launched an adopted submission", launch.process)
+	case !sub.recorded || current && job.status.LaunchDeadline.IsZero():
+		c.violate(9, launch.job, "%s was launched before that was recorded", launch.submission)
+	case isRunning(job.status, launch.submission):
+		c.checkWayIsClear(launch, launch.submission, launch.submission+" was launched")
+	}
+	c.tally.add(reached, "a launch")
+	sub.launch = launch
+	job.changes++
+}
+
+// checkLaunchIsOver holds an outcome, or the next submission, back for a launch under way.
+func (c *checker) checkLaunchIsOver(promise rule, by *call, old lifecycle.Status, claim string) {
+	switch sub := c.job(by.job).submission(old.Submission); {
+	case sub.launch == nil || sub.launchEnded:
+	case time.Since(old.LaunchDeadline.Time) < launchGrace-c.slack():
+		c.violate(promise, by.job, "%s while the launch of %s was under way", claim, old.Submission)
+	default:
+		c.tally.add(reached, "a launch given up on")
+	}
+}
+
+// launchFailed reports whether the launch gives grounds for that reason.
+func (c *checker) launchFailed(by *call, old lifecycle.Status, reason string) bool {
+	job := c.job(by.job)
+	sub := job.submission(old.Submission)
+	switch {
+	case old.LaunchDeadline.IsZero():
+		return false
+	case reason == "LaunchFailed":
+		return sub.launchErr != nil
+	case reason != "LaunchTimedOut" || time.Until(old.LaunchDeadline.Time) > c.slack():
+		return false
+	case sub.launchErr != nil, !sub.launchEnded && sub.launch != nil && sub.launch.process == by.process:
+		return true
+	}
+	// One whose caller died has not failed if its members have appeared.
+	return c.missesAMember(by, old)
+}
+
+// missesAMember reports whether an unfinished member had no pod at the process's last list.
+func (c *checker) missesAMember(by *call, status lifecycle.Status) bool {
+	listed := c.view(by).listed
+	for member := range int(status.Members) {
+		if !status.Finished.Has(member) && !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool {
+			_, existed := pod.at(listed)
+			return existed
+		}) {
+			return listed > 0
+		}
+	}
+	return false
+}
+
+// checkAdoption judges the first record of a job that other code has started.
+func (c *checker) checkAdoption(by *call, status lifecycle.Status) {
+	matched := len(c.job(by.job).submission(by.owner.adoptedID()).pods) > 0
+	switch {
+	case by.owner.Abort && status.State == lifecycle.Aborting:
+	case status.Submission != by.owner.adoptedID() || source(status.Mode) != adopted || status.State != by.owner.Adopt && !active(status),
+		status.Revision != by.owner.Revision || int(status.Members) != by.owner.Members:
+		c.violate(10, by.job, "%s was to adopt %s as %s, and wrote: %s", by, by.owner.adoptedID(), by.owner.Adopt, describeStatus(status))
+	case active(status) && !matched:
+		c.violate(10, by.job, "%s adopted %s, which has had no pod", by, status.Submission)
+	default:
+		c.tally.add(reached, "an adoption")
+	}
+}
+
+// checkForeignDeleted judges a delete by what the call knew of pods that it did not create.
+func (c *checker) checkForeignDeleted(pod *podFacts, by *request) {
+	job, read := c.job(pod.job), c.requests[by].status
+	outcome := outcomeOf[read.State]
+	atDecision, _ := pod.at(job.decided)
+	switch {
+	case by.call.method == callRelease && read.State == "" && !gated(pod.Pod):
+		c.violate(5, pod.job, "%s deleted %s, which is not behind the start gate", by.call, identify(pod.Pod))
+	case by.call.method == callSync && (read.State == "" && by.call.owner.Adopt != "" || source(read.Mode) == adopted && active(read)):
+		c.violate(10, pod.job, "%s deleted %s while adopting the job", by.call, identify(pod.Pod))
+	case source(read.Mode) == external && outcome != lifecycle.Aborted &&
+		(outcome != lifecycle.Failed || pod.latest().endedWell || pod.Name != read.Pod && healthy(pod.Pod) && atDecision.Pod != nil && healthy(atDecision.Pod)):
+		c.violate(5, pod.job, "%s deleted the external pod %s, which has no issue", by.call, identify(pod.Pod))
+	case pod.parent != nil && !pod.parent.isGoing() && !pod.parent.late && !ended(pod.Pod):
+		c.violate(5, pod.job, "%s deleted %s before the Job that will create it again", by.call, identify(pod.Pod))
+	}
+}
