@@ -30,7 +30,8 @@ type Hooks struct {
 	// Evidence is given each pod with an issue before the job is restarted or
 	// failed, or the member replaced, for it. Delivery is at least once, so store it
 	// by the pod's UID. Until it succeeds, nothing is deleted for the issue, and the
-	// status says so. Peers that fail over 30 seconds after the first are passed over.
+	// status says so. A peer that fails over 30 seconds after the decision was due is
+	// passed over.
 	Evidence func(ctx context.Context, incident Incident) error
 	// Issue is told when a pod develops a problem or its create is refused, and
 	// when the action for it changes. After a restart it is told again.

@@ -6,6 +6,7 @@ import (
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -25,6 +26,9 @@ func (m *marker) markDeletion() {
 	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
 	m.marks.Until = members.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
+	if sent && !row.Terminating() {
+		m.marks.Blocker.Reason = teardown.GracePeriod // as the informer is about to show, which saves a status write
+	}
 	switch {
 	case !m.marks.Blocker.Due || sent && !m.reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
 	case !row.Verified:

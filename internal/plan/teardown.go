@@ -25,7 +25,7 @@ func (p *planner) tearDown() {
 	if status.Mode == mode.External && p.saveEvidence() {
 		return
 	}
-	planned, left, gone := p.remove(!p.informerProvesEnd())
+	planned, left, gone := p.remove(!p.informerProvesEnd() && !p.backsOff())
 	switch {
 	case planned:
 	case !gone:
@@ -44,6 +44,13 @@ func (p *planner) tearDown() {
 	default:
 		_ = p.open() || p.block(p.specProblem())
 	}
+}
+
+// backsOff reports whether a restart has made its first list, and need make no last one yet.
+func (p *planner) backsOff() bool {
+	list := &p.Notes.List
+	return p.Status.State == lifecycle.Restarting && !p.Spec.Suspend && p.Now.Before(p.Status.NotBefore.Time) &&
+		!list.At.IsZero() && list.ObjectsFailure == "" && len(p.remainingObjects()) == 0
 }
 
 // informerProvesEnd reports whether every member's pod is shown in its final phase, with nothing
