@@ -19,6 +19,7 @@ func TestTheHistoriesHoldTheStatesThatMislead(t *testing.T) {
 		return !podstate.Finished(pod) && !podstate.LastExit(pod).IsZero() && pod.DeletionTimestamp == nil
 	}
 	succeeded := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded && pod.Status.Reason == "" }
+	exitLost := func(pod *corev1.Pod) bool { return podstate.Finished(pod) && podstate.LastExit(pod).IsZero() }
 	deletionErased := func(pod *corev1.Pod) bool {
 		return succeeded(pod) && pod.DeletionTimestamp != nil && *pod.DeletionGracePeriodSeconds == 0
 	}
@@ -32,6 +33,7 @@ func TestTheHistoriesHoldTheStatesThatMislead(t *testing.T) {
 		"post-start-hook":     succeeded,
 		"memory-eviction":     succeeded,
 		"kubelet-preemption":  succeeded,
+		"storage-eviction":    exitLost,
 		"abort":               deletionErased,
 		"deleted-then-exited": deletionErased,
 		"exited-then-deleted": deletionErased,
