@@ -1,6 +1,6 @@
 // Package consumer_test depends on the library from outside the checkout, in
 // the two ways that work while its module path is unpublished. It tests the
-// last commit, not the working tree.
+// last commit, not the working tree. It also follows the tutorial.
 //
 // The consumers share the user's module cache, since any other would mean
 // compiling client-go again. Their versions name the commit, so a stale copy
