@@ -82,7 +82,8 @@ func (p *planner) resolveIssues() bool {
 			return planned
 		}
 	}
-	if p.count(members.ToSaveEvidence) > 0 && !p.Notes.List.At.Before(p.Table.DueSince) {
+	// A list that is still fresh may be what found the issue.
+	if list := &p.Notes.List; p.count(members.ToSaveEvidence) > 0 && (list.Fresh || !list.At.Before(p.Table.DueSince)) {
 		return p.saveEvidence()
 	}
 	if planned, complete := p.listLive(); !complete {
