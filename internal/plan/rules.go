@@ -37,7 +37,7 @@ func (in *Input) Rules() Rules {
 	status := &in.Status
 	r := Rules{
 		options: in.Options, call: in.Call, submission: status.Submission, mode: status.Mode, state: status.State,
-		recovery: status.Recoveries + 1, retention: cmp.Or(in.Spec.Retention, in.Options.Retention), skew: in.Skew,
+		recovery: status.Recoveries + 1, retention: cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention), skew: in.Skew,
 		runsSpec: in.runsSpec(), tracks: in.Spec.Track || !in.hasCurrentSpec(), recordsLifts: status.Version > 1,
 		outcomePending: status.OutcomePending, finalizing: in.finalizing(),
 	}
