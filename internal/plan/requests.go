@@ -19,6 +19,8 @@ func (p *planner) followRequests() bool {
 	switch {
 	case spec.Revision < status.Revision, status.State == "" && spec.Err != nil:
 		return false
+	case status.State == "" && spec.Adopt != nil && spec.Adopt.State.Terminal():
+		return false // its outcome was decided before it had a record
 	case spec.Abort && undecided:
 		abort := lifecycle.Abort{Run: run, Message: "The spec asks for an abort."}
 		return p.write(p.apply(status, abort, lifecycle.Revise{Run: run, Revision: spec.Revision}))
