@@ -12,6 +12,10 @@ import (
 // kept reports whether a job that succeeds or fails keeps the pod, for its logs.
 func (m *marker) kept() bool {
 	row, decided := m.row, time.Unix(m.since, 0)
+	finished := m.Local(podstate.LastExit(row.Pod))
+	if finished.Unix() <= 0 {
+		finished = decided
+	}
 	switch {
 	case m.heldForInspection():
 		return true
@@ -22,14 +26,12 @@ func (m *marker) kept() bool {
 		return !m.state.Terminal() && row.Recorded.Finished && podstate.Finished(row.Pod)
 	case !m.state.Terminal():
 		// The kubelet reports the exit first, and the final phase once it has stopped the sidecars.
-		m.set(members.Stopping, !podstate.Finished(row.Pod) && !m.reached(podstate.FinalPhaseDeadline(row.Pod, decided)))
+		// The verdict may have waited for that already, so the wait counts from the exit.
+		deadline := podstate.FinalPhaseDeadline(row.Pod, members.Earliest(finished, decided))
+		m.set(members.Stopping, !podstate.Finished(row.Pod) && !m.reached(deadline))
 		return true
 	case m.outcomePending:
 		return true
-	}
-	finished := m.Local(podstate.LastExit(row.Pod))
-	if finished.Unix() <= 0 {
-		finished = decided
 	}
 	// Each group of deletes costs a list of the job, so pods go in groups.
 	grain := m.retention / 100
