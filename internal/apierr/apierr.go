@@ -47,12 +47,12 @@ func Of(err error) Kind {
 		return Unanswered
 	case code == http.StatusUnauthorized, code == http.StatusForbidden && namesARight(err):
 		return NoRight
-	case code == http.StatusNotFound && apierrors.IsUnexpectedServerError(err):
-		return Passing // a proxy with no route to the server
-	case code == http.StatusNotFound:
-		return Absent
 	case code == http.StatusForbidden:
 		return Denied
+	case code >= http.StatusBadRequest && apierrors.IsUnexpectedServerError(err):
+		return Passing // not the server's word, but a proxy's: one with no route to it, say
+	case code == http.StatusNotFound:
+		return Absent
 	case code == http.StatusConflict, code == http.StatusGone, code == http.StatusTooManyRequests:
 		return Passing
 	case code >= http.StatusBadRequest:
