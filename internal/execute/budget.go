@@ -44,6 +44,12 @@ func (b *budget) begin(clock clock.PassiveClock, calls int) {
 	*b = budget{clock: clock, until: clock.Now().Add(stepTime), callsLeft: calls}
 }
 
+// lend adds d to the step's time, until takeBack is called.
+func (b *budget) lend(d time.Duration) (takeBack func()) {
+	b.until = b.until.Add(d)
+	return func() { b.until = b.until.Add(-d) }
+}
+
 func (b *budget) late() bool  { return b.clock.Now().After(b.until) }
 func (b *budget) spent() bool { return b.callsLeft <= 0 || b.late() }
 

@@ -26,10 +26,13 @@ var ErrNotYet = errors.New("the member's pod is not wanted yet")
 // createPods builds the members' pods and creates them. Requests go out 1, 2, 4 and more at
 // a time, and none starts once a pod was not created, so that a full quota costs a few calls.
 func (s *step) createPods(ctx context.Context, rows []*members.Row) {
+	began := s.now()
 	rows, pods := s.buildPods(ctx, rows)
-	if len(pods) == 0 || !s.checkPatchRight(ctx) || !s.prepare(ctx, plan.Creating) {
+	if len(pods) == 0 || !s.checkPatchRight(ctx) || !s.prepare(ctx, plan.Creating) || !s.statusStands(ctx, plan.Creating) {
 		return
 	}
+	// The spec's functions are not at the cost of this batch, or a slow one would leave time for one pod.
+	takeBack := s.budget.lend(s.now().Sub(began))
 	creations := make([]podcache.Creation, len(pods))
 	errs := forEach(ctx, s, pods, parallel.Options{SlowStart: true, StopOnError: true}, func(ctx context.Context, i int) error {
 		created, err := s.cache.Create(ctx, pods[i:i+1])
@@ -41,6 +44,7 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 		}
 		return created[0].Err
 	})
+	takeBack()
 
 	var refusal, failure error
 	var refused string

@@ -128,6 +128,19 @@ func (s *step) needsConfirmation(p *plan.Plan) bool {
 	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
 }
 
+// statusStands confirms the status again if a callback has taken long, and reports whether it is unchanged.
+func (s *step) statusStands(ctx context.Context, work plan.Work) bool {
+	if s.now().Sub(s.confirmation.at) <= stepTime {
+		return true
+	}
+	before := s.input.Status
+	err := s.confirm(ctx)
+	if err != nil {
+		s.fail(work, err, false)
+	}
+	return err == nil && s.input.Status == before
+}
+
 func (s *step) confirm(ctx context.Context) error {
 	err := s.readLive(ctx)
 	switch {
@@ -157,13 +170,18 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 	if p.Paced {
 		s.state.notes.WrittenAt = s.now()
 	}
-	record, err := s.records.store.Swap(ctx, s.job, s.state.record.Record, to)
+	old := s.state.record.Record
+	record, err := s.records.store.Swap(ctx, s.job, old, to)
 	switch {
 	case errors.Is(err, lifecycle.ErrConflict):
 		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
 			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Writing, s.now()
 		}
-		return false, s.confirm(ctx)
+		if err := s.confirm(ctx); err != nil || s.state.record.Record != old {
+			return false, err
+		}
+		// No other writer won, so to plan again at once would spin.
+		s.fail(plan.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
 	case err != nil && s.input.Call == plan.Finalize && from.State == "" && apierr.IsNamespaceClosed(err):
 		s.input.Step.NoRecordPossible = true // no job can start there, so none needs a record to stop it
 	case err != nil:

@@ -82,6 +82,10 @@ func TestAFirstListThatIsLeftForTheNextStepCostsNoWrite(t *testing.T) {
 // outrun is a store whose every write loses, slowly.
 type outrun struct{ lifecycle.MemoryStore }
 
+func (*outrun) Get(context.Context, grouping.Job) (lifecycle.Record, error) {
+	return lifecycle.Record{Token: time.Now().String()}, nil
+}
+
 func (*outrun) Swap(context.Context, grouping.Job, lifecycle.Record, lifecycle.Status) (lifecycle.Record, error) {
 	time.Sleep(time.Second)
 	return lifecycle.Record{}, lifecycle.ErrConflict
