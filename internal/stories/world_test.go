@@ -23,6 +23,7 @@ import (
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -41,7 +42,7 @@ func specOf(members int) podsteward.Spec {
 }
 
 // world is a cluster and a controller of one job, in virtual time. Set spec,
-// opts and script, and then start it.
+// opts and script, and then start it. See load_test.go for further jobs.
 type world struct {
 	*podsteward.Steward
 	t       *testing.T
@@ -54,6 +55,18 @@ type world struct {
 	stop   func()
 	wake   func()
 
+	// job is the package's, unless the store needs another name.
+	job grouping.Job
+	// truth reads the store past the controller's faults.
+	truth lifecycle.Store
+	// watchStore, if set, starts the cache of the controller's store.
+	watchStore func(ctx context.Context, enqueue func(grouping.Job))
+	// webhook, if set, admits each new pod.
+	webhook func(*corev1.Pod) error
+	// workers is 1 and batchSize the Steward's own, unless set.
+	workers, batchSize int
+	enqueue            func(grouping.Job)
+
 	mu        sync.Mutex
 	spec      podsteward.Spec
 	finalize  bool
@@ -65,15 +78,20 @@ type world struct {
 	overlaps  int
 	livePods  map[string]string
 	podsAtEnd int
+	// creates counts, by name, the pods that the controller's creates have stored.
+	creates     map[string]int
+	neighbours  map[grouping.Job]*neighbour
+	longestStep time.Duration
 }
 
 func inWorld(t *testing.T, members int, story func(*testing.T, *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, spec: specOf(members), calls: map[string]int{}, livePods: map[string]string{}}
+		w.job, w.creates, w.neighbours = job, map[string]int{}, map[grouping.Job]*neighbour{}
 		w.script = func(int, int) podtest.Script { return runs }
 		var err error
-		w.cluster, err = podtest.New(podtest.Options{Kubelet: w.kubelet, Observe: w.observe})
+		w.cluster, err = podtest.New(podtest.Options{Kubelet: w.kubelet, Observe: w.observe, Admit: w.admitPod, History: 1 << 13})
 		require.NoError(t, err)
 		w.client = w.cluster.NewClient("controller")
 		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
@@ -81,6 +99,8 @@ func inWorld(t *testing.T, members int, story func(*testing.T, *world)) {
 			return next()
 		})
 		w.store, err = lifecycle.NewConfigMapStore(w.client.CoreV1(), lifecycle.ConfigMapOptions{})
+		require.NoError(t, err)
+		w.truth, err = lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
 		require.NoError(t, err)
 		go func() { assert.NoError(t, w.cluster.Run(t.Context())) }()
 		story(t, w)
@@ -94,11 +114,21 @@ func (w *world) locked(fn func()) {
 	fn()
 }
 
+func (w *world) admitPod(pod, old *corev1.Pod) error {
+	if w.webhook == nil || old != nil {
+		return nil
+	}
+	return w.webhook(pod)
+}
+
 func (w *world) kubelet(pod *corev1.Pod) podtest.Script {
 	submission, ok := grouping.Scheme{}.Read(pod)
 	member, err := strconv.Atoi(grouping.Scheme{}.Member(pod))
 	if !ok || err != nil {
 		return runs
+	}
+	if n := w.neighbour(submission.Job); n != nil {
+		return n.script
 	}
 	var attempt int
 	w.locked(func() {
@@ -118,6 +148,9 @@ func (w *world) observe(change podtest.Change) {
 			delete(w.livePods, change.Old.GetName())
 		case change.Old == nil && change.Client == "controller":
 			submission, _ := grouping.Scheme{}.Read(change.New)
+			if w.creates[change.New.GetName()]++; w.neighbours[submission.Job] != nil {
+				return
+			}
 			for _, other := range w.livePods {
 				if other != submission.ID {
 					w.overlaps++
@@ -146,26 +179,41 @@ func (w *world) start() {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](100*time.Millisecond, 10*time.Second))
 	context.AfterFunc(ctx, queue.ShutDown)
 	steward := attached(ctx, w.t, w.client, w.store, opts, queue.Add)
-	w.Steward, w.wake, w.stop = steward, func() { queue.Add(job) }, func() { cancel(); synctest.Wait() }
-	go func() {
-		for {
-			job, shutDown := queue.Get()
-			if shutDown {
-				return
-			}
-			if result, err := w.step(ctx, steward, job); err != nil {
-				queue.AddRateLimited(job)
-			} else if queue.Forget(job); result.RequeueAfter > 0 {
-				queue.AddAfter(job, result.RequeueAfter)
-			}
-			queue.Done(job)
-		}
-	}()
+	w.Steward, w.enqueue, w.wake, w.stop = steward, queue.Add, func() { queue.Add(w.job) }, func() { cancel(); synctest.Wait() }
+	if w.watchStore != nil {
+		w.watchStore(ctx, queue.Add)
+	}
+	if w.batchSize > 0 {
+		ctx = execute.WithBatchSize(ctx, w.batchSize)
+	}
+	for range max(w.workers, 1) {
+		go w.work(ctx, steward, queue)
+	}
 	w.wake()
 	synctest.Wait()
 }
 
+func (w *world) work(ctx context.Context, steward *podsteward.Steward, queue workqueue.TypedRateLimitingInterface[grouping.Job]) {
+	for {
+		job, shutDown := queue.Get()
+		if shutDown {
+			return
+		}
+		if result, err := w.step(ctx, steward, job); err != nil {
+			queue.AddRateLimited(job)
+		} else if queue.Forget(job); result.RequeueAfter > 0 {
+			queue.AddAfter(job, result.RequeueAfter)
+		}
+		queue.Done(job)
+	}
+}
+
 func (w *world) step(ctx context.Context, steward *podsteward.Steward, job grouping.Job) (result podsteward.Result, err error) {
+	began := time.Now()
+	defer w.locked(func() { w.longestStep = max(w.longestStep, time.Since(began)) })
+	if n := w.neighbour(job); n != nil {
+		return steward.Sync(ctx, job, n.spec)
+	}
 	var spec podsteward.Spec
 	var finalize bool
 	w.locked(func() { spec, finalize = w.spec, w.finalize })
@@ -205,9 +253,11 @@ func (w *world) edit(fn func()) {
 func (w *world) after(d time.Duration) lifecycle.Status {
 	time.Sleep(d)
 	synctest.Wait()
-	store, err := lifecycle.NewConfigMapStore(w.cluster.CoreV1(), lifecycle.ConfigMapOptions{})
-	require.NoError(w.t, err)
-	record, err := store.Get(w.t.Context(), job)
+	return w.statusOf(w.job)
+}
+
+func (w *world) statusOf(job grouping.Job) lifecycle.Status {
+	record, err := w.truth.Get(w.t.Context(), job)
 	require.NoError(w.t, err)
 	return record.Status
 }
@@ -219,7 +269,7 @@ func (w *world) pods() []corev1.Pod {
 }
 
 func (w *world) podName(member int) string {
-	return podsteward.Member{Submission: grouping.Submission{Job: job, ID: w.after(0).Submission}, Index: member}.PodName()
+	return podsteward.Member{Submission: grouping.Submission{Job: w.job, ID: w.after(0).Submission}, Index: member}.PodName()
 }
 
 func (w *world) play(member int, script podtest.Script) {
@@ -237,7 +287,7 @@ func (w *world) remove(member int) {
 }
 
 func (w *world) abort() {
-	_, err := w.Abort(w.t.Context(), job, w.after(0).CurrentRun(), "Stop.")
+	_, err := w.Abort(w.t.Context(), w.job, w.after(0).CurrentRun(), "Stop.")
 	require.NoError(w.t, err)
 }
 
