@@ -12,11 +12,12 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// Hooks let a controller take part in handling its jobs. Each is optional and
-// can be called concurrently. One that panics has failed. One that outlasts
-// Timeout has failed too, and is left to return in its own time; the jobs for
-// which that happened then take turns to call it, so that they hold up one worker
-// and not all. A hook must not call Sync, Finalize, Release or Observe for its job.
+// Hooks let a controller take part in handling its jobs. Each is optional and can be
+// called concurrently. One that panics has failed. One that outlasts Timeout has
+// failed too, and is left to return in its own time; the jobs for which it did that,
+// or took over 6 seconds to fail, then take turns to call it, so that they hold up
+// one worker and not all. A hook must not call Sync, Finalize, Release or Observe
+// for its job.
 type Hooks struct {
 	// Events fetches the events of a pod that has a problem, is slow to start, or
 	// has exited with a liveness probe, startup probe or postStart hook; see

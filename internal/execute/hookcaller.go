@@ -14,6 +14,10 @@ import (
 
 var errCutOff = errors.New("the hook was cut off")
 
+// slowFailure is how long a hook that fails must have taken to count as hung. Its own timeout may be
+// shorter than ours. Like ours, this is in real time.
+const slowFailure = 2 * stepTime
+
 type hookKind int
 
 const (
@@ -26,7 +30,7 @@ const (
 	hookKinds
 )
 
-// hungHooks has, for each hook whose last call for a job was cut off, that call's error.
+// hungHooks has, for each hook whose last call for a job was cut off or failed slowly, that call's error.
 type hungHooks [hookKinds]error
 
 // hookCaller bounds what hooks can cost.
@@ -45,7 +49,8 @@ func (h *hookCaller) inTurn(kind hookKind, hung *hungHooks, calls func() error) 
 		}
 		defer h.busy[kind].Store(false)
 	}
-	if err, hung[kind] = calls(), nil; errors.Is(err, errCutOff) {
+	began := time.Now()
+	if err, hung[kind] = calls(), nil; errors.Is(err, errCutOff) || err != nil && time.Since(began) > slowFailure {
 		hung[kind] = err
 	}
 	return true, err

@@ -84,3 +84,16 @@ func TestAnOrderThatWasSeenOutranksANodesClock(t *testing.T) {
 			})
 	}
 }
+
+// A new controller has no measure of the API server's clock before its first create.
+func TestARestartWithAWrongClockCostsAStartingJobOneRetryAtMost(t *testing.T) {
+	forEachCase(t, 1, everyOffset, func(t *testing.T, w *world, offset time.Duration) {
+		w.opts.Clock, w.script = offsetClock{offset: offset}, always(silent)
+		w.start()
+		w.after(10 * time.Second)
+		w.start()
+		status := w.after(4 * time.Minute)
+		assert.True(t, status.State.Active(), "%+v", status)
+		assert.LessOrEqual(t, status.Retries.Infrastructure, int32(1))
+	})
+}

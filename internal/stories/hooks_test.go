@@ -122,9 +122,19 @@ func TestAStreamOfFailuresDoesNotPutTheDecisionOff(t *testing.T) {
 }
 
 func TestJobsWhoseHookHangsDoNotStarveAnother(t *testing.T) {
-	forEachCase(t, 1, everyHook, func(t *testing.T, w *world, set func(*podsteward.Hooks, func(context.Context) error)) {
+	assertNoStarvation(t, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
+}
+
+// As with a client whose own timeout is shorter than the hook's.
+func TestJobsWhoseHookFailsSlowlyDoNotStarveAnother(t *testing.T) {
+	assertNoStarvation(t, func(ctx context.Context) error { return errors.Join(pause(ctx, 20*time.Second), errors.New("i/o timeout")) })
+}
+
+func assertNoStarvation(t *testing.T, hook func(context.Context) error) {
+	t.Helper()
+	forEachCase(t, 1, everyHook, func(_ *testing.T, w *world, set func(*podsteward.Hooks, func(context.Context) error)) {
 		var hooks podsteward.Hooks
-		set(&hooks, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
+		set(&hooks, hook)
 		w.opts.Hooks, w.workers = sparing(hooks, "small"), 3
 		w.start()
 		for i := range 9 {
