@@ -2,6 +2,7 @@ package podcache
 
 import (
 	"cmp"
+	"container/list"
 	"errors"
 	"fmt"
 	"iter"
@@ -70,7 +71,9 @@ type Cache struct {
 	observed shrinkmap.Map[types.NamespacedName, *entry]
 	assumed  multiTable[types.NamespacedName, *entry]
 	calls    multiTable[types.NamespacedName, *createCall]
-	expiries expiryQueue
+	// expiries orders the assumed entries by Expires. They share one TTL, so
+	// appending keeps the order.
+	expiries list.List
 	counts   [Deleting + 1]int
 }
 
@@ -101,10 +104,7 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 // Job returns the entries of all of a job's submissions, in no particular
 // order. Two entries share a name while the informer still shows an earlier pod
 // of that name. Until [Cache.HasSynced], the result is incomplete.
-func (c *Cache) Job(job grouping.Job) []Entry {
-	// Once inlined, this keeps a small job on the caller's stack.
-	return c.AppendJob(make([]Entry, 0, smallJob), job)
-}
+func (c *Cache) Job(job grouping.Job) []Entry { return c.AppendJob([]Entry{}, job) }
 
 // AppendJob appends what [Cache.Job] returns to dst. It does not allocate if
 // dst has room.

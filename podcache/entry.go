@@ -1,8 +1,8 @@
 package podcache
 
 import (
+	"container/list"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -60,46 +60,18 @@ type Entry struct {
 // need the cache's lock.
 type entry struct {
 	Entry
-	name, uid      string      // the pod's; see pack
-	job            *jobEntries // nil once the entry has left the cache
-	index          int         // in job.entries
-	shown          bool        // by the informer
-	mark           *mark
-	intent         intent // zero unless Unanswered
-	earlier, later *entry // in the expiry queue, unless shown
+	job    *jobEntries // nil once the entry has left the cache
+	index  int         // in job.entries
+	shown  bool        // by the informer
+	mark   *mark
+	intent intent        // zero unless Unanswered
+	expiry *list.Element // in the cache's expiries, unless shown
 }
 
 // jobEntries is unordered, so that removing an entry moves only one other.
-type jobEntries struct {
-	entries []*entry
-	inline  [smallJob]*entry // backs entries until the job outgrows it
-}
-
-// smallJob is the size up to which a job is stored and read without a slice on
-// the heap.
-const smallJob = 8
+type jobEntries struct{ entries []*entry }
 
 func (e *entry) held() bool { return e.job != nil }
-
-func (e *entry) key() types.NamespacedName {
-	return types.NamespacedName{Namespace: e.Submission.Job.Namespace, Name: e.name}
-}
-
-// pack moves strings into one block of memory. A decoded pod has them scattered,
-// and in a large cache each that a lookup compares is a trip to main memory.
-func pack(fields ...*string) {
-	size := 0
-	for _, field := range fields {
-		size += len(*field)
-	}
-	var block strings.Builder
-	block.Grow(size)
-	for _, field := range fields {
-		start := block.Len()
-		block.WriteString(*field)
-		*field = block.String()[start:]
-	}
-}
 
 func nameOf(pod *corev1.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
@@ -142,27 +114,19 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	if !keyed {
 		return nil
 	}
-	name, uid := pod.Name, string(pod.UID)
-	pack(&sub.Job.Namespace, &name, &sub.Job.Project, &sub.Job.Name, &sub.ID, &uid)
 	job := c.jobs.Get(sub.Job)
 	if job == nil {
 		job = &jobEntries{}
-		job.entries = job.inline[:0]
 		c.jobs.Set(sub.Job, job)
 	}
-	e := &entry{
-		Entry: Entry{Pod: pod, Submission: sub, State: as},
-		name:  name, uid: uid, job: job, index: len(job.entries), shown: as == Observed,
-	}
-	if job.entries = append(job.entries, e); cap(job.entries) > smallJob {
-		clear(job.inline[:]) // or it would keep removed pods alive
-	}
+	e := &entry{Entry: Entry{Pod: pod, Submission: sub, State: as}, job: job, index: len(job.entries), shown: as == Observed}
+	job.entries = append(job.entries, e)
 	if e.shown {
-		c.observed.Set(e.key(), e)
+		c.observed.Set(nameOf(e.Pod), e)
 	} else {
-		c.assumed.add(e.key(), e)
+		c.assumed.add(nameOf(e.Pod), e)
 		e.Expires = c.opts.Clock.Now().Add(c.opts.AssumeTTL)
-		c.expiries.push(e)
+		e.expiry = c.expiries.PushBack(e)
 	}
 	if previous != nil && previous.markedAs(pod.UID) {
 		e.mark = previous.mark
@@ -185,10 +149,10 @@ func (c *Cache) remove(e *entry) {
 		c.jobs.Delete(e.Submission.Job)
 	}
 	if e.shown {
-		c.observed.Delete(e.key())
+		c.observed.Delete(nameOf(e.Pod))
 	} else {
-		c.assumed.remove(e.key(), e)
-		c.expiries.remove(e)
+		c.assumed.remove(nameOf(e.Pod), e)
+		c.expiries.Remove(e.expiry)
 	}
 	c.counts[e.State]--
 }

@@ -20,7 +20,7 @@ import (
 const maxReads = 500
 
 // claim is the right to read an expired entry's name. Of an assumed entry, the
-// pod and the name never change, so the read needs no lock.
+// pod never changes, so the read needs no lock.
 type claim struct {
 	entry  *entry
 	intent intent // as it was when claimed
@@ -97,14 +97,21 @@ func (c *Cache) Run(ctx context.Context) error {
 // renew gives a held, assumed entry a new TTL. It needs the lock.
 func (c *Cache) renew(e *entry, now time.Time) {
 	e.Expires = now.Add(c.opts.AssumeTTL)
-	c.expiries.remove(e)
-	c.expiries.push(e)
+	c.expiries.MoveToBack(e.expiry)
+}
+
+// nextToExpire returns nil if no pod is assumed. It needs the lock.
+func (c *Cache) nextToExpire() *entry {
+	if front := c.expiries.Front(); front != nil {
+		return front.Value.(*entry)
+	}
+	return nil
 }
 
 func (c *Cache) untilDue() time.Duration {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	e := c.expiries.front
+	e := c.nextToExpire()
 	if e == nil {
 		return 0
 	}
@@ -117,7 +124,7 @@ func (c *Cache) claimDue() (claims []claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.opts.Clock.Now()
-	for e := c.expiries.front; e != nil && !e.Expires.After(now) && len(claims) < maxReads; e = c.expiries.front {
+	for e := c.nextToExpire(); e != nil && !e.Expires.After(now) && len(claims) < maxReads; e = c.nextToExpire() {
 		c.renew(e, now)
 		if e.intent.inFlight == 0 {
 			claims = append(claims, claim{entry: e, intent: e.intent})
@@ -127,7 +134,7 @@ func (c *Cache) claimDue() (claims []claim) {
 }
 
 func (c *Cache) read(ctx context.Context, due claim) (answer, error) {
-	key := due.entry.key()
+	key := nameOf(due.entry.Pod)
 	holder, err := c.pods.Pods(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	switch {
 	case err == nil && c.samePod(due.entry.Pod, holder):

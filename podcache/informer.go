@@ -115,7 +115,7 @@ func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) (Entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.observed.Get(nameOf(pod))
-	if e == nil || e.uid != string(pod.UID) || e.Submission != sub {
+	if e == nil || e.Pod.UID != pod.UID || e.Submission != sub {
 		return Entry{}, false
 	}
 	e.Pod = podstate.WithHistory(e.Pod, pod)

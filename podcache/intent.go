@@ -54,7 +54,7 @@ func (c *Cache) endCall(call *createCall, result Creation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := call.entry
-	c.calls.remove(e.key(), call)
+	c.calls.remove(nameOf(e.Pod), call)
 	e.intent.inFlight--
 	switch {
 	case result.Outcome == Created:

@@ -1,8 +1,8 @@
 package podcache
 
 import (
+	"maps"
 	"strings"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +23,8 @@ const maxAnnotation = 1024
 //     container's name, image and restart policy, and whether it has a liveness
 //     probe, a startup probe or a postStart hook;
 //   - of the status, the phase, reason, message, start time, conditions and
-//     observed generation, and each container's image, state, last state, readiness and restart count.
+//     observed generation, and each container's image, state, last state,
+//     readiness and restart count.
 //
 // It returns a copy that shares parts with obj. Anything but a pod is returned
 // as it is, including a tombstone, whose pod was trimmed when it was stored.
@@ -36,22 +37,22 @@ func Trim(obj any) (any, error) {
 		TypeMeta:   pod.TypeMeta,
 		ObjectMeta: trimMeta(pod),
 		Spec: corev1.PodSpec{
-			NodeName:                      shared(pod.Spec.NodeName),
+			NodeName:                      pod.Spec.NodeName,
 			SchedulingGates:               pod.Spec.SchedulingGates,
 			ReadinessGates:                pod.Spec.ReadinessGates,
 			ActiveDeadlineSeconds:         pod.Spec.ActiveDeadlineSeconds,
 			TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
-			RestartPolicy:                 shared(pod.Spec.RestartPolicy),
+			RestartPolicy:                 pod.Spec.RestartPolicy,
 			InitContainers:                trimEach(pod.Spec.InitContainers, trimContainer),
 			Containers:                    trimEach(pod.Spec.Containers, trimContainer),
 		},
 		Status: corev1.PodStatus{
 			ObservedGeneration:    pod.Status.ObservedGeneration,
-			Phase:                 shared(pod.Status.Phase),
+			Phase:                 pod.Status.Phase,
 			Reason:                pod.Status.Reason,
 			Message:               pod.Status.Message,
 			StartTime:             pod.Status.StartTime,
-			Conditions:            trimEach(pod.Status.Conditions, trimCondition),
+			Conditions:            pod.Status.Conditions,
 			InitContainerStatuses: trimEach(pod.Status.InitContainerStatuses, trimContainerStatus),
 			ContainerStatuses:     trimEach(pod.Status.ContainerStatuses, trimContainerStatus),
 		},
@@ -60,13 +61,8 @@ func Trim(obj any) (any, error) {
 
 func trimMeta(pod *corev1.Pod) metav1.ObjectMeta {
 	meta := pod.ObjectMeta
-	meta.Namespace = shared(meta.Namespace)
-	meta.Labels = trimMap(meta.Labels, func(string, string) bool { return true })
-	meta.Annotations = trimMap(meta.Annotations, keepAnnotation)
-	meta.OwnerReferences = trimEach(meta.OwnerReferences, func(r metav1.OwnerReference) metav1.OwnerReference {
-		r.APIVersion, r.Kind, r.Name, r.UID = shared(r.APIVersion), shared(r.Kind), shared(r.Name), shared(r.UID)
-		return r
-	})
+	meta.Annotations = maps.Clone(meta.Annotations)
+	maps.DeleteFunc(meta.Annotations, isBulky)
 	meta.ManagedFields = nil
 	if pod.Spec.NodeName == "" {
 		// The time of the scheduler's write shows how long a once gated pod has waited.
@@ -77,22 +73,10 @@ func trimMeta(pod *corev1.Pod) metav1.ObjectMeta {
 	return meta
 }
 
-func keepAnnotation(key, value string) bool {
-	if strings.HasPrefix(key, "podsteward.dev/") {
-		return true
-	}
-	return len(value) <= maxAnnotation && key != corev1.LastAppliedConfigAnnotation
+func isBulky(key, value string) bool {
+	return !strings.HasPrefix(key, "podsteward.dev/") && (len(value) > maxAnnotation || key == corev1.LastAppliedConfigAnnotation)
 }
 
-// shared returns a copy of s that other pods are likely to hold too.
-func shared[S ~string](s S) S { return S(unique.Make(string(s)).Value()) }
-
-func trimCondition(c corev1.PodCondition) corev1.PodCondition {
-	c.Type, c.Status = shared(c.Type), shared(c.Status)
-	return c
-}
-
-// trimEach also sheds the spare capacity that decoding leaves.
 func trimEach[T any](items []T, trim func(T) T) []T {
 	if len(items) == 0 {
 		return nil
@@ -106,8 +90,8 @@ func trimEach[T any](items []T, trim func(T) T) []T {
 
 func trimContainer(c corev1.Container) corev1.Container {
 	trimmed := corev1.Container{
-		Name:               shared(c.Name),
-		Image:              shared(c.Image),
+		Name:               c.Name,
+		Image:              c.Image,
 		RestartPolicy:      c.RestartPolicy,
 		RestartPolicyRules: c.RestartPolicyRules,
 	}
@@ -125,26 +109,13 @@ func trimContainer(c corev1.Container) corev1.Container {
 
 func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {
 	return corev1.ContainerStatus{
-		Name:                 shared(s.Name),
-		Image:                shared(s.Image),
-		ImageID:              shared(s.ImageID),
+		Name:                 s.Name,
+		Image:                s.Image,
+		ImageID:              s.ImageID,
 		State:                s.State,
 		LastTerminationState: s.LastTerminationState,
 		Ready:                s.Ready,
 		Started:              s.Started,
 		RestartCount:         s.RestartCount,
 	}
-}
-
-func trimMap(all map[string]string, keep func(key, value string) bool) (kept map[string]string) {
-	for key, value := range all {
-		if !keep(key, value) {
-			continue
-		}
-		if kept == nil {
-			kept = map[string]string{}
-		}
-		kept[shared(key)] = shared(value)
-	}
-	return kept
 }
