@@ -119,6 +119,9 @@ func Parse(text string, size int) (Set, error) {
 		return parseBitmap(encoded, size)
 	}
 	var s Set
+	if highest, err := strconv.Atoi(text[strings.LastIndexAny(text, ",-")+1:]); err == nil && highest < size {
+		s = make(Set, 0, highest/8+1)
+	}
 	err := scanRanges(text, size, func(first, last int) {
 		s.Add(last)
 		for i := first; i < last; i++ {
@@ -151,12 +154,12 @@ func scanRanges(text string, size int, visit func(first, last int)) error {
 	next := 0
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
+		first, err := strconv.Atoi(from)
+		last := first
+		if isRange && err == nil {
+			last, err = strconv.Atoi(to)
 		}
-		first, errFirst := strconv.Atoi(from)
-		last, errLast := strconv.Atoi(to)
-		if errFirst != nil || errLast != nil || first < next || last < first || last >= size {
+		if err != nil || first < next || last < first || last >= size {
 			return fmt.Errorf("%.20q is not an ascending range of members below %d", part, size)
 		}
 		visit(first, last)
