@@ -50,8 +50,10 @@ soak:
 safeguards:
 	go run ./hack/safeguards
 
+# Prints the table of docs/performance.md. ROWS selects rows, as in ROWS=10,11.
+ROWS :=
 bench:
-	@$(with-kubernetes); cd test && go run ./bench
+	@$(with-kubernetes); cd test && go run ./bench -rows "$(ROWS)"
 
 # make apidiff BASE=<commit>
 apidiff:

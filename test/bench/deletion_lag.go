@@ -7,16 +7,16 @@ import (
 )
 
 func init() {
-	register(row{id: "7", title: "delete and wait on a real server, 1 job × 200 pods", measure: deletionLag})
+	register(row{id: "7", title: "Delete and wait, 1 job of 200 pods, real server", measure: deletionLag})
 }
 
-func deletionLag(ctx context.Context) ([]finding, error) {
-	const rounds, size = 7, 200
-	stage, err := newTeardownStage()
+func deletionLag(ctx context.Context, s *session) ([]finding, error) {
+	const size = 200
+	stage, err := newTeardownStage(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	defer stage.cluster.Stop()
+	defer stage.close()
 	deleter, err := deletion.New(stage.client.CoreV1(), deletion.Options{})
 	if err != nil {
 		return nil, err
@@ -24,16 +24,16 @@ func deletionLag(ctx context.Context) ([]finding, error) {
 
 	lagOf := func(waitFor waiter) trial {
 		return func() (float64, error) {
-			lag, _, err := stage.tearDown(ctx, 1, size, waitFor)
-			return lag, err
+			result, err := stage.tearDown(ctx, 1, size, waitFor)
+			return result.lag, err
 		}
 	}
-	m, err := interleave(ctx, rounds, lagOf(deleterWaiter(deleter)), lagOf(stage.pollEverySecond), lagOf(stage.listAndWatch))
+	m, err := s.interleave(ctx, serverRounds, lagOf(deleterWaiter(deleter)), lagOf(stage.pollEverySecond), lagOf(stage.listAndWatch))
 	if err != nil {
 		return nil, err
 	}
 	return []finding{
-		note("lag %.1f ms, polling %.0f ms, list and watch %.1f ms", m[0]/1e6, m[1]/1e6, m[2]/1e6),
+		note("%.1f ms of lag", m[0]/1e6),
 		atLeast(m[1]/m[0], 20, "below polling every second"),
 		atMost(m[0]/m[2], 1.5, "a bare list and watch"),
 	}, nil

@@ -2,31 +2,25 @@ package main
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/deletion"
+	"github.com/podsteward/podsteward/test/internal/meter"
 )
 
 func init() {
-	register(row{id: "8", title: "delete and wait, 100 jobs × 4 pods, sharing an informer", measure: deletionShared})
+	register(row{id: "8", title: "Delete and wait, 100 jobs of 4 pods that share an informer, real server", measure: deletionShared})
 }
 
-func deletionShared(ctx context.Context) ([]finding, error) {
+func deletionShared(ctx context.Context, s *session) ([]finding, error) {
 	const jobs, size = 100, 4
-	stage, err := newTeardownStage()
+	stage, err := newTeardownStage(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	defer stage.cluster.Stop()
-	peerLag, peer, err := stage.tearDown(ctx, jobs, size, stage.listAndWatch)
-	if err != nil {
-		return nil, err
-	}
-
+	defer stage.close()
 	deleter, err := deletion.New(stage.client.CoreV1(), deletion.Options{})
 	if err != nil {
 		return nil, err
@@ -44,15 +38,25 @@ func deletionShared(ctx context.Context) ([]finding, error) {
 		return nil, ctx.Err()
 	}
 
-	lag, sent, err := stage.tearDown(ctx, jobs, size, deleterWaiter(deleter))
+	through := func(waitFor waiter) func() (teardown, error) {
+		return func() (teardown, error) { return stage.tearDown(ctx, jobs, size, waitFor) }
+	}
+	results, err := takeTurns(ctx, s.capped(serverRounds), through(deleterWaiter(deleter)), through(stage.listAndWatch))
 	if err != nil {
 		return nil, err
 	}
-	mostLists := slices.Max(slices.Collect(maps.Values(sent.lists)))
+	ours, peer := results[0], results[1]
+	count := func(rounds []teardown, verb string) float64 {
+		return medianOf(rounds, func(t teardown) int { return t.Calls[meter.Call{Verb: verb, Resource: "pods"}] })
+	}
+	lag := func(t teardown) float64 { return t.lag / 1e6 }
+	megabytes := func(t teardown) float64 { return float64(t.Bytes) / 1e6 }
+	watches, lists, gets := count(ours, "watch"), count(ours, "list")/jobs, count(ours, "get")
 	return []finding{
-		check(sent.watches == 0, "%d watches besides the informer's (target 0)", sent.watches),
-		check(mostLists <= 2, "at most %d reads per job (target ≤ 2)", mostLists),
-		check(sent.gets == 0, "%d reads of single pods (target 0)", sent.gets),
-		note("lag %.1f ms, against %.1f ms and %d watches for a list and watch per job", lag/1e6, peerLag/1e6, peer.watches),
+		note("%.0f watches of its own", watches).against("0", watches == 0),
+		note("%.2f lists a job", lists).against("≤ 2", lists <= 2),
+		note("%.0f reads of single pods", gets).against("0", gets == 0),
+		note("%.0f ms of lag and %.1f MB besides the informer's", medianOf(ours, lag), medianOf(ours, megabytes)),
+		note("a list and a watch for each job: %.0f ms and %.1f MB, with %.0f watches", medianOf(peer, lag), medianOf(peer, megabytes), count(peer, "watch")),
 	}, nil
 }

@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,82 +10,66 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/parallel"
+	"github.com/podsteward/podsteward/test/internal/meter"
 	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
+
+// settleTime lets the last deletes be answered, and the waits begin.
+const settleTime = 200 * time.Millisecond
 
 // A waiter deletes a job's pods and returns when it believes that they are gone.
 type waiter func(ctx context.Context, job grouping.Job) error
 
 // A teardownStage is a real server on which waiters are measured.
 type teardownStage struct {
-	cluster  *realcluster.Cluster
-	template *corev1.Pod
-	client   kubernetes.Interface // for waiters; its requests are counted
-	mu       sync.Mutex
-	requests podRequests
+	cluster *realcluster.Cluster
+	proxy   *meter.Proxy
+	meter   *meter.Meter
+	client  kubernetes.Interface // for waiters; its requests are counted
+	polls   int                  // rounds of pollEverySecond so far
 }
 
-// podRequests counts what waiters sent during one teardown.
-type podRequests struct {
-	deletes, gets, watches int
-	lists                  map[string]int // by selector, and so by job
-}
-
-func newTeardownStage() (*teardownStage, error) {
-	templates, err := decodeFleet([]int{0}, corev1.PodRunning)
-	if err != nil {
+func newTeardownStage(ctx context.Context, session *session) (_ *teardownStage, err error) {
+	s := &teardownStage{meter: meter.New(0)}
+	if s.cluster, err = session.startCluster(ctx); err != nil {
 		return nil, err
 	}
-	s := &teardownStage{template: templates[0], requests: podRequests{lists: map[string]int{}}}
-	if s.cluster, err = realcluster.Start(realcluster.Options{}); err != nil {
-		return nil, err
-	}
-	config := rest.CopyConfig(s.cluster.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{s, next} })
-	if s.client, err = kubernetes.NewForConfig(config); err != nil {
+	if s.proxy, err = meter.NewProxy(s.cluster.Config, func(string) *meter.Meter { return s.meter }); err != nil {
 		s.cluster.Stop()
+		return nil, err
+	}
+	if s.client, err = kubernetes.NewForConfig(s.proxy.Config); err != nil {
+		s.close()
 		return nil, err
 	}
 	return s, nil
 }
 
-type countingTransport struct {
-	*teardownStage
-	next http.RoundTripper
+func (s *teardownStage) close() {
+	s.proxy.Close()
+	s.cluster.Stop()
 }
 
-func (t countingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(r)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch query := r.URL.Query(); {
-	case r.Method == http.MethodDelete:
-		t.requests.deletes++
-	case query.Has("watch"):
-		t.requests.watches++
-	case strings.HasSuffix(r.URL.Path, "/pods"):
-		t.requests.lists[query.Get("labelSelector")]++
-	default:
-		t.requests.gets++
-	}
-	return response, err
+// A teardown is what one round of waiters took.
+type teardown struct {
+	// lag is the median time in nanoseconds from sending the final delete of a job's last pod
+	// to the waiter's return.
+	lag float64
+	meter.Usage
 }
 
-// tearDown creates jobs of bound pods, has one call of waitFor per job delete them, and plays their
-// kubelets. It returns the median lag in nanoseconds, from sending the final delete of a job's last
-// pod to that call's return.
-func (s *teardownStage) tearDown(ctx context.Context, jobs, size int, waitFor waiter) (float64, podRequests, error) {
+// tearDown creates jobs of bound pods, has one call of waitFor per job delete them, and plays their kubelets.
+func (s *teardownStage) tearDown(ctx context.Context, jobs, size int, waitFor waiter) (teardown, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	pods, err := s.create(ctx, jobs, size)
 	if err != nil {
-		return 0, podRequests{}, err
+		return teardown{}, err
 	}
-	s.requests = podRequests{lists: map[string]int{}}
+	s.meter.Reset()
 
 	released, returned := make([]time.Time, jobs), make([]time.Time, jobs)
 	group, ctx := errgroup.WithContext(ctx)
@@ -100,26 +81,25 @@ func (s *teardownStage) tearDown(ctx context.Context, jobs, size int, waitFor wa
 	}
 	group.Go(func() error {
 		err := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, false, func(context.Context) (bool, error) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return s.requests.deletes >= len(pods), nil
+			return s.meter.Usage().Calls.Count(meter.Call.IsPodWrite) >= len(pods), nil
 		})
+		time.Sleep(settleTime)
 		for j := 0; j < jobs && err == nil; j++ {
 			released[j], err = s.release(ctx, pods[j*size:][:size])
 		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return 0, podRequests{}, err
+		return teardown{}, err
 	}
 
 	lags := make([]float64, jobs)
 	for j := range lags {
 		if lags[j] = float64(returned[j].Sub(released[j])); lags[j] <= 0 {
-			return 0, podRequests{}, fmt.Errorf("the wait for %s ended while a pod existed", stageJob(j))
+			return teardown{}, fmt.Errorf("the wait for %s ended while a pod existed", stageJob(j))
 		}
 	}
-	return median(lags), s.requests, nil
+	return teardown{median(lags), s.meter.Usage()}, nil
 }
 
 func stageJob(j int) grouping.Job {
@@ -130,10 +110,8 @@ func (s *teardownStage) create(ctx context.Context, jobs, size int) ([]*corev1.P
 	pods := make([]*corev1.Pod, jobs*size)
 	for i := range pods {
 		job := stageJob(i / size)
-		pods[i] = &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: fmt.Sprint(job.Name, "-", i%size), Annotations: s.template.Annotations},
-			Spec:       s.template.Spec,
-		}
+		pods[i] = boundPod()
+		pods[i].Namespace, pods[i].Name = job.Namespace, fmt.Sprint(job.Name, "-", i%size)
 		if err := (grouping.Scheme{}).Stamp(pods[i], grouping.Submission{Job: job, ID: "only"}, ""); err != nil {
 			return nil, err
 		}

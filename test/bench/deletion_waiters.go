@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,11 +39,12 @@ func (s *teardownStage) listAndDelete(ctx context.Context, job grouping.Job) (*c
 	})
 }
 
-// pollEverySecond lists until the selector matches nothing. Its first pause is random, since real
-// pods do not end in step with it.
+// pollEverySecond lists until the selector matches nothing. Real pods do not end in step with it,
+// so the rounds spread its first pause evenly over the second.
 func (s *teardownStage) pollEverySecond(ctx context.Context, job grouping.Job) error {
 	list, err := s.listAndDelete(ctx, job)
-	for pause := rand.N(time.Second); err == nil && len(list.Items) > 0; pause = time.Second {
+	s.polls++
+	for pause := time.Duration(s.polls%serverRounds) * time.Second / serverRounds; err == nil && len(list.Items) > 0; pause = time.Second {
 		time.Sleep(pause)
 		list, err = s.client.CoreV1().Pods(job.Namespace).List(ctx, selectJob(job))
 	}

@@ -1,5 +1,5 @@
-// Command bench runs podsteward and its peers on the same work, interleaved,
-// and prints one line per row: the figures, the ratios, and MET or MISSED.
+// Command bench runs podsteward and its peers on the same work, interleaved, and
+// prints the table of docs/performance.md: each row's figures, and MET or MISSED.
 //
 // The exit status is 1 if a row could not be measured and 2 for bad usage. A
 // missed target does not fail the command, since timings depend on the machine.
@@ -15,10 +15,13 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/pprof"
+	"testing"
+	"time"
 )
 
 func main() {
 	only := flag.String("rows", "", "comma-separated `ids` of the rows to run, such as 1,2 (default all)")
+	rounds := flag.Uint("rounds", 0, "run at most `n` rounds of each row, for a quick look (default all)")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to `file`")
 	flag.Parse()
 
@@ -30,15 +33,28 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	if err := run(rows, *profile); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	// Virtual time needs a *testing.T, which only package testing can make.
+	testing.Main(nil, []testing.InternalTest{{Name: "bench", F: func(t *testing.T) {
+		if err := run(&session{t: t, maxRounds: int(*rounds)}, rows, *profile); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+			os.Exit(1)
+		}
+		os.Exit(0) // or "PASS" would follow a table with missed rows
+	}}}, nil, nil)
 }
 
-func run(rows []row, profile string) (err error) {
+// A session is what the rows of one run share.
+type session struct {
+	t         *testing.T
+	maxRounds int // 0 for no cap
+	etcd      etcdProgram
+	race      []raceResult // nil until a row has needed it
+}
+
+func run(s *session, rows []row, profile string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	defer func() { err = errors.Join(err, s.etcd.remove()) }()
 
 	if profile != "" {
 		file, createErr := os.Create(profile)
@@ -51,24 +67,29 @@ func run(rows []row, profile string) (err error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	fmt.Printf("%s %s/%s, %d cores; medians of interleaved runs\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
-	return report(ctx, os.Stdout, rows)
+	fmt.Printf("%s %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
+	return s.report(ctx, os.Stdout, os.Stderr, rows)
 }
 
-// report measures and prints each row. One that fails does not stop the rest.
-func report(ctx context.Context, out io.Writer, rows []row) error {
-	var errs []error
+// report measures and prints each row, and then how long each took. One that fails
+// does not stop the rest.
+func (s *session) report(ctx context.Context, table, progress io.Writer, rows []row) error {
+	_, err := io.WriteString(table, tableHeader)
+	errs, times := []error{err}, "\nSeconds for each row:"
 	for _, r := range rows {
 		if ctx.Err() != nil {
 			return errors.Join(append(errs, ctx.Err())...)
 		}
-		findings, err := r.measure(ctx)
+		began := time.Now()
+		findings, err := r.measure(ctx, s)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("row %s: %w", r.id, err))
 		}
-		if _, err := fmt.Fprintln(out, r.line(findings, err)); err != nil {
+		if _, err := fmt.Fprintln(table, r.line(findings, err)); err != nil {
 			return err
 		}
+		times += fmt.Sprintf(" %s=%.0f", r.id, time.Since(began).Seconds())
 	}
-	return errors.Join(errs...)
+	_, err = fmt.Fprintln(progress, times)
+	return errors.Join(append(errs, err)...)
 }

@@ -12,10 +12,10 @@ import (
 )
 
 func init() {
-	register(row{id: "1", title: "parallel, 100,000 no-op items, limit 8", measure: parallelOverhead})
+	register(row{id: "1", title: "`parallel`, 100,000 no-op items, limit 8", measure: parallelOverhead})
 }
 
-func parallelOverhead(ctx context.Context) ([]finding, error) {
+func parallelOverhead(ctx context.Context, s *session) ([]finding, error) {
 	const size, limit, rounds = 100_000, 8, 51
 	items := make([]int, size)
 
@@ -49,18 +49,18 @@ func parallelOverhead(ctx context.Context) ([]finding, error) {
 	}
 
 	// Chunks, here of √size items, are cheap but run slow neighbors one by one.
-	m, err := interleave(ctx, rounds, perItem(ours), perItem(withErrgroup), perItem(withWorkqueue()), perItem(withConc),
+	m, err := s.interleave(ctx, rounds, perItem(ours), perItem(withErrgroup), perItem(withWorkqueue()), perItem(withConc),
 		perItem(withWorkqueue(workqueue.WithChunkSize(316))), allocations(1, ours))
 	if err != nil {
 		return nil, err
 	}
 	ns, allocs := m[0], m[5]
 	return []finding{
-		note("%.1f ns/item", ns),
-		atLeast(m[1]/ns, 15, "errgroup"),
-		atLeast(m[2]/ns, 3, "ParallelizeUntil"),
-		atLeast(m[3]/ns, 1, "conc iter"),
-		check(allocs < size/1000, "%.0f allocations per call (target: none per item)", allocs),
-		note("%.2f× ParallelizeUntil in chunks", m[4]/ns),
+		note("%.1f ns an item", ns),
+		atLeast(m[1]/ns, 15, "as fast as errgroup"),
+		atLeast(m[2]/ns, 3, "`ParallelizeUntil`"),
+		atLeast(m[3]/ns, 1, "conc's iter"),
+		note("%.0f allocations a call", allocs).against("none for each item", allocs < size/1000),
+		note("%.2f× `ParallelizeUntil` in chunks", m[4]/ns),
 	}, nil
 }

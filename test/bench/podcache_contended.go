@@ -11,10 +11,10 @@ import (
 )
 
 func init() {
-	register(row{id: "reads", title: "the pods of one job, beside a writer that never pauses", measure: cacheContendedRead})
+	register(row{id: "18", title: "The pods of one job, beside a writer that never pauses", measure: cacheContendedRead})
 }
 
-func cacheContendedRead(ctx context.Context) ([]finding, error) {
+func cacheContendedRead(ctx context.Context, s *session) ([]finding, error) {
 	const rounds = 7
 	c, err := newContenders()
 	if err != nil {
@@ -26,15 +26,15 @@ func cacheContendedRead(ctx context.Context) ([]finding, error) {
 	}
 	jobs := shuffledJobs()
 	var ourRates, peerRates []float64
-	m, err := interleave(ctx, rounds,
+	m, err := s.interleave(ctx, rounds,
 		whileUpdating(timed(len(jobs), readEach(jobs, c.readOurs)), updates, c.ours.update, &ourRates),
 		whileUpdating(timed(len(jobs), readEach(jobs, c.readPeer)), updates, c.updatePeer, &peerRates))
 	if err != nil {
 		return nil, err
 	}
 	return []finding{
-		note("%.0f ns at %.0f updates/s", m[0], median(ourRates)),
-		note("Indexer.ByIndex %.0f ns at %.0f updates/s", m[1], median(peerRates)),
+		note("%.1f µs, at %.0f updates a second", m[0]/1e3, median(ourRates)),
+		note("`Indexer.ByIndex` %.1f µs, at %.0f", m[1]/1e3, median(peerRates)),
 	}, nil
 }
 

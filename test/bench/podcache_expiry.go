@@ -11,45 +11,40 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/podsteward/podsteward/podcache"
 )
 
 func init() {
-	register(row{id: "5", title: "expiry with 1% of 150,000 due", measure: cacheExpiry})
+	register(row{id: "5", title: "Expiry of created pods that the informer has not shown, with reads answered at once", measure: cacheExpiry})
 }
 
-// The fleet is added in cohorts of 1%. Each round expires the oldest and adds it again.
-const (
-	cohortSize = fleetSize / 100
-	cohortTTL  = 100 * time.Second
-)
+// Pods are created in cohorts, a second apart. Each round expires the oldest and creates it again.
+const cohortSize = 1_500
 
-func cacheExpiry(ctx context.Context) ([]finding, error) {
+func cacheExpiry(ctx context.Context, s *session) ([]finding, error) {
 	const rounds = 31
 	pods, err := wholeFleet()
 	if err != nil {
 		return nil, err
 	}
-	cohorts := slices.Collect(slices.Chunk(pods, cohortSize))
-	ours, err := podcacheExpiry(ctx, cohorts)
+	few, _, err := expiryTrials(ctx, pods[:fleetSize/10])
 	if err != nil {
 		return nil, err
 	}
-	peer, err := ttlStoreExpiry(cohorts)
+	many, noneDue, err := expiryTrials(ctx, pods)
 	if err != nil {
 		return nil, err
 	}
 	runtime.GC()
-	m, err := interleave(ctx, rounds, ours, peer)
+	m, err := s.interleave(ctx, rounds, few, many, noneDue)
 	if err != nil {
 		return nil, err
 	}
 	return []finding{
-		note("%.2f ms, with live reads that are answered at once", m[0]/1e6),
-		atLeast(m[1]/m[0], 100, "TTLStore"),
+		note("%d due cost %.1f ms among %d and %.1f ms among %d", cohortSize, m[0]/1e6, fleetSize/10, m[1]/1e6, fleetSize),
+		note("none due, %.2f µs", m[2]/1e3),
 	}, nil
 }
 
@@ -69,67 +64,39 @@ func (s *forgetfulServer) Get(context.Context, string, metav1.GetOptions) (*core
 	return nil, s.notFound
 }
 
-func podcacheExpiry(ctx context.Context, cohorts [][]*corev1.Pod) (trial, error) {
+// expiryTrials creates pods, and returns trials that time an expiry with one cohort due and with none.
+func expiryTrials(ctx context.Context, pods []*corev1.Pod) (oneDue, noneDue trial, err error) {
+	cohorts := slices.Collect(slices.Chunk(pods, cohortSize))
 	clock := testingclock.NewFakeClock(time.Now())
 	server := &forgetfulServer{notFound: apierrors.NewNotFound(corev1.Resource("pods"), "")}
-	c, err := newFedCache(server, podcache.Options{AssumeTTL: cohortTTL, Clock: clock})
+	c, err := newFedCache(server, podcache.Options{AssumeTTL: time.Duration(len(cohorts)) * time.Second, Clock: clock})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	add := func(cohort []*corev1.Pod) error {
-		_, err := c.Create(ctx, cohort)
-		clock.Step(time.Second)
-		return err
-	}
-	return rollingExpiry(cohorts, add, func() (left int, err error) {
-		for next := time.Nanosecond; next == time.Nanosecond && err == nil; {
-			next, err = c.Expire(ctx)
-		}
-		return c.Stats().Assumed, err
-	})
-}
-
-func ttlStoreExpiry(cohorts [][]*corev1.Pod) (trial, error) {
-	// The store stamps items with the real time; the policy's clock says which are due.
-	clock := testingclock.NewFakeClock(time.Now())
-	store := cache.NewExpirationStore(cache.MetaNamespaceKeyFunc, &cache.TTLPolicy{TTL: cohortTTL, Clock: clock})
-	var added []time.Time
-	add := func(cohort []*corev1.Pod) error {
-		for _, pod := range cohort {
-			if err := store.Add(pod); err != nil {
-				return err
-			}
-		}
-		added = append(added, time.Now())
-		return nil
-	}
-	return rollingExpiry(cohorts, add, func() (int, error) {
-		clock.SetTime(added[0].Add(cohortTTL + time.Nanosecond))
-		added = added[1:]
-		return len(store.List()), nil // the only call that purges the whole store
-	})
-}
-
-// rollingExpiry adds every cohort, and returns the trial that times one expire.
-func rollingExpiry(cohorts [][]*corev1.Pod, add func([]*corev1.Pod) error, expire func() (left int, err error)) (trial, error) {
 	for _, cohort := range cohorts {
-		if err := add(cohort); err != nil {
-			return nil, err
+		clock.Step(time.Second)
+		if _, err := c.Create(ctx, cohort); err != nil {
+			return nil, nil, err
 		}
 	}
-	round := 0
+	expireTo := func(want int) trial {
+		return timed(1, func() (err error) {
+			for next := time.Nanosecond; next == time.Nanosecond && err == nil; {
+				next, err = c.Expire(ctx)
+			}
+			if left := c.Stats().Assumed; err == nil && left != want {
+				err = fmt.Errorf("%d pods are left, want %d", left, want)
+			}
+			return err
+		})
+	}
 	return func() (float64, error) {
-		start := time.Now()
-		left, err := expire()
-		took := time.Since(start)
-		if err != nil {
-			return 0, err
+		clock.Step(time.Second)
+		took, err := expireTo(len(pods) - cohortSize)()
+		if err == nil {
+			_, err = c.Create(ctx, cohorts[0])
+			cohorts = append(cohorts[1:], cohorts[0])
 		}
-		if left != fleetSize-cohortSize {
-			return 0, fmt.Errorf("%d pods expired, want %d", fleetSize-left, cohortSize)
-		}
-		oldest := cohorts[round%len(cohorts)]
-		round++
-		return float64(took), add(oldest)
-	}, nil
+		return took, err
+	}, expireTo(len(pods)), nil
 }

@@ -95,13 +95,16 @@ func shuffledJobs() []grouping.Job {
 	return jobs
 }
 
-// fedCache is a pod cache whose events come straight from the benchmark.
+// fedCache is a pod cache and its informer.
 type fedCache struct {
 	*podcache.Cache
-	events cache.ResourceEventHandler
+	handFed
 }
 
-func (f *fedCache) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+// handFed is an informer whose events come straight from the benchmark.
+type handFed struct{ events cache.ResourceEventHandler }
+
+func (f *handFed) AddEventHandler(h cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
 	f.events = h
 	return alreadySynced{}, nil
 }
@@ -123,8 +126,8 @@ func newFedCache(client typedcorev1.PodsGetter, opts podcache.Options) (*fedCach
 	return fed, c.Attach(fed)
 }
 
-func observedCache(scheme grouping.Scheme, pods []*corev1.Pod) (*fedCache, error) {
-	c, err := newFedCache(fake.NewClientset().CoreV1(), podcache.Options{Scheme: scheme})
+func observedCache(pods []*corev1.Pod) (*fedCache, error) {
+	c, err := newFedCache(fake.NewClientset().CoreV1(), podcache.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -134,18 +137,12 @@ func observedCache(scheme grouping.Scheme, pods []*corev1.Pod) (*fedCache, error
 	return c, nil
 }
 
-// peerIndexer answers what the grouping keys do: by project, job and submission.
+// peerIndexer has the one index that finding a job's pods needs.
 func peerIndexer(pods []*corev1.Pod) (cache.Indexer, error) {
-	by := func(key func(*corev1.Pod) string) cache.IndexFunc {
-		return func(obj any) ([]string, error) { return []string{key(obj.(*corev1.Pod))}, nil }
-	}
-	indexer := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{
-		"project": by(func(p *corev1.Pod) string { return p.Namespace + "/" + p.Labels[projectLabel] }),
-		"job": by(func(p *corev1.Pod) string {
-			return jobIndexKey(grouping.Job{Namespace: p.Namespace, Project: p.Labels[projectLabel], Name: p.Labels[jobLabel]})
-		}),
-		"submission": by(func(p *corev1.Pod) string { return p.Labels[submissionLabel] }),
-	})
+	indexer := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{"job": func(obj any) ([]string, error) {
+		pod := obj.(*corev1.Pod)
+		return []string{jobIndexKey(grouping.Job{Namespace: pod.Namespace, Project: pod.Labels[projectLabel], Name: pod.Labels[jobLabel]})}, nil
+	}})
 	for _, pod := range pods {
 		if err := indexer.Add(pod); err != nil {
 			return nil, err
@@ -167,7 +164,7 @@ func newContenders() (c contenders, err error) {
 	if c.pods, err = wholeFleet(); err != nil {
 		return c, err
 	}
-	if c.ours, err = observedCache(grouping.Scheme{}, c.pods); err != nil {
+	if c.ours, err = observedCache(c.pods); err != nil {
 		return c, err
 	}
 	c.peer, err = peerIndexer(c.pods)

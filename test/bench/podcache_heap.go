@@ -18,13 +18,13 @@ import (
 )
 
 func init() {
-	register(row{id: "6", title: "heap for 150,000 pods, informer included", measure: cacheHeap})
+	register(row{id: "6", title: "Heap for 150,000 pods, informer included", measure: cacheHeap})
 }
 
 // cacheHeap needs one round, since the live heap does not drift.
-func cacheHeap(ctx context.Context) ([]finding, error) {
+func cacheHeap(ctx context.Context, _ *session) ([]finding, error) {
 	plain, err := informerHeap(ctx, func(informer cache.SharedIndexInformer) (cache.InformerSynced, error) {
-		return informer.HasSynced, nil
+		return informer.HasSynced, informer.SetTransform(stripManagedFields)
 	})
 	if err != nil {
 		return nil, err
@@ -40,9 +40,16 @@ func cacheHeap(ctx context.Context) ([]finding, error) {
 		return nil, err
 	}
 	return []finding{
-		note("%.0f bytes per pod with Trim, against %.0f", ours, plain),
-		atLeast(plain/ours, 3, "smaller than a plain informer"),
+		note("%.1f kB a pod with `podcache.Trim`", ours/1e3),
+		note("%.2f× smaller than an informer that strips `managedFields`, at %.1f kB", plain/ours, plain/1e3),
 	}, nil
+}
+
+func stripManagedFields(obj any) (any, error) {
+	if pod, ok := obj.(*corev1.Pod); ok {
+		pod.ManagedFields = nil
+	}
+	return obj, nil
 }
 
 // informerHeap returns the live bytes per pod once an informer, set up as a

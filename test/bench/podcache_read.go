@@ -9,11 +9,11 @@ import (
 )
 
 func init() {
-	register(row{id: "3", title: "the pods of one job, among 150,000", measure: cacheRead})
+	register(row{id: "3", title: "The pods of one job, among 150,000", measure: cacheRead})
 }
 
-func cacheRead(ctx context.Context) ([]finding, error) {
-	const rounds = 21
+func cacheRead(ctx context.Context, s *session) ([]finding, error) {
+	const rounds = 11
 	c, err := newContenders()
 	if err != nil {
 		return nil, err
@@ -24,26 +24,25 @@ func cacheRead(ctx context.Context) ([]finding, error) {
 		entries = c.ours.AppendJob(entries[:0], job)
 		return len(entries), nil
 	})
-	// A result that outlives its function, like the peer's, must go on the heap.
-	keepJob := readEach(jobs, func(job grouping.Job) (int, error) {
-		entries = c.ours.Job(job)
-		return len(entries), nil
-	})
-	m, err := interleave(ctx, rounds, timed(len(jobs), readEach(jobs, c.readOurs)), timed(len(jobs), readEach(jobs, c.readPeer)),
-		timed(len(jobs), appendJob), allocations(len(jobs), appendJob), timed(len(jobs), keepJob))
+	m, err := s.interleave(ctx, rounds,
+		timed(len(jobs), readEach(jobs, c.readOurs)), timed(len(jobs), readEach(jobs, c.readPeer)), timed(len(jobs), appendJob))
 	if err != nil {
 		return nil, err
 	}
 	return []finding{
-		note("%.0f ns", m[0]),
-		atLeast(m[1]/m[0], 3, "Indexer.ByIndex"),
-		note("%.2f× if the result escapes to the heap", m[1]/m[4]),
-		note("AppendJob %.0f ns", m[2]),
-		check(m[3] < 0.01, "%.0f allocations (target: none)", m[3]),
+		note("%.1f µs, with the result on the heap", m[0]/1e3),
+		note("%.2f× as fast as `Indexer.ByIndex`", m[1]/m[0]),
+		note("`AppendJob` %.1f µs", m[2]/1e3),
 	}, nil
 }
 
-func (c contenders) readOurs(job grouping.Job) (int, error) { return len(c.ours.Job(job)), nil }
+// lastRead makes a result outlive its function, as the peer's does.
+var lastRead []podcache.Entry
+
+func (c contenders) readOurs(job grouping.Job) (int, error) {
+	lastRead = c.ours.Job(job)
+	return len(lastRead), nil
+}
 
 func (c contenders) readPeer(job grouping.Job) (int, error) {
 	pods, err := c.peer.ByIndex("job", jobIndexKey(job))

@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // A row is one piece of work and one line of output. Each lives in a file of
 // its own, which registers it from init.
 type row struct {
-	id      string // a number for a row with targets, a word for one without
+	id      string
 	title   string
-	measure func(context.Context) ([]finding, error)
+	measure func(context.Context, *session) ([]finding, error)
 }
 
 var registered []row
@@ -21,7 +24,7 @@ var registered []row
 func register(r row) { registered = append(registered, r) }
 
 // pick returns the rows with the comma-separated ids, or all for "". Shorter
-// ids sort first, which puts numbers in order and ahead of words.
+// ids sort first, which puts numbers in order.
 func pick(rows []row, ids string) ([]row, error) {
 	rows = slices.SortedFunc(slices.Values(rows), func(a, b row) int {
 		return cmp.Or(cmp.Compare(len(a.id), len(b.id)), cmp.Compare(a.id, b.id))
@@ -44,51 +47,50 @@ func pick(rows []row, ids string) ([]row, error) {
 	return picked, nil
 }
 
-// line is MET only if the row has targets and meets all of them.
+const tableHeader = "| Row | Work | Measured | Target | Result |\n|---|---|---|---|---|\n"
+
+// line is the row in Markdown. It is MET only if the row has targets and meets all
+// of them. A figure that missed is in bold.
 func (r row) line(findings []finding, err error) string {
 	if err != nil {
-		return fmt.Sprintf("%s  ERROR   %s: %v", r.id, r.title, err)
+		return fmt.Sprintf("| %s | %s | | | ERROR |", r.id, r.title)
 	}
-	worst, texts := unscored, make([]string, len(findings))
-	for i, f := range findings {
-		worst, texts[i] = max(worst, f.score), f.text
+	var texts, targets []string
+	result := ""
+	for _, f := range findings {
+		if f.target != "" {
+			targets, result = append(targets, f.target), cmp.Or(result, "MET")
+		}
+		if f.missed {
+			f.text, result = "**"+f.text+"**", "MISSED"
+		}
+		texts = append(texts, f.text)
 	}
-	return fmt.Sprintf("%s  %-6s  %s: %s", r.id, [...]string{"-", "MET", "MISSED"}[worst], r.title, strings.Join(texts, "; "))
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |", r.id, r.title, strings.Join(texts, "; "), strings.Join(targets, "; "), result)
 }
-
-type score int
-
-const (
-	unscored score = iota
-	met
-	missed
-)
 
 // A finding is a figure in a row's line, with or without a target.
 type finding struct {
-	text  string
-	score score
+	text, target string
+	missed       bool
 }
 
 // note is a figure without a target.
 func note(format string, args ...any) finding {
-	return finding{text: fmt.Sprintf(format, args...)}
+	return finding{text: message.NewPrinter(language.English).Sprintf(format, args...)}
 }
 
-// check is a figure whose target is met if ok.
-func check(ok bool, format string, args ...any) finding {
-	if !ok {
-		return finding{text: fmt.Sprintf(format, args...) + " [missed]", score: missed}
-	}
-	return finding{text: fmt.Sprintf(format, args...), score: met}
+// against gives a figure a target.
+func (f finding) against(target string, met bool) finding {
+	return finding{text: f.text, target: target, missed: !met}
 }
 
-// atLeast reads "31.00× errgroup (target ≥ 15×)".
+// atLeast reads "31.00× errgroup", against "≥ 15×".
 func atLeast(ratio, target float64, of string) finding {
-	return check(ratio >= target, "%.2f× %s (target ≥ %g×)", ratio, of, target)
+	return note("%.2f× %s", ratio, of).against(fmt.Sprintf("≥ %g×", target), ratio >= target)
 }
 
-// atMost reads "1.05× the ideal time (target ≤ 1.2×)".
+// atMost reads "1.05× the ideal time", against "≤ 1.2×".
 func atMost(ratio, target float64, of string) finding {
-	return check(ratio <= target, "%.2f× %s (target ≤ %g×)", ratio, of, target)
+	return note("%.2f× %s", ratio, of).against(fmt.Sprintf("≤ %g×", target), ratio <= target)
 }

@@ -48,6 +48,8 @@ type Options struct {
 	Controllers []string
 	// ControllerFlags are further flags for kube-controller-manager.
 	ControllerFlags []string
+	// Etcd, if set, is the path of a program to run in etcd's place.
+	Etcd string
 	// Scheduler runs kube-scheduler. It needs nodes: see [Cluster.Node].
 	Scheduler bool
 }
@@ -143,6 +145,12 @@ func (c *Cluster) startServer(opts Options) error {
 			return fmt.Errorf("API server flag %q is not of the form --name=value", flag)
 		}
 		server.Configure().Set(name, value)
+	}
+	if opts.Etcd != "" {
+		etcd.Path = filepath.Join(c.dir, "other-etcd")
+		if err := process.Tether(etcd.Path, opts.Etcd); err != nil {
+			return err
+		}
 	}
 
 	log.SetLogger(klog.Background()) // envtest complains if it has none
