@@ -185,7 +185,7 @@ func (t *Table) noteIssue(r *Row, clock Clock) {
 			log.DueSince = clock.Now
 		}
 	case r.Hooks == nil:
-	case r.Issue.Kind == "" && (r.Known.Finished || r.Hooks.ExitSeenAt.IsZero()):
+	case r.Issue.Kind == "" && (r.Known.Finished || !r.AwaitsExitEvents()):
 		r.Hooks = nil // its next issue is a new one
 	default:
 		r.Hooks.DueSince, r.Hooks.Offered = time.Time{}, 0
