@@ -232,6 +232,9 @@ func (t *Table) rowFor(pod *corev1.Pod, id identity) *Row {
 		if t.launched == nil {
 			t.launched = map[string]*Row{}
 		}
+		if unanswered := t.others[pod.Name]; unanswered != nil && !unanswered.Present() {
+			t.drop(unanswered) // the launch's create has landed
+		}
 		r.Name, t.launched[pod.Name] = pod.Name, r
 	}
 	return r
