@@ -2,6 +2,7 @@ package memberset_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,6 +41,43 @@ func TestEverySetSurvivesItsStoredFormAndStaysSmall(t *testing.T) {
 func TestParseRefusesDamage(t *testing.T) {
 	for _, text := range []string{"x", "1,", "-1", "3-1", "2,1", "1,1", "0-10", "0-99999999999", "bits:", "bits:!", "bits:AA", "bits:AAQ"} {
 		_, err := memberset.Parse(text, 10)
-		assert.Error(t, err, text)
+		require.Error(t, err, text)
+		assert.Equal(t, err, memberset.Check(text, 10), text)
+	}
+}
+
+func TestASetAgreesWithAPlainListOfMembers(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 100 {
+		size, adds := 1+rng.IntN(600), rng.Float64()
+		var s, before memberset.Set
+		has, had := make([]bool, size), make([]bool, size)
+		for range 20 {
+			for range rng.IntN(size + 1) {
+				member := rng.IntN(size)
+				if has[member] = rng.Float64() < adds; has[member] {
+					s.Add(member)
+				} else {
+					s.Remove(member)
+				}
+			}
+			var all, changed []int
+			for member := range size {
+				if has[member] {
+					all = append(all, member)
+				}
+				if has[member] != had[member] {
+					changed = append(changed, member)
+				}
+			}
+			require.Equal(t, all, slices.Collect(s.All()))
+			require.Equal(t, changed, slices.Collect(s.Differences(before)))
+			require.Equal(t, len(all), s.Len())
+
+			var err error
+			before, err = memberset.Parse(s.String(), size)
+			require.NoError(t, err)
+			copy(had, has)
+		}
 	}
 }

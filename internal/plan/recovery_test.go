@@ -9,6 +9,10 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
+func trying(pod string) string {
+	return "Trying to recover. pod " + pod + " cannot start container main: InvalidImageName"
+}
+
 var (
 	recovers = plan.Options{HasRecover: true, HasEvidence: true}
 	offered  = onEach(members.ToOffer, func(table *members.Table, row *members.Row) {
@@ -41,13 +45,13 @@ func TestRecovery(t *testing.T) {
 		{
 			name:   "that tried something is recorded with a backoff",
 			status: running, options: recovers, pods: oneStuck, then: offered,
-			notes: plan.Notes{Recovery: plan.RecoveryAttempt{Number: 1, Tried: true}}, step: plan.Step{Failure: "Stuck."},
-			want: `write Blocked="Stuck." Recoveries=1 NotBefore=5s`,
+			notes: plan.Notes{Recovery: plan.RecoveryAttempt{Number: 1, Tried: true}},
+			want:  `write Blocked="` + trying("0") + `" Recoveries=1 NotBefore=5s`,
 		},
 		{
 			name:    "is waited for",
-			status:  lifecycle.Status{State: lifecycle.Running, Created: "0-1", Blocked: "Stuck.", Recoveries: 1, NotBefore: stamp(time.Second)},
-			options: recovers, pods: oneStuck, step: plan.Step{Failure: "Stuck."},
+			status:  lifecycle.Status{State: lifecycle.Running, Created: "0-1", Blocked: trying(pod(0).Name), Recoveries: 1, NotBefore: stamp(time.Second)},
+			options: recovers, pods: oneStuck,
 			want: "wake in 1s",
 		},
 		{

@@ -1,0 +1,55 @@
+package replacements_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/podsteward/podsteward/internal/replacements"
+)
+
+func TestMembersWithEqualEntriesShareAGroup(t *testing.T) {
+	once, waiting := replacements.Entry{Generation: 1, Infrastructure: 1}, replacements.Entry{Generation: 3, User: 2, Infrastructure: 1, NotBefore: 1800000000}
+	for text, members := range map[string]replacements.Members{
+		"":                               {},
+		"1/0/1=0-2,7":                    {0: once, 1: once, 2: once, 7: once},
+		"3/2/1@1800000000=1;1/0/1=4,9":   {1: waiting, 4: once, 9: once},
+		"1/0/1=0,9;3/2/1@1800000000=5-6": {0: once, 5: waiting, 6: waiting, 9: once},
+	} {
+		assert.Equal(t, text, members.String())
+		parsed, err := replacements.Parse(text, 10)
+		require.NoError(t, err)
+		assert.Equal(t, members, parsed)
+	}
+}
+
+func TestAnyReplacementsSurviveTheirStoredForm(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		size, members := 1+rng.IntN(3000), replacements.Members{}
+		for range rng.IntN(size + 1) {
+			members[rng.IntN(size)] = replacements.Entry{Generation: 1 + rng.IntN(2), User: rng.Int32N(2), NotBefore: rng.Int64N(2) << 31}
+		}
+		require.NoError(t, replacements.Check(members.String(), size))
+		parsed, err := replacements.Parse(members.String(), size)
+		require.NoError(t, err)
+		require.Len(t, parsed, len(members))
+		for member, entry := range members {
+			require.Equal(t, entry, parsed[member])
+		}
+	}
+}
+
+func TestDamageIsRefused(t *testing.T) {
+	for _, text := range []string{
+		";", "1/0/1", "1/0/1=", "=0", "1/0=0", "1/0/1/0=0", "0/0/0=0", "1/-1/0=0", "1/0/x=0", "1/0/4294967297=0",
+		"1/0/1@=0", "1/0/1@-5=0", "1/0/1=10", "1/0/1=2,1", "1/0/1=0;", strings.Repeat("1/0/1=0;", replacements.MaxLen) + "1/0/1=0",
+	} {
+		require.Error(t, replacements.Check(text, 10), "%.40s", text)
+		_, err := replacements.Parse(text, 10)
+		require.Error(t, err, "%.40s", text)
+	}
+}
