@@ -91,16 +91,19 @@ func (s *step) follow() {
 	}
 }
 
-// askAgain has Spec.Pod asked again for the members that it holds back.
-func (s *step) askAgain() {
+// askAgain has Spec.Pod asked again for the members that it holds back. A sweep over more than a
+// batch can take several steps, and those must not call for the next sweep.
+func (s *step) askAgain(podsChanged bool) {
 	table, notes := s.state.table, &s.state.notes
-	held := table.Count(members.HeldBack)
-	notes.AskAt = time.Time{}
-	if next := notes.AskedAt.Add(askInterval); held > s.input.Step.Batch && s.now().Before(next) {
-		notes.AskAt = next
-	} else if held > 0 && (held <= s.input.Step.Batch || table.Count(members.ToCreate) == 0) {
-		notes.AskedAt = s.now()
-		table.AskAgain()
+	if podsChanged || !s.state.unfinished {
+		notes.AskAt = notes.AskedAt.Add(askInterval)
+	}
+	due := !notes.AskAt.IsZero() && !s.now().Before(notes.AskAt) && table.Count(members.ToCreate) == 0
+	if held := table.Count(members.HeldBack); due || held <= s.input.Step.Batch {
+		if notes.AskAt = (time.Time{}); held > 0 {
+			notes.AskedAt = s.now()
+			table.AskAgain()
+		}
 	}
 }
 

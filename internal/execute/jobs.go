@@ -22,6 +22,10 @@ import (
 // as when its owner was deleted without a finalizer.
 const abandonAfter = 10 * time.Minute
 
+// neglectAfter is how long a job's pod events wait for a step. A job that has pods and is no
+// longer synced would otherwise collect its deleted ones for good.
+const neglectAfter = time.Hour
+
 // jobState is what this process remembers of one job between steps. Only the step that has
 // the job's turn uses it.
 type jobState struct {
@@ -34,6 +38,10 @@ type jobState struct {
 	record knownRecord
 	hung   hungHooks
 	launch *launch
+	// awaitsSlot says that the launcher had no slot for the job.
+	awaitsSlot bool
+	// unfinished says that the last step asked for the next at once.
+	unfinished bool
 }
 
 // jobSlot is one job's lock, its state, and what has happened since its last step.
@@ -54,6 +62,8 @@ type inbox struct {
 	changes []podChange
 	// latest has the index of each name's last change.
 	latest map[string]int
+	// since is when the first change came.
+	since time.Time
 	// written says that the status was written outside a step.
 	written bool
 }
@@ -87,7 +97,10 @@ func (js *jobs) deliver(entry podcache.Entry, removed bool) {
 		return
 	}
 	if in.latest == nil {
-		in.latest = map[string]int{}
+		in.latest, in.since = map[string]int{}, js.clock.Now()
+	} else if slot.users == 0 && js.clock.Since(in.since) >= neglectAfter {
+		js.abandon(slot)
+		return
 	}
 	in.latest[entry.Pod.Name], in.changes = len(in.changes), append(in.changes, change)
 }
@@ -166,15 +179,19 @@ func (js *jobs) dropAbandoned() {
 		if js.clock.Since(oldest.used) < abandonAfter {
 			return
 		}
-		entries := js.cache.Job(oldest.key)
-		if oldest.users > 0 || slices.ContainsFunc(entries, isShown) {
+		if oldest.users > 0 || slices.ContainsFunc(js.cache.Job(oldest.key), isShown) {
 			js.touch(oldest)
-			continue
+		} else {
+			js.abandon(oldest)
 		}
-		js.drop(oldest)
-		for _, entry := range entries { // no step is left to read them
-			js.cache.Forget(types.NamespacedName{Namespace: entry.Pod.Namespace, Name: entry.Pod.Name})
-		}
+	}
+}
+
+// abandon drops a slot, and the job's pods that the informer has not shown: no step is left to read them.
+func (js *jobs) abandon(slot *jobSlot) {
+	js.drop(slot)
+	for _, entry := range slices.DeleteFunc(js.cache.Job(slot.key), isShown) {
+		js.cache.Forget(types.NamespacedName{Namespace: entry.Pod.Namespace, Name: entry.Pod.Name})
 	}
 }
 

@@ -56,12 +56,27 @@ func (l *launcher) reserve(job grouping.Job) bool {
 	return true
 }
 
-// free gives a slot back. It wakes a job for every free slot, since one that waited may want none any more.
+// free gives a slot back.
 func (l *launcher) free() {
 	l.mu.Lock()
 	if l.running--; l.running == 0 {
 		close(l.idle)
 	}
+	l.mu.Unlock()
+	l.wakeWaiting()
+}
+
+// withdraw is for a job that found no slot and has stopped asking. One that it was woken for goes to the next.
+func (l *launcher) withdraw(job grouping.Job) {
+	l.mu.Lock()
+	l.waiting = slices.DeleteFunc(l.waiting, func(waiting grouping.Job) bool { return waiting == job })
+	l.mu.Unlock()
+	l.wakeWaiting()
+}
+
+// wakeWaiting wakes a job for every free slot.
+func (l *launcher) wakeWaiting() {
+	l.mu.Lock()
 	n := min(len(l.waiting), l.limit-l.running)
 	woken := slices.Clone(l.waiting[:n])
 	l.waiting = slices.Delete(l.waiting, 0, n)
@@ -88,7 +103,8 @@ func (l *launcher) wait(ctx context.Context) error {
 
 // launch takes a slot, records the launch, and makes the call only if that write won.
 func (s *step) launch(ctx context.Context, p *plan.Plan) error {
-	if !s.launcher.reserve(s.job) {
+	s.askedForSlot = true
+	if s.state.awaitsSlot = !s.launcher.reserve(s.job); s.state.awaitsSlot {
 		s.input.Step.Stopped |= plan.Launching
 		s.input.Step.Failure = fmt.Sprintf("Waiting for one of the %d launches in flight to return.", s.launcher.limit)
 		return nil

@@ -41,6 +41,8 @@ type step struct {
 	deletedObjects sets.Set[objectKey]
 	// justRead says that the last plan read from the API server.
 	justRead bool
+	// askedForSlot says that a plan wanted to launch.
+	askedForSlot bool
 
 	result Result
 	wake   time.Time
@@ -99,7 +101,7 @@ func (s *step) run(ctx context.Context, news news) error {
 	s.follow()
 	s.takeIn(news)
 	s.confirmation.learned = s.state.table.Learned
-	s.askAgain()
+	s.askAgain(len(news.changes) > 0)
 
 	err := s.performPlans(ctx)
 	if s.request.Call == plan.Release {
@@ -187,6 +189,11 @@ func (s *step) failure(last error) error {
 
 // finish ends the step, and reports whether the job's state is worth keeping.
 func (s *step) finish(err error) (keep bool) {
+	if s.state.awaitsSlot && !s.askedForSlot {
+		s.state.awaitsSlot = false
+		s.launcher.withdraw(s.job)
+	}
+	s.state.unfinished = !s.wake.IsZero() && !s.wake.After(s.now())
 	table, list := s.state.table, &s.state.notes.List
 	if table == nil {
 		*s.state = jobState{launch: s.state.launch}

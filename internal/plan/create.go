@@ -31,7 +31,9 @@ func (m *marker) markCreation() {
 // createPods creates a batch of the pods that are missing.
 func (p *planner) createPods() bool {
 	if p.count(members.HeldBack) > 0 {
-		p.wakeAt(members.Earliest(p.Notes.AskAt, p.Now.Add(recheck)))
+		if p.wakeAt(p.Now.Add(recheck)); p.count(members.ToCreate) == 0 {
+			p.wakeAt(p.Notes.AskAt)
+		}
 	}
 	if p.count(members.ToCreate) == 0 || p.refused() && !p.reached(p.nextTry()) || p.createsAreUrgent() || !p.may(Creating) {
 		return false
