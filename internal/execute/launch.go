@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/plan"
@@ -118,6 +119,8 @@ func (s *step) launch(ctx context.Context, p *plan.Plan) error {
 	if !s.prepare(ctx, plan.Launching) {
 		return nil
 	}
+	// The launch's time begins now, and not when it was planned.
+	p.Status.LaunchDeadline.Time = p.Status.LaunchDeadline.Add(s.now().Sub(s.input.Now).Round(time.Second))
 	won, err := s.write(ctx, p)
 	if won {
 		s.startLaunch(ctx)
