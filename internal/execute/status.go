@@ -118,7 +118,7 @@ func (s *step) needsConfirmation(p *plan.Plan) bool {
 	// What is deleted or patched must have been known before the status was read.
 	touchesPods := len(p.Delete)+len(p.Release)+len(p.Lift) > 0
 	switch {
-	case touchesPods && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized):
+	case touchesPods && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized || p.Idle() && p.Err != nil):
 		return true
 	case p.Acts() || p.Launch:
 		return c.at.IsZero() || s.now().Sub(c.at) > stepTime

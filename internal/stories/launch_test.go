@@ -286,3 +286,33 @@ func TestARefusedCreateIsAnIssueLikeAnyOther(t *testing.T) {
 		assert.Equal(t, []string{"CreateRefused"}, counted)
 	})
 }
+
+func TestASlowPrepareTakesNoneOfTheLaunchsTime(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.Prepare = func(context.Context, grouping.Submission) error { time.Sleep(2 * time.Minute); return nil }
+		w.launchWith(w.createsMembers(1))
+		w.start()
+		status := w.after(3 * time.Minute)
+		assert.Equal(t, lifecycle.Running, status.State)
+		assert.Zero(t, status.Retries)
+	})
+}
+
+func TestAReplicaThatLosesTheStartDoesNotRefuseTheWinnersSubmissionID(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.SubmissionID = func(attempt int) string { return fmt.Sprint("run-", attempt) }
+		winner := attached(t.Context(), t, w.cluster.NewClient("winner"), w.store, podsteward.Options{}, func(grouping.Job) {})
+		slow := w.cluster.NewClient("loser")
+		loser := attached(t.Context(), t, slow, w.store, podsteward.Options{}, func(grouping.Job) {})
+		slow.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
+			if r.Verb == "list" {
+				_, err := winner.Sync(ctx, job, w.spec)
+				assert.NoError(t, err)
+			}
+			return next()
+		})
+		result, err := loser.Sync(t.Context(), job, w.spec)
+		require.NoError(t, err)
+		assert.Equal(t, "run-1", result.Status.Submission)
+	})
+}
