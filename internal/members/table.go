@@ -125,11 +125,11 @@ func (t *Table) nextGeneration(r *Row, generation int) {
 	}
 	r.Recorded, r.Known = old.Recorded, old.Recorded
 	t.touch(r)
-	t.adopt(&old)
+	t.refile(&old)
 	if early := t.others[r.Name]; early != nil {
 		moved := *early
 		t.drop(early)
-		t.adopt(&moved)
+		t.refile(&moved)
 	}
 	// The informer may never have shown the pod that this one must wait for.
 	previous := t.names.Pod(r.Member, generation-1)
@@ -155,12 +155,12 @@ func (t *Table) rebuild(status lifecycle.Status) {
 	}
 	t.resetVerdict()
 	for _, r := range oldestFirst(old) {
-		t.adopt(r)
+		t.refile(r)
 	}
 }
 
-// adopt files what a former row knew of its pod in the row that the pod now belongs to.
-func (t *Table) adopt(old *Row) {
+// refile puts what a former row knew of its pod in the row that the pod now belongs to.
+func (t *Table) refile(old *Row) {
 	var r *Row
 	switch {
 	case old.Present():

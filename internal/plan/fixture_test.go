@@ -124,7 +124,7 @@ func (r row) input() *plan.Input {
 		review(now)
 	}
 	// The issue hook has had every issue, unless the row is about that.
-	if r.step.Stopped&plan.Announcing == 0 && r.call != plan.Observe && !strings.HasPrefix(r.want, "announce") {
+	if !strings.HasPrefix(r.want, "announce") {
 		for _, row := range table.First(members.ToAnnounce, table.Count(members.ToAnnounce)) {
 			table.EditHooks(row, func(log *members.HookLog) { log.Announced = row.Issue })
 		}

@@ -17,8 +17,8 @@ const (
 	maxRecheck = 15 * time.Minute
 )
 
-// Plan is the next thing to do for a job. The executor performs its fields in the order in
-// which they stand, and then asks for another. A plan with nothing to do ends the step.
+// Plan is the next thing to do for a job. It holds one kind of work, since what comes of
+// that may change the rest: the executor performs it, and asks for another. A plan with nothing to do ends the step.
 type Plan struct {
 	// List lists the job's pods live, after its other objects if ListObjects is set.
 	// ListNamespace lists all pods, whatever their labels, and Get reads pods by name.

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -60,16 +62,23 @@ func TestAFinishedPod(t *testing.T) {
 	})
 }
 
+func exitedAgo(d time.Duration) func(*corev1.Pod) {
+	return func(p *corev1.Pod) {
+		exited(0)(p)
+		p.Status.ContainerStatuses[0].State.Terminated.FinishedAt = stamp(-d)
+	}
+}
+
 func TestAPodThatHasExitedAndLacksItsFinalPhase(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "holds the outcome back",
-			status: lifecycle.Status{State: lifecycle.Succeeding}, pods: pods(pod(0, exited(0))), listed: true,
+			status: lifecycle.Status{State: lifecycle.Succeeding}, pods: pods(pod(0, exitedAgo(89*time.Second))), listed: true,
 			want: `write Blocked="Waiting for the final phase of pods whose containers have exited."`,
 		},
 		{
-			name:   "for its grace period and a minute",
-			status: lifecycle.Status{State: lifecycle.Succeeding, Since: stamp(-90 * time.Second)}, pods: pods(pod(0, exited(0))), listed: true,
+			name:   "for its grace period and a minute from the exit",
+			status: lifecycle.Status{State: lifecycle.Succeeding}, pods: pods(pod(0, exitedAgo(90*time.Second))), listed: true,
 			want: "write State=Succeeded",
 		},
 	})
