@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/examples/operator/api/v1alpha1"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -31,7 +33,7 @@ var identity = grouping.OwnerScheme()
 // specOf says what a GangJob runs.
 func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 	owner := metav1.NewControllerRef(gang, v1alpha1.Kind)
-	return podsteward.Spec{
+	spec := podsteward.Spec{
 		Members:  1 + int(gang.Spec.Workers),
 		Deciders: []int{driver},
 		Owner:    owner,
@@ -50,13 +52,33 @@ func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 		Suspend:    gang.Spec.Suspend,
 		Abort:      gang.Spec.Abort,
 		MaxRetries: &lifecycle.Retries{User: gang.Spec.UserRetries, Infrastructure: ptr.Deref(gang.Spec.InfrastructureRetries, 0)},
+		Deadline:   time.Duration(gang.Spec.DeadlineSeconds) * time.Second,
+		Track:      gang.Spec.TrackPods,
+		Gate:       gang.Spec.GatedStart,
 	}
+	if gang.Spec.ReplaceWorkers {
+		spec.OnIssue = replaceWorker
+	}
+	if seconds := gang.Spec.RetentionSeconds; seconds != nil {
+		// To the Steward, zero means the default.
+		spec.Retention = max(time.Duration(*seconds)*time.Second, time.Nanosecond)
+	}
+	return spec
+}
+
+// replaceWorker replaces a worker whose issue would cost the job an infrastructure retry.
+func replaceWorker(member podsteward.Member, issue issues.Issue) podsteward.Response {
+	if member.Index != driver && issue.Action == issues.ActionRetry && issue.Blame != issues.BlameUser {
+		return podsteward.Replace
+	}
+	return 0 // as the issue says
 }
 
 func podOf(gang *v1alpha1.GangJob, member podsteward.Member) *corev1.Pod {
 	template := gang.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace = gang.Namespace
+	// A replacement has another pod name, and the same host name.
 	pod.Spec.Hostname, pod.Spec.Subdomain = member.PodName(), serviceName(member.Submission)
 
 	role, driverMember := "worker", member

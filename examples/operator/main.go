@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -35,6 +37,7 @@ const operatorName = "gangjob-operator"
 
 type settings struct {
 	metricsAddress string
+	probeAddress   string
 	leaderElect    bool
 	leaseNamespace string
 	forceAfter     *time.Duration
@@ -43,6 +46,7 @@ type settings struct {
 func main() {
 	var s settings
 	flag.StringVar(&s.metricsAddress, "metrics-bind-address", "0", "serve /metrics, without authentication, on this `address`, such as 127.0.0.1:8080; 0 is off")
+	flag.StringVar(&s.probeAddress, "health-probe-bind-address", "0", "serve /healthz and /readyz on this `address`, such as 127.0.0.1:8081; 0 is off")
 	flag.BoolVar(&s.leaderElect, "leader-elect", true, "work only while holding the lease")
 	flag.StringVar(&s.leaseNamespace, "leader-election-namespace", "gangjob-system", "the lease's `namespace`")
 	flag.Func("force-after", "delete a pod by force this `duration` past its deletion deadline (default never)", func(text string) error {
@@ -72,10 +76,26 @@ func run(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	if err := (&reconciler{client: mgr.GetClient(), steward: steward}).setUp(ctx, mgr); err != nil {
+	pods, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
+	if err != nil {
+		return err
+	}
+	r := &reconciler{client: mgr.GetClient(), steward: steward}
+	if err := errors.Join(r.setUp(mgr, pods), addProbes(mgr, pods)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// addProbes makes a replica ready once it has listed the pods, whether it leads or
+// not: a rollout would wait for ever on a new replica that needed the lease.
+func addProbes(mgr ctrl.Manager, pods cache.Informer) error {
+	return errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("pods", func(*http.Request) error {
+		if !pods.HasSynced() {
+			return podcache.ErrNotSynced
+		}
+		return nil
+	}))
 }
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=gangjob-system
@@ -102,6 +122,8 @@ func newManager(s settings) (ctrl.Manager, error) {
 		// A cached read would start an informer on every Service in the cluster.
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Service{}}}},
 
+		HealthProbeBindAddress: s.probeAddress,
+
 		LeaderElection:                s.leaderElect,
 		LeaderElectionID:              operatorName,
 		LeaderElectionNamespace:       s.leaseNamespace,
@@ -111,7 +133,7 @@ func newManager(s settings) (ctrl.Manager, error) {
 
 // +kubebuilder:rbac:groups=example.podsteward.dev,resources=gangjobs,verbs=get
 // +kubebuilder:rbac:groups=example.podsteward.dev,resources=gangjobs/status,verbs=patch
-// +kubebuilder:rbac:groups="",resources=pods,verbs=create;get;list;watch;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=create;get;list;watch;patch;delete
 // +kubebuilder:rbac:groups="",resources=services,verbs=list;delete
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -130,8 +152,12 @@ func newSteward(mgr ctrl.Manager, s settings) (*podsteward.Steward, error) {
 	if err != nil {
 		return nil, err
 	}
+	cached := store.WithCache(func(ctx context.Context, key client.ObjectKey) (runtime.Object, error) {
+		gang := &v1alpha1.GangJob{}
+		return gang, mgr.GetCache().Get(ctx, key, gang)
+	})
 	hooks := podsteward.Hooks{Events: podsteward.FetchEvents(core)}
-	steward, err := podsteward.New(core, store, podsteward.Options{
+	steward, err := podsteward.New(core, cached, podsteward.Options{
 		Scheme:     identity,
 		Resources:  []deletion.Resource{deletion.Dynamic(objects, corev1.SchemeGroupVersion.WithResource("services"))},
 		ForceAfter: s.forceAfter,

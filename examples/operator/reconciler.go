@@ -4,63 +4,64 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/source"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/examples/operator/api/v1alpha1"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/podcache"
 )
 
-const finalizer = "example.podsteward.dev/teardown"
+const (
+	controllerName = "gangjob"
+	finalizer      = "example.podsteward.dev/teardown"
+)
 
+// reconciler takes a grouping.Job as its request. Unlike a ctrl.Request that holds
+// the UID, which is needed to release the pods of a GangJob that is gone.
 type reconciler struct {
 	client  client.Client
 	steward *podsteward.Steward
 }
 
-func (r *reconciler) setUp(ctx context.Context, mgr ctrl.Manager) error {
-	pods, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
-	if err != nil {
-		return err
-	}
-	// Not Owns(&Pod{}): that could wake Reconcile before the Steward has the change.
-	podChanges := source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-		err := r.steward.Attach(pods, func(job grouping.Job) {
-			queue.Add(ctrl.Request{NamespacedName: client.ObjectKey{Namespace: job.Namespace, Name: job.Name}})
-		})
-		if err == nil && !toolscache.WaitForCacheSync(ctx.Done(), r.steward.HasSynced) {
-			return ctx.Err()
-		}
-		return err
+func (r *reconciler) setUp(mgr ctrl.Manager, pods podcache.Informer) error {
+	log := mgr.GetLogger().WithValues("controller", controllerName)
+	// No predicate: the Steward reads the status from the cache, so it must see each
+	// change of it. The step that follows its own write makes no API call.
+	gangChanges := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, gang client.Object) []grouping.Job {
+		return []grouping.Job{grouping.JobOf(gang)}
 	})
-	// A status write wakes Reconcile once more, and that step writes nothing.
-	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.GangJob{}).WatchesRawSource(podChanges).
-		WithOptions(controller.Options{
+	return builder.TypedControllerManagedBy[grouping.Job](mgr).Named(controllerName).
+		Watches(&v1alpha1.GangJob{}, gangChanges).
+		WatchesRawSource(podSource{r.steward, pods}).
+		WithOptions(controller.TypedOptions[grouping.Job]{
 			MaxConcurrentReconciles: 8,
 			// An error discards RequeueAfter, so the backoff bounds how late a deadline is seen.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 30*time.Second),
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](50*time.Millisecond, 30*time.Second),
+			LogConstructor: func(job *grouping.Job) klog.Logger {
+				if job == nil {
+					return log
+				}
+				return log.WithValues("namespace", job.Namespace, "name", job.Name)
+			},
 		}).Complete(r)
 }
 
 // +kubebuilder:rbac:groups=example.podsteward.dev,resources=gangjobs,verbs=list;watch;patch
 // +kubebuilder:rbac:groups=example.podsteward.dev,resources=gangjobs/finalizers,verbs=update
 
-// Reconcile takes one step. The cached GangJob may be stale: the Steward reads
-// the status live, and acts on no older generation and no other UID.
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	gang := &v1alpha1.GangJob{}
-	if err := r.client.Get(ctx, req.NamespacedName, gang); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
-	}
-	result, err := r.step(ctx, gang)
+// Reconcile takes one step. The cached GangJob may be stale: the Steward confirms
+// the status before it acts, and acts on no older generation and no other UID.
+func (r *reconciler) Reconcile(ctx context.Context, job grouping.Job) (ctrl.Result, error) {
+	result, err := r.step(ctx, job)
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		// The cache is behind, which is no failure.
 		ctrl.LoggerFrom(ctx).V(1).Info("Trying again", "err", err)
@@ -72,18 +73,26 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: result.RequeueAfter}, nil
 }
 
-func (r *reconciler) step(ctx context.Context, gang *v1alpha1.GangJob) (podsteward.Result, error) {
-	if gang.DeletionTimestamp != nil {
-		result, err := r.steward.Finalize(ctx, grouping.JobOf(gang))
+func (r *reconciler) step(ctx context.Context, job grouping.Job) (podsteward.Result, error) {
+	gang := &v1alpha1.GangJob{}
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: job.Name}, gang)
+	switch {
+	case client.IgnoreNotFound(err) != nil:
+		return podsteward.Result{}, err
+	case err != nil || grouping.JobOf(gang) != job:
+		// If someone took our finalizer off the GangJob, its pods may still be held.
+		return r.steward.Release(ctx, job)
+	case gang.DeletionTimestamp != nil:
+		result, err := r.steward.Finalize(ctx, job)
 		if err == nil && result.Finalized {
 			err = r.editFinalizer(ctx, gang, controllerutil.RemoveFinalizer)
 		}
 		return result, err
+	case !controllerutil.ContainsFinalizer(gang, finalizer):
+		// The patch wakes the job. A Sync now would write from an outdated cache, and conflict.
+		return podsteward.Result{}, r.editFinalizer(ctx, gang, controllerutil.AddFinalizer)
 	}
-	if err := r.editFinalizer(ctx, gang, controllerutil.AddFinalizer); err != nil {
-		return podsteward.Result{}, err
-	}
-	return r.steward.Sync(ctx, grouping.JobOf(gang), specOf(gang, r.client))
+	return r.steward.Sync(ctx, job, specOf(gang, r.client))
 }
 
 // editFinalizer patches, since an update would rewrite the spec and so restart the job.

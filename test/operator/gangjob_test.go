@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,16 +12,16 @@ import (
 )
 
 func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
-	access := install(t)
+	cluster, access := realcluster.Shared(), install(t)
 	// Then an informer starts with one list, however often the server closes its watch.
 	t.Setenv("KUBE_FEATURE_WatchListClient", "false")
 	podRequests := realcluster.Request{Username: serviceAccount, Resource: "pods", Code: http.StatusOK}
-	before := len(requests(t, podRequests))
+	before := len(requests(t, cluster, podRequests))
 	startOperator(t, access)
 	t.Cleanup(func() {
-		assert.Empty(t, requests(t, realcluster.Request{Username: serviceAccount, Code: http.StatusForbidden}))
+		assert.Empty(t, requests(t, cluster, realcluster.Request{Username: serviceAccount, Code: http.StatusForbidden}))
 		informers := 0
-		for _, request := range requests(t, podRequests)[before:] {
+		for _, request := range requests(t, cluster, podRequests)[before:] {
 			if request.Namespace != "" {
 				assert.NotEqual(t, "watch", request.Verb, "no job has a watch of its own")
 			} else if request.Verb == "list" {
@@ -31,7 +30,7 @@ func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
 		}
 		assert.Equal(t, 1, informers, "there is one pod informer")
 	})
-	for name, story := range map[string]func(*testing.T, session){
+	play(t, cluster, map[string]func(*testing.T, session){
 		"the sample succeeds":                     sampleSucceeds,
 		"three edits end on the last spec":        threeEdits,
 		"an edit at or after the end runs":        editAtTheEnd,
@@ -45,16 +44,16 @@ func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
 		"an unreadable template stalls nothing":   unreadableTemplate,
 		"a template's namespace is ignored":       templateNamespace,
 		"an idle job costs no request":            idleJob,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			story(t, newSession(t))
-		})
-	}
+		"the resilient sample succeeds":           resilientSampleSucceeds,
+		"a worker is replaced, a driver restarts": lostWorkerThenDriver,
+		"a deadline fails the run":                deadline,
+		"finished pods go after the retention":    retention,
+		"a tracked job is deleted":                deleteTracked,
+	})
 }
 
 func sampleSucceeds(t *testing.T, s session) {
-	s.kubectl("apply", "-f", config("samples"))
+	s.kubectl("apply", "-f", config("samples/gangjob.yaml"))
 	s.await("Succeeded")
 	assert.Regexp(t, `NAME +STATE +WORKERS +ATTEMPT +REASON +AGE\nsample +Succeeded +2 +1 `, s.kubectl("get", "gangjobs"))
 	assert.Regexp(t, `^pod/sample-\w+-0$`, strings.Join(s.remains(), " "), "only the driver stays, for its logs")
@@ -163,10 +162,22 @@ func badSpecs(t *testing.T, s session) {
 		_, err := s.try(manifest("job", "quick", workers), "apply", "-f", "-")
 		require.ErrorContains(t, err, "spec.workers")
 	}
-	for _, field := range []string{"userRetries", "infrastructureRetries"} {
+	for _, field := range []string{"userRetries", "infrastructureRetries", "deadlineSeconds", "retentionSeconds"} {
 		_, err := s.try(strings.Replace(manifest("job", "quick", 1), `"workers"`, `"`+field+`": 4294967296, "workers"`, 1), "apply", "-f", "-")
 		require.ErrorContains(t, err, "spec."+field, "the operator could not decode it")
 	}
+	for fields, want := range map[string]string{
+		`"deadlineSeconds": 0`:   "spec.deadlineSeconds",
+		`"retentionSeconds": -1`: "spec.retentionSeconds",
+		`"gatedStart": true`:     "a gated start takes at most 49999 workers",
+	} {
+		_, err := s.try(manifestWith("job", "quick", 50_000, fields), "apply", "--dry-run=server", "-f", "-")
+		require.ErrorContains(t, err, want)
+	}
+	s.applyText(strings.Replace(manifest("job", "quick", 1), `"workers"`, `"gatedStart": true, "workers"`, 1))
+	s.await("Failed")
+	assert.Regexp(t, `^InvalidPod .*nodeName`, s.status("reason", "message"))
+
 	s.apply("job", "", 1)
 	s.await("Failed")
 	assert.Regexp(t, `^InvalidPod .*containers\[0\].image: Required`, s.status("reason", "message"))
@@ -200,23 +211,4 @@ func templateNamespace(t *testing.T, s session) {
 	s.applyText(strings.Replace(manifest("job", "quick", 0), `"template": {`, `"template": {"metadata": {"namespace": "default"}, `, 1))
 	s.await("Succeeded")
 	assert.Len(t, s.pods(), 1)
-}
-
-func idleJob(t *testing.T, s session) {
-	s.apply("job", "forever", 2)
-	s.await("Running")
-	count := func() int {
-		return len(requests(t, realcluster.Request{Username: serviceAccount, Namespace: s.namespace}))
-	}
-	last := count()
-	require.NotZero(t, last)
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		time.Sleep(3 * time.Second)
-		now := count()
-		if now == last {
-			return
-		}
-		last = now
-	}
-	t.Error("the operator never fell silent")
 }

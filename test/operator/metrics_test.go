@@ -1,9 +1,6 @@
 package operator_test
 
 import (
-	"io"
-	"net"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,10 +8,7 @@ import (
 )
 
 func TestMetricsCountWhatHappenedAndNameNoJob(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address := listener.Addr().String()
-	require.NoError(t, listener.Close())
+	address := freeAddress(t)
 	startOperator(t, install(t), "-metrics-bind-address", address, "-force-after", "0s")
 
 	s := newSession(t)
@@ -25,11 +19,7 @@ func TestMetricsCountWhatHappenedAndNameNoJob(t *testing.T) {
 	s.await("Succeeded")
 
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		response, err := http.Get("http://" + address + "/metrics")
-		require.NoError(c, err)
-		defer func() { _ = response.Body.Close() }()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(c, err)
+		body := fetch(c, "http://"+address+"/metrics")
 		for _, series := range []string{
 			`podsteward_transitions_total{from="None",to="Pending"}`,
 			`podsteward_transitions_total{from="Failing",to="Failed"}`,
@@ -38,8 +28,8 @@ func TestMetricsCountWhatHappenedAndNameNoJob(t *testing.T) {
 			`podsteward_forced_deletions_total`,
 			`podsteward_cache_pods{state="observed"}`,
 		} {
-			assert.Regexp(c, `\n\Q`+series+`\E [1-9]`, string(body))
+			assert.Regexp(c, `\n\Q`+series+`\E [1-9]`, body)
 		}
-		assert.NotContains(c, string(body), s.namespace)
+		assert.NotContains(c, body, s.namespace)
 	}, patience, tick)
 }

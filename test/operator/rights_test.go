@@ -61,3 +61,19 @@ func TestMissingRightIsNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestMissingRightIsNamedBeforeAnyPodExists(t *testing.T) {
+	install(t)
+	for _, right := range []struct{ verb, resource, denial string }{
+		{"patch", "pods", `cannot patch resource "pods"`},
+		{"update", "gangjobs/finalizers", `finalizers`},
+	} {
+		t.Run(right.verb+" "+right.resource, func(t *testing.T) {
+			startOperator(t, realcluster.Shared().User(t, "", shippedWithout(t, right.verb, right.resource)...), "-leader-elect=false")
+			s := newSession(t)
+			s.applyText(manifestWith("job", "quick", 1, `"trackPods": true`))
+			s.eventually(right.denial, "get", "gangjob/job", "-o", "jsonpath={.status.lifecycle.blocked}")
+			assert.Empty(t, s.pods())
+		})
+	}
+}

@@ -28,11 +28,12 @@ type stage struct {
 	t       *testing.T
 	guard   *lifecycle.Guard
 	objects dynamic.ResourceInterface
-	version schema.GroupVersion
+	client  dynamic.Interface
+	gvr     schema.GroupVersionResource
 }
 
 func newStage(t *testing.T, change func(*crdVersion)) stage {
-	s := session{t: t, namespace: realcluster.Shared().Namespace(t)}
+	s := session{t: t, cluster: realcluster.Shared(), namespace: realcluster.Shared().Namespace(t)}
 	crd := readFirst[apiextensionsv1.CustomResourceDefinition](t, "crd/example.podsteward.dev_gangjobs.yaml")
 	gvr := schema.GroupVersionResource{Group: s.namespace + ".test", Version: "v1alpha1", Resource: "copies"}
 	crd.Name, crd.Spec.Group = gvr.GroupResource().String(), gvr.Group
@@ -51,7 +52,7 @@ func newStage(t *testing.T, change func(*crdVersion)) stage {
 	require.NoError(t, err)
 	guard, err := lifecycle.NewGuard(store, lifecycle.GuardOptions{})
 	require.NoError(t, err)
-	return stage{store, t, guard, client.Resource(gvr).Namespace(s.namespace), gvr.GroupVersion()}
+	return stage{store, t, guard, client.Resource(gvr).Namespace(s.namespace), client, gvr}
 }
 
 func asShipped(*crdVersion) {}
@@ -62,7 +63,7 @@ func statusFields(v *crdVersion) map[string]apiextensionsv1.JSONSchemaProps {
 
 func (s stage) create(name string) grouping.Job {
 	obj := &unstructured.Unstructured{Object: map[string]any{"spec": "a secret"}}
-	obj.SetGroupVersionKind(s.version.WithKind("Copy"))
+	obj.SetGroupVersionKind(s.gvr.GroupVersion().WithKind("Copy"))
 	obj.SetName(name)
 	obj, err := s.objects.Create(s.t.Context(), obj, metav1.CreateOptions{})
 	require.NoError(s.t, err)

@@ -30,6 +30,8 @@ type GangJob struct {
 // has ended, unless Abort is set.
 //
 // Every number needs a maximum, since the server admits values that overflow int32.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.gatedStart) || !self.gatedStart || self.workers < 50000",message="a gated start takes at most 49999 workers",fieldPath=".workers"
 type GangJobSpec struct {
 	// Template is the pod of the driver and of each worker. The driver decides
 	// the result.
@@ -55,6 +57,29 @@ type GangJobSpec struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	// +kubebuilder:default=3
 	InfrastructureRetries *int32 `json:"infrastructureRetries,omitempty"`
+
+	// ReplaceWorkers gives a worker a new pod after a fault of the infrastructure,
+	// and leaves the others running. InfrastructureRetries is then also each
+	// worker's budget. A fault of the driver still restarts the job.
+	ReplaceWorkers bool `json:"replaceWorkers,omitempty"`
+
+	// TrackPods keeps each pod behind a finalizer until its result is recorded.
+	TrackPods bool `json:"trackPods,omitempty"`
+
+	// GatedStart lets no pod be scheduled until all of them exist.
+	GatedStart bool `json:"gatedStart,omitempty"`
+
+	// DeadlineSeconds fails a run that has taken this long. Retries count, and
+	// suspension does not.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
+	DeadlineSeconds int32 `json:"deadlineSeconds,omitempty"`
+
+	// RetentionSeconds is how long a finished pod of a job that has succeeded or
+	// failed stays, for its logs. The default is one hour.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	RetentionSeconds *int32 `json:"retentionSeconds,omitempty"`
 
 	// Suspend removes the pods until it is unset.
 	Suspend bool `json:"suspend,omitempty"`

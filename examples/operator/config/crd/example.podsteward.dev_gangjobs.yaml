@@ -52,8 +52,22 @@ spec:
             properties:
               abort:
                 type: boolean
+              deadlineSeconds:
+                format: int32
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+              gatedStart:
+                type: boolean
               infrastructureRetries:
                 default: 3
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              replaceWorkers:
+                type: boolean
+              retentionSeconds:
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -4000,6 +4014,8 @@ spec:
                     - containers
                     type: object
                 type: object
+              trackPods:
+                type: boolean
               userRetries:
                 format: int32
                 maximum: 2147483647
@@ -4014,6 +4030,10 @@ spec:
             - template
             - workers
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .workers
+              message: a gated start takes at most 49999 workers
+              rule: '!has(self.gatedStart) || !self.gatedStart || self.workers < 50000'
           status:
             properties:
               conditions:
@@ -4071,14 +4091,25 @@ spec:
                     type: string
                   incarnation:
                     type: string
+                  launchDeadline:
+                    format: date-time
+                    type: string
+                  launchDone:
+                    type: boolean
+                  lifted:
+                    type: string
                   members:
                     format: int32
                     type: integer
                   message:
                     type: string
+                  mode:
+                    type: string
                   notBefore:
                     format: date-time
                     type: string
+                  outcomePending:
+                    type: boolean
                   pod:
                     type: string
                   reason:
@@ -4086,6 +4117,8 @@ spec:
                   recoveries:
                     format: int32
                     type: integer
+                  replacements:
+                    type: string
                   retries:
                     properties:
                       infrastructure:
@@ -4095,6 +4128,8 @@ spec:
                         format: int32
                         type: integer
                     type: object
+                  retryable:
+                    type: boolean
                   revision:
                     format: int64
                     type: integer
@@ -4102,6 +4137,9 @@ spec:
                     format: int32
                     type: integer
                   since:
+                    format: date-time
+                    type: string
+                  started:
                     format: date-time
                     type: string
                   state:

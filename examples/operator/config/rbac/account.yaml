@@ -2,6 +2,9 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: gangjob-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/warn: restricted
 ---
 apiVersion: v1
 kind: ServiceAccount
