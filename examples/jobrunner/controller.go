@@ -60,17 +60,19 @@ func (c *controller) run(ctx context.Context, interrupts <-chan os.Signal) (life
 	defer c.finishLaunch(lifetime)
 
 	queue.Add(c.job)
+	var denials denial
 	for {
 		job, shutDown := queue.Get()
 		if shutDown || ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
-		result, err := retryDenied(ctx, func() (podsteward.Result, error) { return c.reconcile(ctx, job) })
+		result, err := c.reconcile(ctx, job)
 		queue.Done(job)
+		denials.record(result.Status, err)
 		switch {
 		case apierrors.IsNotFound(err) && (c.spec.Track || c.spec.Gate):
 			return "", errors.Join(err, c.release(ctx))
-		case permanent(err):
+		case permanent(err) && (!denied(err) || !denials.mayPass()):
 			return "", err
 		case err != nil:
 			c.out.retrying(ctx, err)

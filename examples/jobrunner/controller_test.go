@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"testing"
@@ -95,12 +95,13 @@ func (f *fixture) records() []corev1.ConfigMap {
 
 func TestADenialEndsTheRunOnlyIfItLasts(t *testing.T) {
 	for _, call := range []struct{ verb, resource string }{
-		{"get", "configmaps"}, {"patch", "configmaps"}, {"list", "pods"}, {"watch", "pods"}, {"watch", "configmaps"}, {"", ""},
+		{"get", "configmaps"}, {"patch", "configmaps"}, {"list", "pods"}, {"watch", "pods"}, {"watch", "configmaps"},
+		{"create", "pods"}, {"patch", "pods"}, {"", ""},
 	} {
 		for _, lasts := range []time.Duration{999 * time.Millisecond, time.Hour} {
 			inBubble(t, func(t *testing.T, f *fixture) {
 				client := f.cluster.NewClient("jobrunner")
-				denial := apierrors.NewForbidden(corev1.Resource(call.resource), "", errors.New("not yet"))
+				denial := apierrors.NewForbidden(corev1.Resource(call.resource), "", fmt.Errorf("User %q cannot %s resource %q", "u", call.verb, call.resource))
 				defer time.AfterFunc(lasts, client.Intercept(podtest.Fail(call.verb, call.resource, -1, denial))).Stop()
 
 				state, err := f.follow(client, 2*time.Minute)
@@ -111,7 +112,7 @@ func TestADenialEndsTheRunOnlyIfItLasts(t *testing.T) {
 				} else {
 					assert.ErrorIs(t, err, denial, call)
 				}
-			})
+			}, "-gate")
 		}
 	}
 }

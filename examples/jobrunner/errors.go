@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -21,16 +22,36 @@ func permanent(err error) bool {
 
 func denied(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
 
-// retryDenied repeats a call for 3 seconds while it gets 401 or 403. An API server
-// that has just started denies everyone until it has read its roles.
-func retryDenied[T any](ctx context.Context, call func() (T, error)) (result T, err error) {
-	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 5}
-	waitErr := wait.ExponentialBackoffWithContext(ctx, backoff, func(context.Context) (bool, error) {
-		result, err = call()
-		return !denied(err), nil
-	})
-	if err == nil {
-		err = waitErr // ctx ended before the first call
+// denialGrace is how long a 401 or 403 is taken to be passing. An API server that
+// has just started denies everyone until it has read its roles.
+const denialGrace = 3 * time.Second
+
+// retryDenied repeats a call while it is denied, for denialGrace.
+func retryDenied[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	result, err := call()
+	if denied(err) {
+		_ = wait.PollUntilContextTimeout(ctx, denialGrace/8, denialGrace, false, func(context.Context) (bool, error) {
+			result, err = call()
+			return !denied(err), nil
+		}) // Whatever ends the wait, the caller gets the last answer.
 	}
 	return result, err
 }
+
+// denial is retryDenied for steps. The Steward spaces denied creates itself, and the
+// steps in between return no error, but the same reason for being blocked.
+type denial struct {
+	since   time.Time
+	blocked string
+}
+
+func (d *denial) record(status lifecycle.Status, err error) {
+	switch {
+	case denied(err):
+		*d = denial{cmp.Or(d.since, time.Now()), status.Blocked}
+	case err != nil || d.blocked == "" || d.blocked != status.Blocked:
+		*d = denial{}
+	}
+}
+
+func (d *denial) mayPass() bool { return time.Since(d.since) < denialGrace }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,8 +14,12 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 )
 
-// shownOutput is how much of the end of a launch's output is printed.
-const shownOutput = 4 << 10
+const (
+	// shownOutput is how much of the end of a launch's output is printed.
+	shownOutput = 4 << 10
+	// commandNotFound is the shell's exit status, also for a script whose interpreter is missing.
+	commandNotFound = 127
+)
 
 // findProgram returns the absolute path of an executable file. It does not search PATH.
 func findProgram(file string) (string, error) {
@@ -43,21 +48,18 @@ func launcher(opts options, out *printer) (func(context.Context, grouping.Submis
 		}
 		defer func() { _, _ = output.Close(), os.Remove(output.Name()) }()
 
-		cmd := exec.CommandContext(ctx, program)
-		cmd.Stdout, cmd.Stderr = output, output
-		cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig,
+		env := append(os.Environ(), "KUBECONFIG="+kubeconfig,
 			"PODSTEWARD_NAMESPACE="+submission.Job.Namespace, "PODSTEWARD_PROJECT="+submission.Job.Project,
 			"PODSTEWARD_JOB="+submission.Job.Name, "PODSTEWARD_SUBMISSION="+submission.ID)
-		err = runWithChildren(cmd, opts.launchTimeout)
+		err = runWithChildren(ctx, program, env, output, opts.launchTimeout)
 		lastLine := printOutput(output, out)
-		switch {
-		case err == nil:
+		if err == nil {
 			return nil
-		case cmd.Process == nil && ctx.Err() == nil:
-			return fmt.Errorf("%w (a script needs a valid #! line, and LF line endings)", err)
-		default:
-			return fmt.Errorf("%s: %w: %s", filepath.Base(program), cmp.Or(ctx.Err(), err), cmp.Or(lastLine, "no output"))
 		}
+		if exit := new(exec.ExitError); errors.As(err, &exit) && exit.ExitCode() == commandNotFound {
+			out.note("  If %s itself was not found, check its #! line, and that its lines end in LF.", opts.launch)
+		}
+		return fmt.Errorf("%s: %w: %s", filepath.Base(program), cmp.Or(ctx.Err(), err), cmp.Or(lastLine, "no output"))
 	}, nil
 }
 

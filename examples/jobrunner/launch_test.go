@@ -48,10 +48,9 @@ func TestAFailedLaunchSaysWhy(t *testing.T) {
 	assert.NotContains(t, printed, "\033")
 	assert.Less(t, len(printed), 4*shownOutput)
 
-	for _, script := range []string{"#!/bin/sh\r\ntrue\r\n", "true\n"} {
-		_, err = runScript(t.Context(), t, time.Minute, script)
-		assert.ErrorContains(t, err, "#! line")
-	}
+	printed, err = runScript(t.Context(), t, time.Minute, "#!/bin/sh\r\ntrue\r\n")
+	require.Error(t, err)
+	assert.Contains(t, printed, "lines end in LF")
 }
 
 func TestALaunchLeavesNoChildBehind(t *testing.T) {
