@@ -81,7 +81,7 @@ func (s *service) answer(act func(*http.Request, grouping.Job) error) http.Handl
 		case errors.Is(err, sql.ErrNoRows):
 			http.NotFound(w, request)
 		case errors.Is(err, lifecycle.ErrConflict), errors.Is(err, lifecycle.ErrBackward):
-			http.Error(w, err.Error(), http.StatusConflict)
+			http.Error(w, fmt.Sprintf("too late: the run exists, and its state is %q", record.Status.State), http.StatusConflict)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		default:

@@ -203,7 +203,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 			{"GET", "'%20OR%201=1--", ``, 404, "not found"},
 			{"POST", "x/abort", ``, 404, "not found"},
 			{"GET", "x", ``, 404, "not found"},
-			{"POST", "done", `{"image": "fails"}`, 409, "another writer"},
+			{"POST", "done", `{"image": "fails"}`, 409, "the run exists"},
 			{"POST", "done/abort", ``, 409, "Succeeded"},
 		} {
 			reply := f.call(c.method, c.path, c.body)
