@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,7 +53,7 @@ func (w *world) drawMishap(r *request) mishap {
 		return crashBefore
 	case writes && s.chance(w.LoseReply):
 		return replyLost
-	case writes && s.chance(w.LandLate):
+	case writes && s.chance(w.LandLate), r.is("create", "pods") && s.chance(w.LandLate):
 		return landsLate
 	}
 	return delivered
@@ -104,7 +105,7 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 	case proxyError:
 		err = errProxy
 	case landsLate, crashDuring:
-		p.after(there, func() { _ = p.serve(r, next) })
+		p.landLate(r, there, s.chance(0.5), next)
 		err = errTimeout
 	default:
 		if !p.pause(ctx, there) {
@@ -121,6 +122,17 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 		return ctx.Err()
 	}
 	return err
+}
+
+// landLate serves a request after a delay. A create may lie in wait instead, for the worst
+// moment: just after a pod of its name has gone.
+func (w *world) landLate(r *request, delay time.Duration, lurks bool, next func() error) {
+	serve := sync.OnceFunc(func() { _ = w.serve(r, next) })
+	if lurks && r.is("create", "pods") {
+		delay = 2*assumeTTL - delay/2
+		w.locked(func() { w.lurking[r.Name] = serve })
+	}
+	w.after(delay, serve)
 }
 
 func (p *process) meetObstacle(ctx context.Context, r *request, answer error) error {

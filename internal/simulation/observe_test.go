@@ -54,6 +54,9 @@ func (w *world) observePod(e podChanged) {
 	if e.old == nil && hasGate(pod, queueGate) {
 		w.dequeueLocked(pod)
 	}
+	if serve := w.lurking[pod.Name]; serve != nil && e.new == nil {
+		w.afterLocked(w.dice.roll("lurk", pod.Name).between(100*time.Microsecond, 3*time.Second), serve)
+	}
 	if e.new == nil && labelled(pod) && !w.calm {
 		if s := w.dice.roll("squat", pod.Name); s.chance(w.Squat) {
 			w.afterLocked(s.between(100*time.Microsecond, time.Second), func() { w.squat(s, e.job, pod.Name) })

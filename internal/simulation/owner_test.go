@@ -77,6 +77,9 @@ func (s settings) drawOwner(r stream, life int) owner {
 	} else {
 		o.Replace, o.Track, o.Gate, o.Ordered = r.chance(0.5), r.chance(0.55), r.chance(0.55), o.Members > 1 && r.chance(0.15)
 	}
+	if o.Replace && r.chance(0.7) {
+		o.Budget = lifecycle.Retries{User: 2, Infrastructure: 3}
+	}
 	switch {
 	case o.Source == external && life == 1:
 		// Nothing else ends the wait for a pod that never comes.

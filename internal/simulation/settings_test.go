@@ -110,6 +110,9 @@ func drawSettings(s stream) settings {
 		Crash: rate() / 4, Stall: rate(), Refuse: rate(), LoseReply: rate(), LandLate: rate(),
 	}
 	drawn.Outcome = drawn.Features != basicFeatures && s.chance(0.35)
+	if drawn.Features == memberFeatures {
+		drawn.Doom *= 1.6 // a replacement needs a fault of its own
+	}
 	drawn.BatchJobs = drawn.Features == foreignPods && s.chance(0.2)
 	if drawn.Store == cachedStore {
 		drawn.RecordLag = [2]time.Duration{lag(time.Second), 20 * lag(2*time.Second)}

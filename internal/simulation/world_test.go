@@ -59,6 +59,7 @@ type world struct {
 	jobs       map[grouping.Job]*jobState
 	podJobs    map[string]grouping.Job           // by pod name
 	asked      map[grouping.Submission]time.Time // when Spec.Pod first held a member back
+	lurking    map[string]func()                 // late creates, by pod name
 	obstacles  map[obstacle]error
 	table      map[grouping.Job]lifecycle.Record // of the row store
 	rowVersion int
@@ -80,7 +81,7 @@ func newWorld(t *testing.T, dice *dice, settings settings) *world {
 		settings: settings, t: t, dice: dice, began: time.Now(), checker: newChecker(settings),
 		processes: make([]*process, settings.Replicas), stirred: make(chan struct{}),
 		jobs: map[grouping.Job]*jobState{}, podJobs: map[string]grouping.Job{}, asked: map[grouping.Submission]time.Time{},
-		obstacles: map[obstacle]error{}, table: map[grouping.Job]lifecycle.Record{},
+		lurking: map[string]func(){}, obstacles: map[obstacle]error{}, table: map[grouping.Job]lifecycle.Record{},
 	}
 	w.script, w.mishap = w.drawScript, w.drawMishap
 	w.ctx, w.cancel = context.WithCancel(klog.NewContext(t.Context(), klog.Logger{}))
