@@ -182,8 +182,8 @@ var removals = []removal{
 	},
 	{
 		safeguard: "release before the outcome", seed: 1, file: "internal/plan/teardown.go",
-		old: "p.count(Unread|members.ToRelease|members.ToSaveEvidence) == 0",
-		new: "p.count(Unread|members.ToSaveEvidence) == 0 && (REMOVED || p.count(members.ToRelease) == 0)",
+		old: "p.count(Unread|members.ToRelease) == 0",
+		new: "p.count(Unread) == 0 && (REMOVED || p.count(members.ToRelease) == 0)",
 	},
 	{
 		safeguard: "release without a record", seed: 1, file: "internal/plan/tracking.go",
