@@ -33,6 +33,7 @@ func run(filters []string) error {
 	chosen := slices.DeleteFunc(slices.Clone(removals), func(r removal) bool {
 		return len(filters) > 0 && !slices.ContainsFunc(filters, func(part string) bool { return strings.Contains(r.safeguard, part) })
 	})
+	chosen = slices.CompactFunc(chosen, func(a, b removal) bool { return a.safeguard == b.safeguard })
 	if len(chosen) == 0 {
 		return fmt.Errorf("no safeguard matches %q", filters)
 	}

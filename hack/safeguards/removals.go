@@ -1,7 +1,8 @@
 package main
 
 // removal puts a switch at a safeguard, by replacing the one place in file that reads old.
-// In new, REMOVED is true while the safeguard is turned off.
+// In new, REMOVED is true while the safeguard is turned off. One that is in several
+// places has an entry for each, one after the other, and its seed in the first.
 type removal struct {
 	safeguard string
 	// seed is tried first. Once it no longer shows the removal, the search only takes longer.
@@ -53,6 +54,11 @@ var removals = []removal{
 		safeguard: "live read on expiry", seed: 1, file: "internal/plan/reads.go",
 		old: "case !row.UnansweredAt.IsZero():",
 		new: "case !row.UnansweredAt.IsZero() && !REMOVED:",
+	},
+	{
+		safeguard: "live read on expiry", file: "internal/plan/reads.go",
+		old: "m.set(members.ToRead, m.reached(m.nextRead()))",
+		new: "m.set(members.ToRead, m.reached(m.nextRead()) && !(REMOVED && row.Assumed))",
 	},
 	{
 		safeguard: "confirmation by name", seed: 1, file: "internal/plan/reads.go",
@@ -201,8 +207,18 @@ var removals = []removal{
 		new: "if REMOVED || whole ||",
 	},
 	{
-		safeguard: "record of the lift", seed: 1, file: "internal/plan/progress.go",
-		old: "&& m.recordsLifts)",
-		new: "&& m.recordsLifts && !REMOVED)",
+		safeguard: "no lift for a late create", seed: 1, file: "internal/plan/gate.go",
+		old: "case row.Recorded.Lifted:",
+		new: "case row.Recorded.Lifted && !REMOVED:",
+	},
+	{
+		safeguard: "no lift for a late create", file: "internal/members/observe.go",
+		old: "r.Known.Lifted && podstate.HasGate(pod) &&",
+		new: "!REMOVED && r.Known.Lifted && podstate.HasGate(pod) &&",
+	},
+	{
+		safeguard: "no lift for a late create", file: "internal/members/observe.go",
+		old: "if live && r.Recorded.Lifted &&",
+		new: "if !REMOVED && live && r.Recorded.Lifted &&",
 	},
 }

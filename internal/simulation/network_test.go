@@ -105,7 +105,7 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 	case proxyError:
 		err = errProxy
 	case landsLate, crashDuring:
-		p.landLate(r, there, s.chance(0.5), next)
+		p.landLate(s, r, there, next)
 		err = errTimeout
 	default:
 		if !p.pause(ctx, there) {
@@ -126,11 +126,14 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 
 // landLate serves a request after a delay. A create may lie in wait instead, for the worst
 // moment: just after a pod of its name has gone.
-func (w *world) landLate(r *request, delay time.Duration, lurks bool, next func() error) {
+func (w *world) landLate(s stream, r *request, delay time.Duration, next func() error) {
 	serve := sync.OnceFunc(func() { _ = w.serve(r, next) })
-	if lurks && r.is("create", "pods") {
+	if r.is("create", "pods") && s.chance(0.5) {
 		delay = 2*assumeTTL - delay/2
 		w.locked(func() { w.lurking[r.Name] = serve })
+		if s.chance(0.3) {
+			w.after(s.between(time.Second, 20*time.Second), func() { w.freeName(r.call.job, r.Name) })
+		}
 	}
 	w.after(delay, serve)
 }

@@ -59,6 +59,11 @@ func (w *world) raiseObstacle(s stream) {
 	offer(w.Recover, recoveryDown)
 	offer(w.Outcome, outcomeDown, outcomeDown)
 	offer(w.Events, eventsDown)
+	if s.chance(0.15) { // etcd is down for pods, so no create gets a clear answer
+		w.setObstacle(createsDenied, errTimeout)
+		w.after(s.between(5*time.Second, 2*time.Minute), func() { w.setObstacle(createsDenied, nil) })
+		return
+	}
 	switch o := pick(s, choices...); o {
 	case createsDenied, ownersProtected:
 		w.obstruct(s, o, webhookDenial(pick[int32](s, http.StatusBadRequest, http.StatusForbidden, http.StatusInternalServerError)))

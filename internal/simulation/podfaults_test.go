@@ -132,6 +132,15 @@ func (w *world) squat(s stream, job grouping.Job, name string) {
 	}
 }
 
+// freeName removes the pod of that name by force.
+func (w *world) freeName(job grouping.Job, name string) {
+	pod, err := w.cluster.CoreV1().Pods(job.Namespace).Get(w.ctx, name, metav1.GetOptions{})
+	if w.tolerate(err); err == nil {
+		w.record(fault{job, "deletion by others", identify(pod)})
+		w.remove(pod, metav1.NewDeleteOptions(0))
+	}
+}
+
 func (w *world) killNode(s stream, node string) {
 	w.record(fault{kind: "dead node", detail: node})
 	w.tolerate(w.cluster.SetNodeDown(node, true))

@@ -112,7 +112,7 @@ func (c *checker) checkLifted(pod *podFacts, by *request) {
 		c.violate(12, pod.job, "%s lifted the gate of %s after it had read: %s", by.call, pod.Name, describeStatus(read))
 	case !by.call.owner.Gate:
 		c.tally.add(reached, "a gate lifted as gates were turned off")
-	case pod.late && !c.standsInUntracked(pod):
+	case pod.late && (read.Lifted.Has(pod.member) || !c.standsInUntracked(pod)):
 		c.violate(12, pod.job, "%s lifted the gate of %s, whose create landed late", by.call, identify(pod.Pod))
 	default:
 		c.tally.add(reached, "a gate lifted")
