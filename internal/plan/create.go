@@ -35,6 +35,9 @@ func (p *planner) createPods() bool {
 			p.wakeAt(p.Notes.AskAt)
 		}
 	}
+	if p.refused() && p.Step.Stopped&Creating != 0 && p.Step.Failure == "" {
+		p.wakeAt(p.nextTry()) // it may have come already, while the refusal was being recorded
+	}
 	if p.count(members.ToCreate) == 0 || p.refused() && !p.reached(p.nextTry()) || p.createsAreUrgent() || !p.may(Creating) {
 		return false
 	}

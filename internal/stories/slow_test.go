@@ -101,3 +101,19 @@ func TestAStepThatKeepsLosingTheStatusGivesWay(t *testing.T) {
 		assert.Equal(t, time.Millisecond, result.RequeueAfter)
 	})
 }
+
+func TestARefusalThatIsSlowToRecordIsTriedAgain(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Verb == "patch" {
+				time.Sleep(2 * time.Second)
+			}
+			return next()
+		})
+		w.cluster.SetQuota(job.Namespace, 0)
+		w.start()
+		require.Contains(t, w.after(10*time.Second).Blocked, "quota")
+		w.cluster.SetQuota(job.Namespace, -1)
+		assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
+	})
+}
