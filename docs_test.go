@@ -50,7 +50,7 @@ func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 				t.Errorf("%s names %s, which does not exist", path, match[1])
 			}
 		}
-		for _, match := range links.FindAllStringSubmatch(page, -1) {
+		for _, match := range links.FindAllStringSubmatch(snippets.ReplaceAllString(page, ""), -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(path), match[1]))
 			assert.NoError(t, err, "a link in %s", path)
 		}

@@ -61,9 +61,9 @@ type JobPod struct {
 }
 
 // Pods returns the job's pods in the cache, of all submissions, in order of name:
-// for ready counts, executor states and startup order. It makes no API call, and
-// may be called from Spec.Pod or a hook. Of spec it reads only Members, MemberOf
-// and Classifier.
+// for ready counts, executor states and startup order. It makes no API call, but
+// judges every pod, so call it once before Sync and not from Spec.Pod for each
+// member. Of spec it reads only Members, MemberOf and Classifier.
 func (s *Steward) Pods(job grouping.Job, spec Spec) []JobPod {
 	policy, now := s.policy(spec), s.executor.ServerTime()
 	var pods []JobPod
