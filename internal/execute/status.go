@@ -152,11 +152,16 @@ func (s *step) confirm(ctx context.Context) error {
 		s.takeStatus(lifecycle.Record{})
 	case err != nil:
 		return err
-	case s.incarnation != s.input.Status.Incarnation && s.input.Call != plan.Release:
-		// The caller spoke of the job that the step began with, not of its successor.
+	case s.replaced():
 		return fmt.Errorf("%w: its record was deleted during the step", lifecycle.ErrStale)
 	}
 	return nil
+}
+
+// replaced reports whether the record is no longer that of the job that the step began with.
+// The caller spoke of that job, not of its successor.
+func (s *step) replaced() bool {
+	return s.incarnation != s.input.Status.Incarnation && s.input.Call != plan.Release
 }
 
 // write stores the plan's status by compare-and-swap, and reports whether it won. One that

@@ -113,6 +113,9 @@ func (s *step) run(ctx context.Context, news news) error {
 func (s *step) performPlans(ctx context.Context) error {
 	s.budget.begin(s.config.Clock, s.input.Step.Batch)
 	for range maxPlans {
+		if s.replaced() {
+			return s.failure(nil) // statusStands has noted why
+		}
 		p := s.nextPlan()
 		if p.Idle() && !s.needsConfirmation(&p) {
 			s.wake, s.result.Finalized = members.Earliest(s.wake, p.Wake), p.Finalized && s.err == nil

@@ -142,7 +142,7 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 func (c *checker) checkBlamed(by *call, old lifecycle.Status, had []*podFacts, saved moment) {
 	pod, view := had[0], c.view(by)
 	for _, other := range had {
-		if other.born < view.lastLook(other) {
+		if other.born < view.lastLook(other) && !c.isSurplus(old, other) {
 			pod = other
 		}
 	}

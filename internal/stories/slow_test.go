@@ -117,3 +117,19 @@ func TestARefusalThatIsSlowToRecordIsTriedAgain(t *testing.T) {
 		assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
 	})
 }
+
+func TestAStepWhoseRecordGoesDuringASlowPrepareDoesNotStartTheJobAgain(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		store := &lifecycle.MemoryStore{}
+		w.spec.Prepare = func(ctx context.Context, _ grouping.Submission) error {
+			time.Sleep(10 * time.Second)
+			return store.Delete(ctx, job)
+		}
+		steward := attached(t.Context(), t, w.client, store, podsteward.Options{}, func(grouping.Job) {})
+		_, err := steward.Sync(t.Context(), job, w.spec)
+		require.ErrorIs(t, err, lifecycle.ErrStale)
+		status, err := steward.Status(t.Context(), job)
+		require.NoError(t, err)
+		assert.Zero(t, status)
+	})
+}
