@@ -75,14 +75,20 @@ func (e *Executor) withStep(ctx context.Context, job grouping.Job, request *Requ
 	if err != nil {
 		return fmt.Errorf("job %s: %w", job, err)
 	}
-	keep := false // a panic in a callback leaves nothing half done behind
-	defer func() { e.jobs.release(slot, keep) }()
+	keep, returned := false, false
+	defer func() {
+		if !returned { // a panic in a callback leaves nothing half done behind
+			slot.state = jobState{launch: slot.state.launch}
+			keep = slot.state.launch != nil
+		}
+		e.jobs.release(slot, keep)
+	}()
 
 	s := &step{Executor: e, job: job, request: request, state: &slot.state}
 	s.input = plan.Input{Call: request.Call, Options: &e.config.Plan, Spec: request.Spec, Notes: &s.state.notes}
 	s.input.Step.Batch = batchSize(ctx)
 	err = fn(s, s.gatherNews(e.jobs.takeInbox(slot)))
-	keep = s.finish(err)
+	keep, returned = s.finish(err), true
 	return err
 }
 

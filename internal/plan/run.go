@@ -22,10 +22,11 @@ func (p *planner) run() {
 	if p.readDoubtful() || !p.decisionIsLate() && explain() || p.enforceLaunchDeadline() || p.resolveIssues() || explain() || p.resolveRefusal() {
 		return
 	}
-	if !p.mustDecide() && (p.launch() || p.liftGates() || p.createPods()) {
+	// Releases and deletes come first, or a large job's start would put them off for minutes.
+	if p.cleanUp() || !p.mustDecide() && (p.launch() || p.liftGates() || p.createPods()) {
 		return
 	}
-	_ = p.cleanUp() || p.recordProgress(p.waitingFor())
+	p.recordProgress(p.waitingFor())
 }
 
 // succeed decides for success once every decider has finished, whatever else is wrong.

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
@@ -103,8 +104,10 @@ func (p *planner) verify() bool {
 	switch {
 	case n == 0:
 		return false
-	case !p.Status.State.Active() || p.Options.HasResources || p.listIsCheaper(n):
+	case !p.Status.State.Active() || p.listIsCheaper(n):
 		return p.list()
+	case p.Options.HasResources && slices.ContainsFunc(p.Table.First(members.ToVerify, n), func(r *members.Row) bool { return !r.Own }):
+		return p.list() // with its possible owners
 	}
 	return p.pick(&p.plan.Get, members.ToVerify, Getting)
 }

@@ -127,7 +127,9 @@ func TestJobsWhoseHookHangsDoNotStarveAnother(t *testing.T) {
 
 // As with a client whose own timeout is shorter than the hook's.
 func TestJobsWhoseHookFailsSlowlyDoNotStarveAnother(t *testing.T) {
-	assertNoStarvation(t, func(ctx context.Context) error { return errors.Join(pause(ctx, 20*time.Second), errors.New("i/o timeout")) })
+	assertNoStarvation(t, func(ctx context.Context) error {
+		return errors.Join(pause(ctx, 20*time.Second), errors.New("i/o timeout"))
+	})
 }
 
 func assertNoStarvation(t *testing.T, hook func(context.Context) error) {

@@ -316,3 +316,25 @@ func TestAReplicaThatLosesTheStartDoesNotRefuseTheWinnersSubmissionID(t *testing
 		assert.Equal(t, "run-1", result.Status.Submission)
 	})
 }
+
+func TestAPanicInTheSpecLeavesNothingHalfDoneAndLosesNoLaunch(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{}, func(grouping.Job) {})
+		w.launchWith(func(ctx context.Context, n int, s grouping.Submission) error {
+			defer time.Sleep(10 * time.Second)
+			return w.createsMembers(1)(ctx, n, s)
+		})
+		_, err := steward.Sync(t.Context(), job, w.spec)
+		require.NoError(t, err)
+		w.after(time.Second)
+		broken := w.spec
+		broken.MemberOf = func(*corev1.Pod) (int, bool) { panic("boom") }
+		require.Panics(t, func() { _, _ = steward.Sync(t.Context(), job, broken) })
+
+		w.after(10 * time.Second)
+		result, err := steward.Sync(t.Context(), job, w.spec)
+		require.NoError(t, err)
+		assert.Equal(t, lifecycle.Running, result.Status.State)
+		assert.True(t, result.Status.LaunchDone)
+	})
+}
