@@ -162,5 +162,7 @@ func (p *planner) recheckTeardown() bool {
 }
 
 func (p *planner) objectRecheck() time.Duration {
-	return min(max(p.Now.Sub(p.Status.Since.Time)/8, minObjectRecheck), maxRecheck)
+	// The status may be from a replica whose clock is ahead, and then says that no time has passed.
+	since := members.Earliest(p.Status.Since.Time, p.Notes.WaitingSince)
+	return min(max(p.Now.Sub(since)/8, minObjectRecheck), maxRecheck)
 }

@@ -50,3 +50,27 @@ func TestAResourceThatWaitsForRetainedPodsDoesNotHoldTheOutcomeBack(t *testing.T
 		})
 	}
 }
+
+// lingering is an object that never goes.
+type lingering struct{ metav1.ObjectMeta }
+
+func (l *lingering) List(context.Context, string, labels.Selector) ([]metav1.Object, error) {
+	return []metav1.Object{l.DeepCopy()}, nil
+}
+
+func (*lingering) Delete(context.Context, metav1.Object) error { return nil }
+
+func TestAStatusFromAClockThatIsAheadDoesNotSpeedUpTheWaitForAResource(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		object := &lingering{}
+		require.NoError(t, grouping.Scheme{}.Stamp(object, grouping.Submission{Job: job}, ""))
+		w.opts.Resources = []deletion.Resource{object}
+		aborting, err := lifecycle.Transition(lifecycle.Status{}, lifecycle.Abort{}, time.Now().Add(time.Hour), "id")
+		require.NoError(t, err)
+		_, err = w.store.Swap(t.Context(), job, lifecycle.Record{}, aborting)
+		require.NoError(t, err)
+		w.start()
+		assert.Equal(t, lifecycle.Aborting, w.after(5*time.Minute).State)
+		assert.Less(t, w.count("list pods"), 200)
+	})
+}
