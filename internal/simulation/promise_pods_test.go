@@ -193,7 +193,7 @@ func (c *checker) mustGoNow(status lifecycle.Status, pod *podFacts) bool {
 func (c *checker) checkNoneWaited(e returned) {
 	call := c.call(e.call)
 	again := e.err != nil || e.result.RequeueAfter > 0 && e.result.RequeueAfter < 100*time.Millisecond
-	if len(call.owed) == 0 || again && (call.requests >= c.Batch || time.Since(e.began) > stepTime) {
+	if len(call.owed) == 0 || e.method == callRelease || again && (call.requests >= c.Batch || time.Since(e.began) > stepTime) {
 		return
 	}
 	for _, pod := range c.job(e.job).pods {

@@ -89,7 +89,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	said := status.Blocked != "" || terminal(status) || status.State == "" || o.Life == 0
 	explained := false
 	switch {
-	case o.cannotBeFollowed() && !o.Deleting && (terminal(status) || outcomeOf[status.State] == "" && !o.Abort):
+	case o.cannotBeFollowed() && !o.Deleting && (terminal(status) || status.State == "" || outcomeOf[status.State] == "" && !o.Abort):
 		return said && (job.rejected || status.Blocked != "")
 	case active(status):
 		explained = said && c.stands(evidenceDown, patchesForbidden, kindUnlisted, ownersProtected)

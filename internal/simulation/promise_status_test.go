@@ -220,6 +220,9 @@ func (c *checker) awaits(process string, pod *podFacts) bool {
 func (c *checker) checkReturn(e returned) {
 	job := c.job(e.job)
 	c.checkNoneWaited(e)
+	if errors.Is(e.err, podsteward.ErrInvalid) {
+		c.view(e.call).setbacks++ // it is the caller that tries again
+	}
 	if e.method == callSync && e.owner == job.owner {
 		job.rejected = errors.Is(e.err, podsteward.ErrInvalid)
 	}
