@@ -46,7 +46,7 @@ func raceTracked(ctx context.Context, s *session) ([]finding, error) {
 	ours, peer := s.race[tracked], s.race[jobController]
 	return []finding{
 		note("%v in %.1f s", ours.jobCost, ours.seconds),
-		atMost(ours.calls/peer.calls, 1, "the Job controller's calls"),
+		note("%+.0f calls beside the Job controller", ours.calls-peer.calls).against("no more", ours.calls <= peer.calls),
 		atLeast(peer.seconds/ours.seconds, 1, "as fast"),
 	}, nil
 }

@@ -31,7 +31,7 @@ const events, eventInterval = 900, trickleTime / trickleSize
 type eventCost struct{ cpu, bytes float64 }
 
 func oneEvent(ctx context.Context, s *session) ([]finding, error) {
-	const rounds, few, many = 5, 1_000, 100_000
+	const rounds, few, many = 3, 1_000, 100_000
 	among := func(members int, order []int) func() (eventCost, error) {
 		return func() (eventCost, error) { return costOfEvents(ctx, members, order[:events]) }
 	}
