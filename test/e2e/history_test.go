@@ -157,9 +157,9 @@ func statusOf(object metav1.Object) (status lifecycle.Status) {
 // jobHistory replays the changes of one job.
 type jobHistory struct {
 	status lifecycle.Status
-	// alive maps pods to their submissions; filled holds each submission/member that has had a pod.
+	// alive maps pods to their submissions; filled has the latest pod of each submission/member.
 	alive  map[types.UID]string
-	filled map[string]bool
+	filled map[string]types.UID
 }
 
 func brokenPromises(changes []change) (broken []string) {
@@ -171,7 +171,7 @@ func brokenPromises(changes []change) (broken []string) {
 		}
 		key := labels[projectLabel] + "/" + labels[jobLabel]
 		if jobs[key] == nil {
-			jobs[key] = &jobHistory{alive: map[types.UID]string{}, filled: map[string]bool{}}
+			jobs[key] = &jobHistory{alive: map[types.UID]string{}, filled: map[string]types.UID{}}
 		}
 		var problem string
 		if pod, ok := c.object.(*corev1.Pod); ok {
@@ -195,17 +195,20 @@ func (j *jobHistory) podChanged(kind watch.EventType, pod *corev1.Pod) (problem 
 	}
 	submission := pod.Labels[submissionLabel]
 	slot := submission + "/" + pod.Labels[memberLabel]
-	again := j.filled[slot]
-	j.filled[slot], j.alive[pod.UID] = true, submission
-	if again {
+	previous, again := j.filled[slot]
+	j.filled[slot], j.alive[pod.UID] = pod.UID, submission
+	if again && j.status.Replacements == "" {
 		return "the member has had a pod before"
+	}
+	if _, alive := j.alive[previous]; alive {
+		return "the member has two pods at once"
 	}
 	for _, other := range j.alive {
 		if other != submission {
 			return "pods of two submissions are alive together"
 		}
 	}
-	if submission != j.status.Submission {
+	if submission != j.status.Submission && submission != foreignSubmission {
 		return "the pod's submission is not the recorded one"
 	}
 	return ""
@@ -244,10 +247,15 @@ func TestTheHistoryCheckNoticesEachBrokenPromise(t *testing.T) {
 			Data:       map[string]string{statusKey: fmt.Sprintf(`{"state":%q,"submission":%q}`, state, submission)},
 		}}
 	}
+	replacement := change{kind: watch.Modified, object: &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{jobLabel: "j"}},
+		Data:       map[string]string{statusKey: `{"state":"Running","submission":"a","replacements":"1/0/1=0"}`},
+	}}
 	started := []change{record(lifecycle.Pending, "a"), pod("1", "a")}
 	require.Empty(t, brokenPromises(started))
 	for problem, changes := range map[string][]change{
 		"has had a pod before":     slices.Concat(started, []change{pod("2", "a")}),
+		"two pods at once":         slices.Concat(started, []change{replacement, pod("2", "a")}),
 		"two submissions":          slices.Concat(started, []change{record(lifecycle.Pending, "b"), pod("2", "b")}),
 		"not the recorded one":     {pod("1", "a")},
 		"while 1 pods existed":     slices.Concat(started, []change{record(lifecycle.Aborted, "a")}),

@@ -17,9 +17,11 @@ import (
 	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
 
-// documentedRights returns jobrunner's Role as one rule for each verb and resource.
-func documentedRights(t *testing.T) (rights []rbacv1.PolicyRule) {
-	role := readYAML[rbacv1.Role](t, filepath.Join(process.Checkout(), "examples", "jobrunner", "role.yaml"))
+func documentedRights(t *testing.T) []rbacv1.PolicyRule { return rightsIn(t, "role.yaml") }
+
+// rightsIn returns one of jobrunner's Roles as one rule for each verb and resource.
+func rightsIn(t *testing.T, file string) (rights []rbacv1.PolicyRule) {
+	role := readYAML[rbacv1.Role](t, filepath.Join(process.Checkout(), "examples", "jobrunner", file))
 	require.Equal(t, "Role", role.Kind)
 	for _, rule := range role.Rules {
 		for _, resource := range rule.Resources {

@@ -27,8 +27,11 @@ type stateLine struct {
 }
 
 // jobrunner starts the binary on the site's job. A flag in args overrides the site's.
-func (s *site) jobrunner(args ...string) runner {
-	return runner{site: s, Process: process.Run(s.t, jobrunnerBinary, append([]string{
+func (s *site) jobrunner(args ...string) runner { return s.start(jobrunnerBinary, args...) }
+
+// start is jobrunner for any build of it.
+func (s *site) start(binary string, args ...string) runner {
+	return runner{site: s, Process: process.Run(s.t, binary, append([]string{
 		"-kubeconfig", s.user.Kubeconfig, "-namespace", s.namespace, "-project", s.project, "-job", s.job,
 		"-evidence", s.evidence, "-json",
 	}, args...)...)}
