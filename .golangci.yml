@@ -3,7 +3,7 @@ version: "2"
 run:
   relative-path-mode: cfg
   allow-serial-runners: true
-  build-tags: [realnode] # test/node
+  build-tags: [realnode, realspark] # test/node, test/spark
 
 linters:
   default: standard

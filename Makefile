@@ -8,7 +8,7 @@ each = status=0; for module in $(1); do echo "== $@ in $$module"; (cd $$module &
 # Starts a recipe that needs the Kubernetes binaries.
 with-kubernetes = KUBEBUILDER_ASSETS=$$(hack/install-kubernetes.sh) || exit; export KUBEBUILDER_ASSETS
 
-.PHONY: test race vet lint e2e node soak safeguards bench apidiff
+.PHONY: test race vet lint e2e node spark soak safeguards bench apidiff
 
 test:
 	go test ./...
@@ -17,7 +17,7 @@ race:
 	go test -race -timeout 20m ./...
 
 vet:
-	@$(call each,. $(NESTED),go vet -tags realnode ./...)
+	@$(call each,. $(NESTED),go vet -tags "realnode realspark" ./...)
 
 lint:
 	@linter=$$(hack/install-golangci-lint.sh) || exit; $(call each,. $(NESTED),"$$linter" run ./...)
@@ -39,6 +39,11 @@ node:
 	@$(if $(CLUSTER),,guest=$$(hack/install-guest.sh) || exit;) \
 	go test -C test -tags realnode -count 1 -timeout 28m -v -run '$(value RUN)' ./node \
 		$(node-target) $(if $(IMAGE),-image "$(IMAGE)") $(if $(RECORD),-record)
+
+# examples/sparksubmit with the real spark-submit. The first run downloads about 700 MB.
+spark:
+	@$(with-kubernetes); submit=$$(hack/install-spark.sh) || exit; \
+	go test -C test -tags realspark -count 1 -timeout 20m -v -run RealSparkSubmit ./spark -spark-submit "$$submit"
 
 # Random histories under faults, and the heap after 100,000 jobs.
 HISTORIES ?= 100000
