@@ -117,6 +117,16 @@ func TestADenialEndsTheRunOnlyIfItLasts(t *testing.T) {
 	}
 }
 
+func TestAMissingRightToWatchEndsEvenAShortJobBeforeItStarts(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		client := f.cluster.NewClient("jobrunner")
+		client.Intercept(podtest.Fail("watch", "configmaps", -1, apierrors.NewUnauthorized("no")))
+		_, err := f.follow(client, time.Hour)
+		assert.True(t, denied(err), err)
+		assert.Empty(t, f.pods())
+	})
+}
+
 func TestAServerThatRestartsTwiceDoesNotEndTheRun(t *testing.T) {
 	inBubble(t, func(t *testing.T, f *fixture) {
 		client := f.cluster.NewClient("jobrunner")

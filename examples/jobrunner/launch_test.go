@@ -21,7 +21,9 @@ import (
 // runScript launches a script, and returns what was printed.
 func runScript(ctx context.Context, t *testing.T, timeout time.Duration, script string) (string, error) {
 	path := filepath.Join(t.TempDir(), "my launch; true")
-	assert.NoError(t, os.WriteFile(path, []byte(script), 0o700))
+	if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
+		return "", err
+	}
 	var stderr bytes.Buffer
 	launch, err := launcher(options{launch: path, kubeconfig: "config", launchTimeout: timeout}, &printer{stderr: &stderr})
 	if err == nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +24,10 @@ func (c *controller) watch(ctx context.Context, enqueue func(grouping.Job), fail
 	informerOf := func(source *cache.ListWatch, kind runtime.Object) cache.SharedIndexInformer {
 		return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, c.client), kind, 0, nil)
 	}
-	pods := informerOf(listWatch(c.client.CoreV1().Pods(c.job.Namespace), selector), &corev1.Pod{})
-	configMaps := informerOf(listWatch(c.client.CoreV1().ConfigMaps(c.job.Namespace), selector), &corev1.ConfigMap{})
+	// An informer has synced after its list. Waiting for its watch too finds a missing right before the job starts.
+	var watchesPods, watchesConfigMaps atomic.Bool
+	pods := informerOf(listWatch(c.client.CoreV1().Pods(c.job.Namespace), selector, &watchesPods), &corev1.Pod{})
+	configMaps := informerOf(listWatch(c.client.CoreV1().ConfigMaps(c.job.Namespace), selector, &watchesConfigMaps), &corev1.ConfigMap{})
 
 	if err := c.steward.Attach(pods, enqueue); err != nil {
 		return nil, err
@@ -51,7 +54,9 @@ func (c *controller) watch(ctx context.Context, enqueue func(grouping.Job), fail
 		}
 		go informer.RunWithContext(ctx)
 	}
-	return func() bool { return c.steward.HasSynced() && configMaps.HasSynced() }, nil
+	return func() bool {
+		return c.steward.HasSynced() && configMaps.HasSynced() && watchesPods.Load() && watchesConfigMaps.Load()
+	}, nil
 }
 
 type listerWatcher[List runtime.Object] interface {
@@ -60,7 +65,7 @@ type listerWatcher[List runtime.Object] interface {
 }
 
 // listWatch reports a denial only once it has lasted: see retryDenied.
-func listWatch[List runtime.Object](client listerWatcher[List], selector labels.Selector) *cache.ListWatch {
+func listWatch[List runtime.Object](client listerWatcher[List], selector labels.Selector, watching *atomic.Bool) *cache.ListWatch {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			opts.LabelSelector = selector.String()
@@ -68,7 +73,9 @@ func listWatch[List runtime.Object](client listerWatcher[List], selector labels.
 		},
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.LabelSelector = selector.String()
-			return retryDenied(ctx, func() (watch.Interface, error) { return client.Watch(ctx, opts) })
+			watcher, err := retryDenied(ctx, func() (watch.Interface, error) { return client.Watch(ctx, opts) })
+			watching.CompareAndSwap(false, err == nil)
+			return watcher, err
 		},
 	}
 }

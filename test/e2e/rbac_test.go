@@ -62,13 +62,21 @@ func TestAMissingRightIsNamedByVerbAndResource(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
 			s.user = s.cluster.User(t, s.namespace, slices.Delete(slices.Clone(rights), i, i+1)...)
-			s.play(realcluster.Behavior{Exit: func(*corev1.Pod) (int32, bool) { return 1, true }})
+			s.play(realcluster.Behavior{Exit: func(pod *corev1.Pod) (int32, bool) {
+				return 1, s.history.attemptOf(pod) == 1 || s.history.attemptOf(pod) == 2
+			}})
 			complaint := fmt.Sprintf("cannot %s resource %q", verb, resource)
 
-			// A failure, and a resubmit that changes the stored job, need every right between them.
-			if !s.submit("1").everSays(complaint) {
-				s.jobrunner("-resubmit", "-retries", "1").says(complaint)
+			// A failure, a resubmit that changes the stored job, and a pod that vanishes unseen
+			// need every right between them.
+			if s.submit("1").everSays(complaint) || s.jobrunner("-resubmit", "-retries", "1").everSays(complaint) {
+				return
 			}
+			r := s.jobrunner("-resubmit")
+			s.waitForState(lifecycle.Running, 3)
+			r.Kill()
+			require.NoError(t, s.cluster.Kubelet().FinishDeletion(t.Context(), s.pods()[0]))
+			s.jobrunner().says(complaint)
 		})
 	}
 }
