@@ -20,7 +20,8 @@ import (
 // for its job.
 type Hooks struct {
 	// Events fetches the events of a pod that has a problem, is slow to start, or
-	// has exited with a liveness probe, startup probe or postStart hook; see
+	// has exited with a liveness probe, startup probe, postStart hook or storage
+	// limit, for which the kubelet may have killed it; see
 	// FetchEvents. They sharpen a verdict, and a failure is only logged.
 	Events func(ctx context.Context, pod *corev1.Pod) ([]corev1.Event, error)
 	// Recover is offered each live pod that is about to cost the job a retry or

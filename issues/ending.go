@@ -24,6 +24,10 @@ func (e *exam) ending() finding {
 		return f
 	}
 	own := e.ownEnding()
+	if eviction := e.storageEviction(own); eviction != nil {
+		return e.problem(KindStorageExceeded, ActionFail, BlameUser, exceededStorage, explain(eviction.Reason, eviction.Message)).
+			endedAs(stopped, own.since)
+	}
 	deleted, order := e.deletion(), podstate.OrderUnseen
 	if deleted.requested {
 		order = e.knownOrder(own)
@@ -54,7 +58,7 @@ func (e *exam) byPodReason() (finding, bool) {
 	switch reason {
 	case "Evicted":
 		if e.condition(corev1.DisruptionTarget, corev1.ConditionTrue) == nil && ownStorageLimit.in(message) {
-			kind, action, blame, end, what = KindStorageExceeded, ActionFail, BlameUser, stopped, "exceeded its storage limit"
+			kind, action, blame, end, what = KindStorageExceeded, ActionFail, BlameUser, stopped, exceededStorage
 		}
 	case "Preempting", "NodeShutdown", "Shutdown", "Terminated":
 	case "NodeLost":
@@ -75,7 +79,21 @@ func (e *exam) byPodReason() (finding, bool) {
 	return e.problem(kind, action, blame, what, explain(reason, message)).endedAs(end, podstate.LastExit(e.Pod)), true
 }
 
-const rejected = "was rejected by its node"
+const (
+	rejected        = "was rejected by its node"
+	exceededStorage = "exceeded its storage limit"
+)
+
+// storageEviction returns the event of an eviction for the pod's own storage limit, if that
+// came before the exit. After an exit 0 the phase can be Succeeded, with no reason and no condition.
+func (e *exam) storageEviction(own finding) *corev1.Event {
+	if len(e.Events) == 0 || own.end != succeeded && own.end != exited {
+		return nil
+	}
+	return e.lastEvent(func(event *corev1.Event) bool {
+		return event.Reason == "Evicted" && ownStorageLimit.in(event.Message) && (own.since.IsZero() || firstSeen(event).Unix() <= own.since.Unix())
+	})
+}
 
 // isRejection recognises a kubelet's refusal of a pod that another node may accept.
 func isRejection(reason, message string) bool {

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // maxAnnotation is the longest value that a grouping scheme writes.
@@ -21,7 +23,7 @@ const maxAnnotation = 1024
 //     bytes outside podsteward.dev/;
 //   - of the spec, the node, gates, deadlines and restart policy, and each
 //     container's name, image and restart policy, and whether it has a liveness
-//     probe, a startup probe or a postStart hook;
+//     probe, a startup probe or a postStart hook; and the limits on ephemeral storage;
 //   - of the status, the phase, reason, message, start time, conditions and
 //     observed generation, and each container's image, state, last state,
 //     readiness and restart count.
@@ -43,6 +45,7 @@ func Trim(obj any) (any, error) {
 			ActiveDeadlineSeconds:         pod.Spec.ActiveDeadlineSeconds,
 			TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
 			RestartPolicy:                 pod.Spec.RestartPolicy,
+			Volumes:                       limitedVolumes(pod),
 			InitContainers:                trimEach(pod.Spec.InitContainers, trimContainer),
 			Containers:                    trimEach(pod.Spec.Containers, trimContainer),
 		},
@@ -88,12 +91,24 @@ func trimEach[T any](items []T, trim func(T) T) []T {
 	return trimmed
 }
 
+func limitedVolumes(pod *corev1.Pod) (limited []corev1.Volume) {
+	for _, volume := range pod.Spec.Volumes {
+		if podstate.HasSizeLimit(volume) {
+			limited = append(limited, volume)
+		}
+	}
+	return limited
+}
+
 func trimContainer(c corev1.Container) corev1.Container {
 	trimmed := corev1.Container{
 		Name:               c.Name,
 		Image:              c.Image,
 		RestartPolicy:      c.RestartPolicy,
 		RestartPolicyRules: c.RestartPolicyRules,
+	}
+	if limit, ok := c.Resources.Limits[corev1.ResourceEphemeralStorage]; ok {
+		trimmed.Resources.Limits = corev1.ResourceList{corev1.ResourceEphemeralStorage: limit}
 	}
 	if c.LivenessProbe != nil {
 		trimmed.LivenessProbe = &corev1.Probe{}

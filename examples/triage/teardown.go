@@ -44,6 +44,7 @@ func (s *submissionReport) explainTeardown(t teardown) {
 	for i := range s.pods {
 		switch p := &s.pods[i]; {
 		case p.issue.Kind != issues.KindDeletedByOthers:
+		case p.name == t.pod && t.issue.Kind == issues.KindDeletedByOthers: // that is what happened
 		case p.name == t.pod:
 			p.issue = t.issue
 		default:

@@ -90,9 +90,9 @@ func (t *Table) judgeMember(r *Row, clock Clock) {
 }
 
 // awaitExitEvents reports whether a verdict on the pod should wait for its events: only
-// they tell that the kubelet killed a container for a probe or a hook.
+// they tell that the kubelet killed a container for a probe, a hook or a storage limit.
 func (t *Table) awaitExitEvents(r *Row, now time.Time) bool {
-	if !t.policy.ReadsEvents || r.Pod == nil || !podstate.HasProbeOrHook(r.Pod) || podstate.LastExit(r.Pod).IsZero() {
+	if !t.policy.ReadsEvents || r.Pod == nil || !podstate.MayBeKilledSilently(r.Pod) || podstate.LastExit(r.Pod).IsZero() {
 		return false
 	}
 	log := r.hookLog()

@@ -90,7 +90,7 @@ type Row struct {
 type HookLog struct {
 	Events   []corev1.Event
 	EventsAt time.Time
-	// ExitSeenAt is when the pod was found to have ended with a probe or a postStart hook.
+	// ExitSeenAt is when the pod was found to have ended, if the kubelet may have killed it silently.
 	// Its exit is believed once ExitEventsRead.
 	ExitSeenAt     time.Time
 	ExitEventsRead bool

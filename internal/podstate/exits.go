@@ -122,10 +122,16 @@ func PlannedRestart(pod *corev1.Pod, name string, exit *corev1.ContainerStateTer
 	})
 }
 
-// HasProbeOrHook reports whether the kubelet may kill one of the pod's regular
-// containers for a failed probe or postStart hook, which only its events show.
-func HasProbeOrHook(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		return c.LivenessProbe != nil || c.StartupProbe != nil || c.Lifecycle != nil && c.Lifecycle.PostStart != nil
+// MayBeKilledSilently reports whether the kubelet may kill the pod's containers for a cause that
+// only its events show: a failed probe or postStart hook, or a storage limit of its own.
+func MayBeKilledSilently(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, HasSizeLimit) || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		_, limited := c.Resources.Limits[corev1.ResourceEphemeralStorage]
+		return limited || c.LivenessProbe != nil || c.StartupProbe != nil || c.Lifecycle != nil && c.Lifecycle.PostStart != nil
 	})
+}
+
+// HasSizeLimit reports whether the volume is an emptyDir for whose size the kubelet evicts the pod.
+func HasSizeLimit(volume corev1.Volume) bool {
+	return volume.EmptyDir != nil && volume.EmptyDir.SizeLimit != nil
 }

@@ -89,13 +89,13 @@ func TestFinalPhaseDeadline(t *testing.T) {
 	assert.Equal(t, t0.AddDate(1, 0, 0).Add(time.Minute), podstate.FinalPhaseDeadline(pod, t0))
 }
 
-func TestHasProbeOrHook(t *testing.T) {
+func TestMayBeKilledSilently(t *testing.T) {
 	for want, containers := range map[bool][]corev1.Container{
 		true:  {{LivenessProbe: &corev1.Probe{}}, {StartupProbe: &corev1.Probe{}}, {Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{}}}},
 		false: {{}, {ReadinessProbe: &corev1.Probe{}}, {Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{}}}},
 	} {
 		for i, c := range containers {
-			assert.Equal(t, want, podstate.HasProbeOrHook(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{}, c}}}), i)
+			assert.Equal(t, want, podstate.MayBeKilledSilently(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{}, c}}}), i)
 		}
 	}
 }
