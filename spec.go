@@ -14,7 +14,7 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// ErrNotYet, returned by Spec.Pod, holds back that member alone, for startup order.
+// ErrNotYet holds back one member alone, for startup order, when Spec.Pod returns it.
 // Spec.Pod is asked again at later calls of Sync.
 var ErrNotYet = execute.ErrNotYet
 

@@ -23,7 +23,7 @@ func TestTheUIDMakesEachObjectAJob(t *testing.T) {
 	assert.Equal(t, "app=etl", selector.String())
 
 	other := &metav1.ObjectMeta{UID: "5678"}
-	assert.ErrorIs(t, scheme.Stamp(other, submission, ""), grouping.ErrInvalid)
+	require.ErrorIs(t, scheme.Stamp(other, submission, ""), grouping.ErrInvalid)
 	assert.Equal(t, &metav1.ObjectMeta{UID: "5678"}, other)
 
 	pod.UID = ""

@@ -85,7 +85,7 @@ func (p *planner) podOfSubmission(id string) *members.Row {
 // clearTheWay holds a submission's first pod back until earlier ones are gone, and reports
 // whether they are. A restart has seen to that, but a first attempt may follow a deleted
 // job of the same name, whose pods the informer need not show.
-func (p *planner) clearTheWay() (clear bool) {
+func (p *planner) clearTheWay() bool {
 	s := &p.Status
 	begun := s.Created != "" || s.Replacements != "" || !s.LaunchDeadline.IsZero() || s.Mode == mode.External
 	if begun || p.Notes.Cleared || s.Attempt > 1 && p.count(members.Remaining) == 0 {

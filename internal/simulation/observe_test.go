@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +34,9 @@ func (w *world) observe(change podtest.Change) {
 		w.observeStatus(statusChanged{job: jobOf(obj), by: by, removed: true})
 	case by != nil: // the user's is a blank one
 		e := statusChanged{job: jobOf(obj), by: by}
-		assert.NoError(w.t, json.Unmarshal([]byte(obj.(*corev1.ConfigMap).Data["status"]), &e.status))
+		if err := json.Unmarshal([]byte(obj.(*corev1.ConfigMap).Data["status"]), &e.status); err != nil {
+			w.t.Error(err) // not on the test's goroutine
+		}
 		w.observeStatus(e)
 	}
 }

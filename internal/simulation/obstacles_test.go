@@ -33,7 +33,7 @@ var (
 	// errHang is no answer until the caller gives up, and errDeaf none for long after.
 	errHang, errDeaf = errors.New("hangs"), errors.New("hangs, and ignores its context")
 	errDown          = errors.New("the service is down")
-	errForbidden     = apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`User "controller" cannot patch resource "pods"`))
+	errForbidden     = apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`user "controller" cannot patch resource "pods"`))
 )
 
 func deleteDenied(pod string) obstacle { return obstacle{"delete", "pods", pod} }

@@ -133,7 +133,8 @@ func (e eventStream) start(b *testing.B, size int) (next func()) {
 		require.False(b, result.Status.State.Terminal())
 		return result.RequeueAfter
 	}
-	for step() == time.Millisecond {
+	for more := true; more; {
+		more = step() == time.Millisecond
 	}
 	runtime.GC()
 	return func() {

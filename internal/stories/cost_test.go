@@ -42,7 +42,7 @@ func TestAnAbortCostsAboutOneCallAPodAndAFewErrorsDoNotSlowIt(t *testing.T) {
 }
 
 func TestLargeJobsThatStartDoNotStarveASmallOne(t *testing.T) {
-	inWorld(t, 1, func(t *testing.T, w *world) {
+	inWorld(t, 1, func(_ *testing.T, w *world) {
 		w.workers = 3
 		w.throttle(20)
 		w.start()

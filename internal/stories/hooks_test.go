@@ -191,7 +191,7 @@ func TestASlowSpecStartsItsJobInShortSteps(t *testing.T) {
 }
 
 func TestAnAbortDuringASlowSpecCreatesNoPod(t *testing.T) {
-	inWorld(t, 4, func(t *testing.T, w *world) {
+	inWorld(t, 4, func(_ *testing.T, w *world) {
 		w.spec.Prepare = func(ctx context.Context, _ grouping.Submission) error { return pause(ctx, 5*time.Minute) }
 		w.start()
 		w.after(time.Minute)

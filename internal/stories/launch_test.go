@@ -25,9 +25,9 @@ import (
 func (w *world) createTheirs(name, submission, member string) {
 	pod := template.DeepCopy()
 	pod.Name, pod.Spec.RestartPolicy = name, corev1.RestartPolicyNever
-	assert.NoError(w.t, grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: job, ID: submission}, member))
+	stampErr := grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: job, ID: submission}, member)
 	_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.t.Context(), pod, metav1.CreateOptions{})
-	assert.NoError(w.t, err)
+	assert.NoError(w.t, errors.Join(stampErr, err))
 }
 
 // launchWith makes the job a launched one, and returns the submissions that were launched.
@@ -307,7 +307,7 @@ func TestAReplicaThatLosesTheStartDoesNotRefuseTheWinnersSubmissionID(t *testing
 		slow.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
 			if r.Verb == "list" {
 				_, err := winner.Sync(ctx, job, w.spec)
-				assert.NoError(t, err)
+				require.NoError(t, err)
 			}
 			return next()
 		})

@@ -46,7 +46,7 @@ func TestAStoreOfVersion1AloneStillPassesCheck(t *testing.T) {
 		}
 		return nil
 	}}
-	assert.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "unknown version")
+	require.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "unknown version")
 	require.NoError(t, store.Delete(t.Context(), job))
 	assert.NoError(t, storetest.Check(t.Context(), store, job, other))
 }
