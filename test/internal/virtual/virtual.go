@@ -30,7 +30,6 @@ type World struct {
 // the context that it is given.
 func Run(t *testing.T, opts podtest.Options, story func(context.Context, World) error) (err error) {
 	synctest.Test(t, func(t *testing.T) {
-		opts.History = 1 << 16 // or a large job's burst of changes ends the watches
 		var cluster *podtest.Cluster
 		if cluster, err = podtest.New(opts); err != nil {
 			return
