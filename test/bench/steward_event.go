@@ -52,7 +52,9 @@ func oneEvent(ctx context.Context, s *session) ([]finding, error) {
 	}, nil
 }
 
-func (c eventCost) String() string { return fmt.Sprintf("%.0f µs and %.1f kB", c.cpu/1e3, c.bytes/1e3) }
+func (c eventCost) String() string {
+	return fmt.Sprintf("%.0f µs and %.1f kB", c.cpu/1e3, c.bytes/1e3)
+}
 
 // costOfEvents returns the mean for one event.
 func costOfEvents(ctx context.Context, members int, order []int) (eventCost, error) {
