@@ -84,7 +84,7 @@ func newUnrecordedJob(t *testing.T, name string, settings recorded.Settings) *jo
 
 func (j *job) deleteNamespace() {
 	ctx := context.Background()
-	assert.NoError(j.t, client.CoreV1().Namespaces().Delete(ctx, j.key.Namespace, metav1.DeleteOptions{}))
+	require.NoError(j.t, client.CoreV1().Namespaces().Delete(ctx, j.key.Namespace, metav1.DeleteOptions{}))
 	list, err := j.pods.List(ctx, metav1.ListOptions{})
 	require.NoError(j.t, err)
 	for _, pod := range list.Items {

@@ -184,15 +184,16 @@ func (s *site) startAndRestart(c *crash) {
 	s.background(cancel, func() {
 		life, kill := context.WithCancel(ctx)
 		defer kill()
-		assert.NoError(s.t, s.control(life, intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		err := s.control(life, intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			response, err := c.roundTrip(request, next)
 			if errors.Is(err, errKilled) {
 				kill()
 			}
 			return response, err
-		})))
-		if ctx.Err() == nil {
-			assert.NoError(s.t, s.control(ctx, nil))
+		}))
+		if err == nil && ctx.Err() == nil {
+			err = s.control(ctx, nil)
 		}
+		assert.NoError(s.t, err)
 	})
 }

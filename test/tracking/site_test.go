@@ -172,7 +172,7 @@ func (s *site) awaitPods(count int, want func(*corev1.Pod) bool) (pods []corev1.
 		list, err := s.podClient.List(s.t.Context(), metav1.ListOptions{})
 		require.NoError(c, err)
 		pods = list.Items
-		assert.Equal(c, count, len(pods), "the number of pods")
+		assert.Len(c, pods, count)
 		for _, pod := range pods {
 			assert.True(c, want(&pod), describe(&pod))
 		}
