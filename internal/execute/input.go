@@ -110,6 +110,9 @@ func (s *step) askAgain(podsChanged bool) {
 func (s *step) nextPlan() plan.Plan {
 	in, table, notes := &s.input, s.state.table, &s.state.notes
 	in.Clock = s.clock.moment()
+	if l := s.state.launch; l != nil && !in.Now.Before(in.Status.LaunchDeadline.Time) {
+		in.Launch = l.progress() // it may have returned in time, during a slow call
+	}
 	s.follow()
 	if rules := in.Rules(); rules != s.state.rules {
 		s.state.rules = rules

@@ -151,14 +151,19 @@ func (s *step) pollLaunch() (returned bool) {
 	if l == nil {
 		return false
 	}
-	select {
-	case <-l.done:
-		s.input.Launch = plan.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
+	if s.input.Launch = l.progress(); !s.input.Launch.Running {
 		returned, l.polled = !l.polled, true
-	default:
-		s.input.Launch = plan.Launch{Submission: l.submission, Running: true}
 	}
 	return returned
+}
+
+func (l *launch) progress() plan.Launch {
+	select {
+	case <-l.done:
+		return plan.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
+	default:
+		return plan.Launch{Submission: l.submission, Running: true}
+	}
 }
 
 // cancelUnwantedLaunch ends the launch of a submission about which a decision is recorded,

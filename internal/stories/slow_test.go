@@ -133,3 +133,22 @@ func TestAStepWhoseRecordGoesDuringASlowPrepareDoesNotStartTheJobAgain(t *testin
 		assert.Zero(t, status)
 	})
 }
+
+func TestALaunchThatReturnsDuringASlowStepHasNotTimedOut(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		launched := w.launchWith(func(ctx context.Context, n int, s grouping.Submission) error {
+			time.Sleep(10 * time.Second)
+			return w.createsMembers(1)(ctx, n, s)
+		})
+		w.start()
+		mend := w.client.Intercept(func(_ context.Context, _ podtest.Request, next func() error) error {
+			time.Sleep(2 * time.Minute)
+			return next()
+		})
+		w.edit(func() {})
+		mend()
+		status := w.after(5 * time.Minute)
+		assert.Equal(t, lifecycle.Running, status.State)
+		assert.Len(t, launched(), 1)
+	})
+}
