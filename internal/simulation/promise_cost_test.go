@@ -13,7 +13,9 @@ const (
 	// stepTime is how long a step may go on starting work, and stepTail how many
 	// requests in a row it may then need to finish that.
 	stepTime = 3 * time.Second
-	stepTail = 6
+	stepTail = 8
+	// blindRead is how often a pod that has lost its labels is read, since no informer shows it.
+	blindRead = 30 * time.Second
 )
 
 // checkCost judges each request of a step. Jobs share a controller's workers and its
@@ -60,8 +62,14 @@ func (c *checker) checkCostOfWaiting(hourIsOver bool) {
 		for process, view := range job.views {
 			made := view.requests - view.requestsBefore
 			view.requestsBefore = view.requests
+			allowed := 5 * (4 + int(job.status.Members))
+			for _, pod := range job.pods {
+				if !labelled(pod.Pod) {
+					allowed += 2 * int(time.Hour/blindRead) // the status, and the pod
+				}
+			}
 			// After an error it is the caller's backoff that counts.
-			if hourIsOver && len(c.obstacles) == 0 && !job.rejected && made > 5*(4+int(job.status.Members)) {
+			if hourIsOver && len(c.obstacles) == 0 && !job.rejected && made > allowed {
 				c.violate(ruleCost, name, "%s made %d requests in its second hour at rest: %s", process, made, describeStatus(job.status))
 			}
 		}

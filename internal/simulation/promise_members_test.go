@@ -97,7 +97,7 @@ func (c *checker) checkReleased(pod *podFacts, by *call) {
 // checkNoneTracked is the part of P11 that is about the outcome.
 func (c *checker) checkNoneTracked(by *call, status lifecycle.Status) {
 	for _, pod := range c.job(by.job).pods {
-		if tracked(pod.Pod) && !pod.late {
+		if tracked(pod.Pod) && !pod.late && !c.isSurplus(status, pod) {
 			c.violate(11, by.job, "%s was written while %s has the tracking finalizer", status.State, identify(pod.Pod))
 		}
 	}

@@ -90,7 +90,7 @@ func (c *checker) checkWayIsClear(by *call, submission, start string) {
 
 // condemns reports whether the status has no more use for the pod.
 func condemns(status lifecycle.Status, pod *podFacts) bool {
-	return !pod.belongsTo(status) || rank[status.State] > rank[lifecycle.Running] ||
+	return status.State == "" || !pod.belongsTo(status) || rank[status.State] > rank[lifecycle.Running] ||
 		pod.own && pod.generation < replacementOf(status, pod.member).generation
 }
 

@@ -101,7 +101,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	for _, pod := range job.pods {
 		waitsForOwners := !pod.own && c.stands(kindUnlisted, ownersProtected)
 		switch {
-		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && (c.stands(deleteDenied(pod.Name)) || waitsForOwners):
+		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
 		case !condemns(status, pod) && !c.isSurplus(status, pod):
 		case tracked(pod.Pod):

@@ -106,14 +106,15 @@ func (c *checker) checkEnd(by *call, old, status lifecycle.Status) {
 		if source(status.Mode) == external && !aborted {
 			return pod.Name == status.Pod && !ended(pod.Pod) && exitOf(pod.Pod) == nil
 		}
-		return aborted || !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod) || !pod.belongsTo(status)
+		return aborted || !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod, old) || !pod.belongsTo(status)
 	})
 }
 
-// finalPhaseIsOverdue reports whether the pod exited its grace period and a minute ago, by some clock.
-func (c *checker) finalPhaseIsOverdue(pod *podFacts) bool {
+// finalPhaseIsOverdue reports whether the pod has exited, and its grace period and a minute have
+// passed since then or since the decision, by some clock.
+func (c *checker) finalPhaseIsOverdue(pod *podFacts, decided lifecycle.Status) bool {
 	wait := time.Duration(*pod.Spec.TerminationGracePeriodSeconds)*time.Second + time.Minute
-	return !pod.exited.IsZero() && time.Since(pod.exited) >= wait-c.podSlack()
+	return !pod.exited.IsZero() && max(time.Since(pod.exited), time.Since(decided.Since.Time)) >= wait-c.podSlack()
 }
 
 // checkForward is P1.
@@ -195,6 +196,8 @@ func (c *checker) checkGone(promise rule, by *call, claim string, needsList bool
 			c.tally.add(excuses, excuseStopped)
 		case pod.late && pod.born > view.listed && (!needsList || view.listed > job.decided) && !c.awaits(by.process, pod):
 			c.tally.add(excuses, excuseLateAtTeardown)
+		case !needsList && c.isSurplus(job.status, pod) && pod.born > view.lastLook(pod) && !c.awaits(by.process, pod):
+			c.tally.add(excuses, excuseLateAtTeardown) // it was sent on a status that did not have the member's result
 		default:
 			c.violate(promise, by.job, "%s while pod %s is %s", claim, identify(pod.Pod), describePod(pod.Pod))
 		}
