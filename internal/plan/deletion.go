@@ -83,12 +83,16 @@ func (r *Rules) isEarlier(id string) bool { return id != "" && id != r.submissio
 func (m *marker) releasedForIssue() bool {
 	row := m.row
 	switch {
-	case m.state != lifecycle.Failing || row.Member < 0 || podstate.Exited(row.Pod) && row.DeleteSentAt.IsZero() || m.heldForInspection():
+	case m.state != lifecycle.Failing || row.Member < 0 || m.heldForInspection():
+		return false
+	case row.Terminating(): // whoever deleted it, or replicas would wait for different pods
+		return row.Name == m.causePod || row.Due && !m.options.ObserveOnly
+	case podstate.Exited(row.Pod) && row.DeleteSentAt.IsZero():
 		return false
 	case row.Name == m.causePod || !row.DeleteSentAt.IsZero():
 		return true
 	}
-	return row.Due && !row.Terminating() && !m.options.ObserveOnly && !m.lacksEvidence()
+	return row.Due && !m.options.ObserveOnly && !m.lacksEvidence()
 }
 
 func (m *marker) heldForInspection() bool {

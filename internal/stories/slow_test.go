@@ -152,3 +152,18 @@ func TestALaunchThatReturnsDuringASlowStepHasNotTimedOut(t *testing.T) {
 		assert.Len(t, launched(), 1)
 	})
 }
+
+func TestAFailingExternalJobWaitsForThePodsThatAnotherProcessDeleted(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.spec.Pod, w.spec.External = nil, true
+		w.script = func(int, int) podtest.Script { return podtest.Script{Fate: podtest.NodeLost} }
+		w.createTheirs("a", "theirs", "0")
+		w.createTheirs("b", "theirs", "1")
+		w.start()
+		before := w.after(time.Hour)
+		require.Equal(t, lifecycle.Failing, before.State)
+		require.Contains(t, before.Blocked, "0 of 2 pods gone")
+		w.start()
+		assert.Equal(t, before, w.after(time.Minute))
+	})
+}
