@@ -97,10 +97,11 @@ func condemns(status lifecycle.Status, pod *podFacts) bool {
 // isSurplus reports whether the pod came under the name of a member that was known
 // to need no other.
 func (c *checker) isSurplus(status lifecycle.Status, pod *podFacts) bool {
-	namesakes := slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(other *podFacts) bool {
-		return other.Name == pod.Name && other.born < pod.born
+	return pod.own && slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(earlier *podFacts) bool {
+		lifted := status.Lifted.Has(pod.member) || gated(earlier.first()) && !gated(earlier.Pod)
+		return earlier.Name == pod.Name && earlier.born < pod.born &&
+			(status.Finished.Has(pod.member) && !pod.latest().endedWell || lifted && gated(pod.Pod))
 	})
-	return pod.own && namesakes && (status.Finished.Has(pod.member) && !pod.latest().endedWell || status.Lifted.Has(pod.member) && gated(pod.Pod))
 }
 
 // checkDeleted judges a delete that took effect. marked is the pod as that left it,
