@@ -145,7 +145,7 @@ func (c *checker) view(by *call) *view {
 
 func (c *checker) call(call *call) *callFacts {
 	if c.calls[call] == nil {
-		c.calls[call] = &callFacts{asked: sets.Set[string]{}}
+		c.calls[call] = &callFacts{began: c.now, asked: sets.Set[string]{}}
 	}
 	return c.calls[call]
 }
@@ -165,7 +165,7 @@ func (c *checker) stands(obstacles ...obstacle) bool {
 
 func (c *checker) readSent(r *request) {
 	c.requests[r] = &requestFacts{sent: c.now, sentAt: time.Now(), status: c.call(r.call).status}
-	if r.unanswered && r.isForRecord() {
+	if r.unanswered && r.isForRecord() || r.is("delete", "pods") {
 		c.requests[r].view = c.view(r.call).clone()
 	}
 	if r.is("create", "pods") {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,6 +111,14 @@ func (p *podFacts) at(m moment) (version podVersion, existed bool) {
 	return version, true
 }
 
+// troubledSince reports whether the pod has since been anything but healthy or successful.
+func (p *podFacts) troubledSince(m moment) bool {
+	return slices.ContainsFunc(p.versions, func(v podVersion) bool {
+		succeeding := v.DeletionTimestamp == nil && !has(v.Pod, corev1.DisruptionTarget) && exitOf(v.Pod) != nil && exitOf(v.Pod).ExitCode == 0
+		return v.since > m && !healthy(v.Pod) && !v.endedWell && !succeeding
+	})
+}
+
 func (p *podFacts) belongsTo(status lifecycle.Status) bool {
 	return p.submission == status.Submission || source(status.Mode) == external
 }
@@ -163,6 +172,8 @@ func (v *view) lastLook(pod *podFacts) moment {
 
 // callFacts is what one call has done.
 type callFacts struct {
+	// began is its first request.
+	began moment
 	// status is the latest that it read live or wrote, and confirmed says that it has.
 	status    lifecycle.Status
 	confirmed bool
@@ -175,8 +186,9 @@ type callFacts struct {
 	failed bool
 	// stalled is how long the network held its requests up.
 	stalled time.Duration
-	// hooked says that a hook of its met an obstacle, and patchRefused that a patch did.
-	hooked, patchRefused bool
+	// hung has the hooks that met an obstacle, and patchRefused says that a patch did.
+	hung []string
+	patchRefused bool
 }
 
 type requestFacts struct {
@@ -184,7 +196,7 @@ type requestFacts struct {
 	sentAt time.Time
 	// status is the latest that its call had read live or written by then.
 	status lifecycle.Status
-	// view is what its process had read by then, if it is a write of the status that may land late.
+	// view is what its process had read by then, if it is a delete, or a write of the status that may land late.
 	view *view
 }
 

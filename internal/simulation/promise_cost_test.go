@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/podsteward/podsteward/lifecycle"
@@ -32,9 +33,7 @@ func (c *checker) checkCost(r *request) {
 		tail *= 2 // it may lose the status to another writer, and read it again
 	}
 	limit := stepTime + tail + call.stalled
-	if call.hooked {
-		limit += hookTimeout
-	}
+	limit += time.Duration(len(call.hung)) * hookTimeout
 	if call.failed { // the rest of its work then gets a turn
 		limit += stepTime + tail
 	}
@@ -44,7 +43,9 @@ func (c *checker) checkCost(r *request) {
 	call.requests++
 	call.failed = call.failed || r.unanswered || r.obstructed || r.refused
 	call.stalled += r.stall
-	call.hooked = call.hooked || r.isHook() && r.obstructed
+	if r.isHook() && r.obstructed && !slices.Contains(call.hung, r.Resource) {
+		call.hung = append(call.hung, r.Resource)
+	}
 
 	if view.requests++; r.unanswered || r.obstructed || r.refused {
 		view.setbacks++

@@ -97,10 +97,14 @@ func condemns(status lifecycle.Status, pod *podFacts) bool {
 // isSurplus reports whether the pod came under the name of a member that was known
 // to need no other.
 func (c *checker) isSurplus(status lifecycle.Status, pod *podFacts) bool {
+	return c.wasSurplus(status, pod, pod.latest())
+}
+
+func (c *checker) wasSurplus(status lifecycle.Status, pod *podFacts, as podVersion) bool {
 	return pod.own && slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(earlier *podFacts) bool {
 		lifted := status.Lifted.Has(pod.member) || gated(earlier.first()) && !gated(earlier.Pod)
 		return earlier.Name == pod.Name && earlier.born < pod.born &&
-			(status.Finished.Has(pod.member) && !pod.latest().endedWell || lifted && gated(pod.Pod))
+			(status.Finished.Has(pod.member) && !as.endedWell || lifted && gated(as.Pod))
 	})
 }
 
@@ -108,13 +112,14 @@ func (c *checker) isSurplus(status lifecycle.Status, pod *podFacts) bool {
 // or nil for the removal that may follow.
 func (c *checker) checkDeleted(pod *podFacts, by *request, marked *corev1.Pod) {
 	job, status := by.call.job, c.job(by.call.job).status
+	seen, existed := pod.at(c.requests[by].view.lastLook(pod))
 	switch {
 	case pod.job != job:
 		c.violate(5, job, "%s deleted %s, which is not the job's", by.call, identify(pod.Pod))
 	case pod.born > c.requests[by].sent:
 		c.violate(5, job, "%s deleted %s, which did not exist when it asked", by.call, identify(pod.Pod))
 	case marked == nil:
-	case !condemns(status, pod) && !c.isSurplus(status, pod):
+	case !condemns(status, pod) && !c.isSurplus(status, pod) && (!existed || !c.wasSurplus(status, pod, seen)):
 		c.violate(5, job, "%s deleted %s of the current submission, which is %s", by.call, identify(pod.Pod), status.State)
 	case tracked(pod.Pod) && !by.forces() && !c.call(by.call).patchRefused:
 		c.violate(11, job, "%s deleted %s before releasing it", by.call, identify(pod.Pod))
@@ -170,7 +175,7 @@ func (c *checker) checkDeleteSent(r *request) {
 		if pod.Name == r.Name && !r.forces() && (view.deleted.Has(pod.UID) || existed && seen.DeletionTimestamp != nil) && isFor(r, pod) {
 			c.violate(5, r.call.job, "%s asked again for %s, which it knew to be terminating", r.call, r.Name)
 		}
-		if first && existed && c.mustGoNow(call.status, pod) {
+		if first && existed && view.lastLook(pod) > call.began && c.mustGoNow(call.status, pod) {
 			call.owed.Insert(pod.Name)
 		}
 	}
@@ -188,8 +193,8 @@ func (c *checker) mustGoNow(status lifecycle.Status, pod *podFacts) bool {
 		pod.DeletionTimestamp == nil && !ended(pod.Pod) && exitOf(pod.Pod) == nil && labelled(pod.Pod)
 }
 
-// checkNoneWaited requires that a call which deleted a pod asked for all that its process
-// knew to be condemned, whatever the answers were, unless it had used up its batch or its time
+// checkNoneWaited requires that a call which deleted a pod asked for all that it
+// had read as condemned, whatever the answers were, unless it had used up its batch or its time
 // and is to be called again.
 func (c *checker) checkNoneWaited(e returned) {
 	call := c.call(e.call)
