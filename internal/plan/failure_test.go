@@ -28,6 +28,11 @@ func TestAFault(t *testing.T) {
 			want: "write State=Restarting Reason=Disrupted Pod=1 Retries={0 1} NotBefore=5s",
 		},
 		{
+			name:   "is read again if the list is an earlier step's",
+			status: running, pods: oneEvicted, listed: true, then: (*members.Table).ExpireReads,
+			want: "get 0",
+		},
+		{
 			name:   "doubles the backoff",
 			status: spent(2), pods: oneEvicted, listed: true,
 			want: "write State=Restarting Reason=Disrupted Pod=0 Retries={0 3} NotBefore=20s",

@@ -89,6 +89,10 @@ func (p *planner) resolveIssues() bool {
 	if planned, complete := p.listLive(); !complete {
 		return planned
 	}
+	// A list that earlier steps began may be older than the issue.
+	if planned, complete := p.readLive([]*members.Row{cause}); !complete {
+		return planned
+	}
 	return p.count(members.ToSaveEvidence) == 0 && p.decide()
 }
 
