@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -111,14 +110,6 @@ func (p *podFacts) at(m moment) (version podVersion, existed bool) {
 	return version, true
 }
 
-// troubledSince reports whether the pod has since been anything but healthy or successful.
-func (p *podFacts) troubledSince(m moment) bool {
-	return slices.ContainsFunc(p.versions, func(v podVersion) bool {
-		succeeding := v.DeletionTimestamp == nil && !has(v.Pod, corev1.DisruptionTarget) && exitOf(v.Pod) != nil && exitOf(v.Pod).ExitCode == 0
-		return v.since > m && !healthy(v.Pod) && !v.endedWell && !succeeding
-	})
-}
-
 func (p *podFacts) belongsTo(status lifecycle.Status) bool {
 	return p.submission == status.Submission || source(status.Mode) == external
 }
@@ -187,7 +178,7 @@ type callFacts struct {
 	// stalled is how long the network held its requests up.
 	stalled time.Duration
 	// hung has the hooks that met an obstacle, and patchRefused says that a patch did.
-	hung []string
+	hung         []string
 	patchRefused bool
 }
 

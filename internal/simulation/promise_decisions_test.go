@@ -164,7 +164,7 @@ func (c *checker) checkBlamed(by *call, old lifecycle.Status, had []*podFacts, s
 		c.tally.add(excuses, excuseRemovedUnrecorded)
 	case seen.endedWell && seen.DeletionTimestamp != nil && seen.Status.ObservedGeneration >= seen.Generation:
 		c.tally.add(excuses, excuseOrderInDoubt)
-	case healthy(seen.Pod) && !pod.troubledSince(look), seen.endedWell:
+	case healthy(seen.Pod), seen.endedWell:
 		c.violate(6, by.job, "%s is blamed, which was %s at the last look", pod.Name, describePod(seen.Pod))
 	case c.Evidence && !c.evidence.Has(identify(pod.Pod)):
 		c.violate(6, by.job, "%s is condemned, and its evidence is not saved", identify(pod.Pod))

@@ -103,7 +103,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 		switch {
 		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
-		case !condemns(status, pod) && !c.isSurplus(status, pod):
+		case !condemns(status, pod) && !c.isSurplus(status, pod), source(status.Mode) == external && terminal(status) && c.mayStay(job, pod):
 		case tracked(pod.Pod):
 			return false
 		case pod.DeletionTimestamp == nil && (ended(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):
