@@ -279,6 +279,9 @@ func (c *checker) readPodVersion(pod *podFacts, version *corev1.Pod) {
 	case version.DeletionTimestamp != nil && pod.terminating.IsZero():
 		pod.terminating = time.Now()
 	}
+	if pod.own && labelled(pod.Pod) && !labelled(version) {
+		c.job(pod.job).blind++
+	}
 	pod.Pod = version
 	pod.versions = append(pod.versions, podVersion{version, c.now, pod.latest().endedWell || endedWell(version)})
 }
@@ -308,6 +311,9 @@ func (c *checker) readNewPod(e podChanged) {
 		pod.late = pod.parent.late
 	case pod.creator != nil:
 		pod.late = !isRunning(job.status, pod.submission)
+	}
+	if !labelled(pod.Pod) {
+		job.blind++
 	}
 	sub := job.submission(pod.submission)
 	sub.pods[pod.member] = append(sub.pods[pod.member], pod)

@@ -36,6 +36,8 @@ type jobFacts struct {
 	views       map[string]*view // by process
 	// changes counts what a controller may have to react to.
 	changes int
+	// blind counts the pods that have lost their labels.
+	blind int
 }
 
 type runFacts struct {
@@ -173,8 +175,8 @@ type callFacts struct {
 	asked, owed sets.Set[string]
 	forced      []string
 	requests    int
-	// failed says that one of them failed.
-	failed bool
+	// failed says that one of them failed, and readFailed that a read of pods or of the status did.
+	failed, readFailed bool
 	// stalled is how long the network held its requests up.
 	stalled time.Duration
 	// hung has the hooks that met an obstacle, and patchRefused says that a patch did.

@@ -41,6 +41,7 @@ func (c *checker) checkCost(r *request) {
 		c.violate(ruleCost, r.call.job, "%s is still at work after %v", r.call, took.Round(time.Millisecond))
 	}
 	call.requests++
+	call.readFailed = call.readFailed || !r.writes() && (r.Resource == "pods" || r.isForRecord()) && (r.unanswered || r.refused)
 	call.failed = call.failed || r.unanswered || r.obstructed || r.refused
 	call.stalled += r.stall
 	if r.isHook() && r.obstructed && !slices.Contains(call.hung, r.Resource) {
@@ -52,7 +53,9 @@ func (c *checker) checkCost(r *request) {
 	}
 	// A look is all that one step can read of the job. Each setback and each minute allows one.
 	look := 4 + int(max(job.status.Members, int32(job.owner.Members)))
-	if allowed := 3*job.changes + 7*view.woken + look*(4+view.setbacks+int(time.Since(view.began)/time.Minute)); view.requests > allowed {
+	looks := 4 + view.setbacks + int(time.Since(view.began)/time.Minute)
+	blindReads := job.blind * 3 * int(time.Since(view.began)/blindRead) // the status, a list, and the pod
+	if allowed := 3*job.changes + 7*view.woken + look*looks + blindReads; view.requests > allowed {
 		c.violate(ruleCost, r.call.job, "%s has made %d requests, for %d changes and %d setbacks", r.call.process, view.requests, job.changes, view.setbacks)
 	}
 }
@@ -66,7 +69,7 @@ func (c *checker) checkCostOfWaiting(hourIsOver bool) {
 			allowed := 5 * (4 + int(job.status.Members))
 			for _, pod := range job.pods {
 				if !labelled(pod.Pod) {
-					allowed += 2 * int(time.Hour/blindRead) // the status, and the pod
+					allowed += 3 * int(time.Hour/blindRead)
 				}
 			}
 			// After an error it is the caller's backoff that counts.

@@ -194,12 +194,12 @@ func (c *checker) mustGoNow(status lifecycle.Status, pod *podFacts) bool {
 }
 
 // checkNoneWaited requires that a call which deleted a pod asked for all that it
-// had read as condemned, whatever the answers were, unless it had used up its batch or its time
-// and is to be called again.
+// had read as condemned, whatever the answers were, unless it had used up its batch or its time,
+// or could not read, and is to be called again.
 func (c *checker) checkNoneWaited(e returned) {
 	call := c.call(e.call)
 	again := e.err != nil || e.result.RequeueAfter > 0 && e.result.RequeueAfter < 100*time.Millisecond
-	if len(call.owed) == 0 || e.method == callRelease || again && (call.requests >= c.Batch || time.Since(e.began) > stepTime) {
+	if len(call.owed) == 0 || e.method == callRelease || again && (call.readFailed || call.requests >= c.Batch || time.Since(e.began) > stepTime) {
 		return
 	}
 	for _, pod := range c.job(e.job).pods {
