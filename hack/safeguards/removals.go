@@ -128,7 +128,7 @@ var removals = []removal{
 		new: "if errors.Is(err, lifecycle.ErrInvalid) && !(REMOVED && pod == \"\") {",
 	},
 	{
-		safeguard: "a short step", seed: 21, file: "internal/execute/budget.go",
+		safeguard: "a short step", seed: 78, file: "internal/execute/budget.go",
 		old: "return b.clock.Now().After(b.until)",
 		new: "return b.clock.Now().After(b.until) && !REMOVED",
 	},
