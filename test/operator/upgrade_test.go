@@ -2,6 +2,7 @@ package operator_test
 
 import (
 	"net/http"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,9 +40,15 @@ func TestTheFirstReleasesCRDAndRolesStillServeAndCanBeUpgraded(t *testing.T) {
 	require.ErrorContains(t, err, `unknown field "spec.trackPods"`)
 	admin.kubectl("apply", "-k", config(""))
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		_, err := tracked.try(text, "apply", "-f", "-")
+		_, err := tracked.try(text, "apply", "--dry-run=server", "-f", "-")
 		assert.NoError(c, err)
 	}, patience, tick)
+	// As a rollout does. A watch that was opened under the old CRD can go on dropping the new fields.
+	require.NoError(t, operator.Signal(syscall.SIGTERM))
+	require.Zero(t, operator.Wait(t, patience))
+	startOperator(t, cluster.Login(t, serviceAccount))
+	_, err = tracked.try(text, "apply", "-f", "-")
+	require.NoError(t, err)
 	tracked.await("Succeeded")
 	assert.Equal(t, "2", tracked.status("version"))
 
