@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -168,8 +169,11 @@ func timelineOf(states, events []recorded.Step) *timeline {
 // imitate runs a recorded pod under a script, and does to it what clients did to the real one.
 func imitate(t *testing.T, original *recorded.Pod, script podtest.Script, outage time.Duration) *timeline {
 	var got timeline
+	var mu sync.Mutex // for reads of got while the pod still changes
 	script.Lag = 4 * time.Second
 	f := newFixture(t, podtest.Options{Kubelet: func(*corev1.Pod) podtest.Script { return script }, Observe: func(c podtest.Change) {
+		mu.Lock()
+		defer mu.Unlock()
 		if event, ok := c.New.(*corev1.Event); ok {
 			got.addEvent(event)
 		} else if pod, ok := c.New.(*corev1.Pod); ok {
@@ -192,7 +196,12 @@ func imitate(t *testing.T, original *recorded.Pod, script podtest.Script, outage
 		require.NoError(t, f.pods.EvictV1(t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "p"}}))
 	} else if deleted > 0 {
 		before := timelineOf(original.States[:deleted], nil)
-		for limit := time.Now().Add(time.Hour); !got.includes(before) && time.Now().Before(limit); {
+		reached := func() bool {
+			mu.Lock()
+			defer mu.Unlock()
+			return got.includes(before)
+		}
+		for limit := time.Now().Add(time.Hour); !reached() && time.Now().Before(limit); {
 			pass(time.Second)
 		}
 		for i, step := range original.States[deleted:] {

@@ -2,6 +2,7 @@ package podtest_test
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,15 +108,15 @@ func TestStorageEvictionLosesTheContainer(t *testing.T) {
 
 func TestFailedPullsGrowRare(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		writes := 0
-		f := newFixture(t, podtest.Options{Observe: func(podtest.Change) { writes++ }})
+		var writes atomic.Int32
+		f := newFixture(t, podtest.Options{Observe: func(podtest.Change) { writes.Add(1) }})
 		f.create(newPod("p"))
 		require.NoError(t, f.Play(namespace, "p", podtest.Script{Fate: podtest.Waits}))
 		f.run()
 		pass(time.Hour)
-		writes = 0
+		writes.Store(0)
 		pass(time.Hour)
-		assert.Equal(t, 24, writes, "two in five minutes")
+		assert.Equal(t, int32(24), writes.Load(), "two in five minutes")
 	})
 }
 
