@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// A Condition is what a pod is waited for.
+// A Condition is the state that a Deleter waits for each pod to reach.
 type Condition int
 
 const (
@@ -28,7 +28,8 @@ const (
 	ReasonDeleteFailed Reason = "DeleteFailed"
 	// ReasonGracePeriod means that the pod still has time to stop.
 	ReasonGracePeriod Reason = "GracePeriod"
-	// ReasonOverdue means that the pod is past its deletionTimestamp, and its kubelet has not let it go.
+	// ReasonOverdue means that the pod is past its deletionTimestamp, and its kubelet
+	// has not confirmed that it has stopped.
 	ReasonOverdue Reason = "Overdue"
 	// ReasonFinalizers means that only finalizers hold the pod. Force does not help.
 	ReasonFinalizers Reason = "Finalizers"
@@ -47,7 +48,7 @@ type Blocker struct {
 	Err error
 }
 
-// blocker judges a pod that does not meet the condition.
+// blocker says why a pod does not meet the condition yet.
 func (d *Deleter) blocker(pod *corev1.Pod, now time.Time) Blocker {
 	b := d.policy.Blocker(pod, now)
 	return Blocker{Pod: pod, Reason: Reason(b.Reason), Finalizers: b.Finalizers, Due: b.Due}

@@ -21,8 +21,8 @@ const (
 	defaultRecheck     = 30 * time.Second
 )
 
-// A Marker remembers which pods were already asked to go, so that callers that overlap or read
-// from a cache do not ask twice. A forced deletion bypasses it. *podcache.Cache is a Marker.
+// A Marker remembers which pods were already sent a delete, so that callers that overlap or read
+// from a cache do not repeat it. A forced deletion bypasses it. *podcache.Cache is a Marker.
 type Marker interface {
 	// MarkDeleting is called before a delete. It returns false if the pod is already marked, and
 	// the delete is then skipped. Marks must expire.
@@ -37,7 +37,7 @@ type Options struct {
 	Scheme grouping.Scheme
 	// Parallelism limits the requests that one call has in flight. The default is 16.
 	Parallelism int
-	// Until is what each pod is waited for.
+	// Until is the condition to wait for. The default is Gone.
 	Until Condition
 	// ForceAfter opts in to deleting a pod with no grace period once it is this long past its
 	// deletionTimestamp, which is already the end of its grace period. Nil never forces.

@@ -4,11 +4,12 @@
 //
 //   - Gone means that the API server no longer has the pod with that UID. After a forced deletion
 //     its processes may still run; [Result.Forced] says when force was used.
-//   - A job's pods are those that match its keys or that this Deleter has seen match them. A pod
+//   - A job's pods are those whose labels name the job, now or when this Deleter saw them. A pod
 //     that lost its labels before the first list, or that is created after the last, is not found.
-//     What was seen is kept in memory until the teardown is done or has been left for an hour.
+//     What was seen is kept in memory until the teardown is done or is idle for an hour.
 //   - Finalizers are never removed, and there is no timeout but the context's.
-//   - A pod whose own grace period is 0 is deleted with one of a second, so that its kubelet confirms.
+//   - A pod whose termination grace period is 0 is deleted with a period of 1 second, so that it
+//     stays until its kubelet confirms that it has stopped.
 //   - Force compares the local clock with a deadline from the server's.
 //   - client-go's fake clientset has no UIDs, grace periods or finalizers, so it cannot show a
 //     reused name or a pod that lingers. Waits poll it, because its watches lose events.
@@ -21,7 +22,7 @@
 // reads the pods itself. All return a [Result] that says what remains and why.
 //
 // Deletes run in parallel, each with a UID precondition, so a new pod under an old name is safe.
-// A pod that is missing from a selector or a cache is never taken for gone without a live read.
+// A pod that is missing from a selector or a cache counts as gone only after a live read.
 //
-// A Deleter needs the rights to get, list, watch and delete pods, and to list and delete each [Resource].
+// A Deleter needs permission to get, list, watch and delete pods, and to list and delete each [Resource].
 package deletion

@@ -11,7 +11,7 @@ import (
 // permanent reports whether trying again is unlikely to help.
 func permanent(err error) bool {
 	if err == nil || apierr.Code(err) == 0 {
-		// A broken connection takes too many shapes to list, so only a fence's own error is final.
+		// A broken connection takes too many shapes to list, so only a fence's non-network error is permanent.
 		var netErr net.Error
 		return errors.Is(err, errFence) && !errors.As(err, &netErr)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // follow keeps the teardown up to date from events, until it is done or needs another pass.
-// It never deletes, because only a pass has been through the fence.
+// It never deletes, because only a pass calls the fence.
 func (w *wait) follow(ctx context.Context, after Result) error {
 	anyPod := func(test func(Blocker) bool) bool { return slices.ContainsFunc(after.Remaining, test) }
 	if len(after.Remaining) == 0 || anyPod(func(b Blocker) bool { return !watchable(b.Pod) }) || w.version == "" {
@@ -32,7 +32,7 @@ func (w *wait) follow(ctx context.Context, after Result) error {
 		defer stop()
 	}
 	// A watch from the list's version shows every new pod. An informer may be filtered or behind,
-	// and owners may have pods outside the scope, so those waits close with another list.
+	// and owners may have pods outside the scope, so those waits end with another list.
 	if w.target.kind != podSet && (in == w.shared || len(w.objects) > 0) {
 		defer func() { w.confirmed = false }()
 	}

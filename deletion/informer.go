@@ -22,8 +22,9 @@ type Informer interface {
 // each. A job then costs two lists: one to find its pods, and one at the end, because the informer
 // may be behind.
 //
-// The informer may be filtered, but a wait for pods that it does not cover moves only every
-// [Options.Recheck]. A transform must keep pods' keys, finalizers and node name.
+// The informer may be filtered, but a wait for pods that it does not cover checks them only every
+// [Options.Recheck]. A transform must keep pods' finalizers, node name, and the labels and
+// annotations that the scheme reads.
 func (d *Deleter) Attach(informer Informer) error {
 	if nilcheck.IsNil(informer) {
 		return errors.New("deletion: the informer is nil")
@@ -67,7 +68,7 @@ type topic struct {
 	pod identity
 }
 
-// dispatch also tells the job that the pod belonged to before, if any.
+// dispatch also notifies the waits for the pod's previous job, if its labels changed.
 func (d *Deleter) dispatch(obj any, before *corev1.Pod, kind eventKind) {
 	pod, ok := obj.(*corev1.Pod)
 	d.hub.mu.RLock()
@@ -96,7 +97,7 @@ func (d *Deleter) dispatch(obj any, before *corev1.Pod, kind eventKind) {
 func (h *hub) subscribe(target Target) (in *inbox, cancel func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	// An informer that has not listed yet would never hear of a pod that goes first.
+	// An informer that has not listed yet would send no event for a pod that is removed before its list.
 	unsynced := func(r cache.ResourceEventHandlerRegistration) bool { return r != nil && !r.HasSynced() }
 	if len(h.registrations) == 0 || slices.ContainsFunc(h.registrations, unsynced) {
 		return nil, func() {}

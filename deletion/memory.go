@@ -26,7 +26,7 @@ func newSeen(now time.Time) seen {
 }
 
 // memory carries what was seen of a job or submission from one call to the next. Without it, a pod
-// that lost its labels between two steps would pass for gone.
+// that lost its labels between two steps would be mistaken for gone.
 type memory struct {
 	mu        sync.Mutex
 	teardowns map[memoryKey]remembered

@@ -29,7 +29,8 @@ func (t *progress) inScope(pod *corev1.Pod) bool {
 	return t.scope.labels.Matches(labels.Set(pod.Labels)) && (t.target.kind == podSet || t.keyed(pod))
 }
 
-// listPods returns the pods whose absence from the list proves nothing, at most maxCalls of them.
+// listPods lists the target's pods. It returns up to maxCalls known pods that are missing from the
+// list but may still exist.
 func (t *progress) listPods(ctx context.Context) (doubtful []identity, err error) {
 	scope, owners := t.scope, t.ownerUIDs()
 	if len(owners) > 0 {

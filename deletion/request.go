@@ -34,7 +34,7 @@ func identify(obj metav1.Object) identity {
 	return identity{obj.GetNamespace(), obj.GetName(), obj.GetUID()}
 }
 
-// An answer is what came of one delete.
+// An answer is the result of one delete request.
 type answer struct {
 	gone, forced bool
 	err          error
@@ -59,7 +59,7 @@ func (d *Deleter) Request(ctx context.Context, pods []*corev1.Pod) (Result, erro
 	return result, err
 }
 
-// Inspect says what holds each of pods, without any API call.
+// Inspect says why each of pods remains, without any API call.
 func (d *Deleter) Inspect(pods []*corev1.Pod) Result {
 	return d.summarize(distinct(pods), nil, d.opts.Clock.Now())
 }
@@ -162,7 +162,7 @@ func (d *Deleter) forEach(ctx context.Context, n int, fn func(context.Context, i
 	errs := make([]error, n)
 	for i := range errs {
 		errs[i] = parallel.ItemError(err, i)
-		// The cause can be any error, and another goroutine's NotFound must not pass for an answer.
+		// The cause can be any error, and another goroutine's NotFound must not be mistaken for this call's.
 		if ctx.Err() != nil && (errors.Is(errs[i], parallel.ErrNotAttempted) || errors.Is(errs[i], context.Cause(ctx))) {
 			errs[i] = ctx.Err()
 		}

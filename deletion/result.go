@@ -8,7 +8,7 @@ import (
 	"github.com/podsteward/podsteward/internal/teardown"
 )
 
-// A Result says how far a deletion has come. It is meaningful beside an error too.
+// A Result says how far a deletion has come. It is valid even when returned with an error.
 type Result struct {
 	// Total counts the pods, whether they remain or not.
 	Total int

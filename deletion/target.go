@@ -23,7 +23,7 @@ import (
 //
 // Objects for which spare returns true are neither deleted nor waited for; a nil spare spares none.
 // After an error nothing is deleted. A wait then ends with that error, unless it is an API or
-// network error that may pass.
+// network error that may be transient.
 type Fence func(ctx context.Context) (spare func(metav1.Object) bool, err error)
 
 type targetKind int
@@ -65,8 +65,8 @@ func Submission(sub grouping.Submission, fence Fence) Target {
 	return Target{kind: oneSubmission, sub: sub, fence: fence}
 }
 
-// WithOwners adds the objects of these kinds that carry the job's or submission's keys, and the pods
-// that they directly own, keyed or not. Finding those takes a list of the namespace's pods.
+// WithOwners adds the objects of these kinds that belong to the job or submission, and the pods
+// that they directly own, labelled or not. Finding those takes a list of the namespace's pods.
 //
 // Owners are deleted in the order given, and no pod is deleted until all of them are terminating or
 // gone. A controller that has yet to notice can still create a pod after the teardown is done; the
@@ -76,7 +76,7 @@ func (t Target) WithOwners(kinds ...Resource) Target {
 	return t
 }
 
-// WithResources adds the objects of these kinds that carry the job's or submission's keys. They are
+// WithResources adds the objects of these kinds that belong to the job or submission. They are
 // deleted last, so that pods keep their Services while they shut down. The object that holds the
 // job's status in one of package lifecycle's stores is left out.
 func (t Target) WithResources(kinds ...Resource) Target {

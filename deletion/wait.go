@@ -17,7 +17,7 @@ import (
 //
 // It lists, deletes, and follows the pods with a watch, or through the informer given to
 // [Deleter.Attach]. Throttling, server errors and lost connections are retried with backoff. A
-// refusal that will not pass ends it: 401 and 403 once they have lasted two seconds, since a
+// permanent error ends the wait: 401 and 403 once they have lasted two seconds, since a
 // restarting API server gives them for a moment, and others at once. Calls for one target may overlap.
 func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 	t, err := d.begin(target)
@@ -143,7 +143,7 @@ func (w *wait) sleep(ctx context.Context, pause time.Duration) bool {
 const (
 	minPause = 20 * time.Millisecond
 	maxPause = 5 * time.Second
-	// forbiddenFor is how long a 401 or 403 must last to be believed.
+	// forbiddenFor is how long a 401 or 403 must last to count as permanent.
 	forbiddenFor = 2 * time.Second
 )
 

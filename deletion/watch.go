@@ -31,7 +31,8 @@ type event struct {
 }
 
 // provesGone reports whether the event can only be a true deletion. Removing a label sends the same
-// kind of event, but not for a released pod: any write to one removes it.
+// kind of event, but not for a terminating pod with no grace period or finalizer left: any write
+// to such a pod removes it.
 func (e event) provesGone() bool {
 	return e.kind == deleted && teardown.Released(e.pod)
 }

@@ -11,7 +11,7 @@
 // [Project], [Job] and [Submission] are comparable keys. Each level has a type
 // of its own, so an empty field is a value and never a wildcard.
 //
-// A [Scheme] reads those keys from an object, stamps them on one, and builds
+// A [Scheme] reads those keys from an object, writes (stamps) them on one, and builds
 // selectors. The zero Scheme uses the labels podsteward.dev/project,
 // podsteward.dev/job, podsteward.dev/submission and podsteward.dev/member.
 // [NewScheme] takes other labels or annotations, and [Preset] and [Detect] know

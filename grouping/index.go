@@ -65,7 +65,7 @@ func (x *Index[T]) Set(obj T) bool {
 }
 
 // Delete removes the object of obj's kind, namespace and name, whatever obj's
-// labels now say. It leaves a successor with another UID alone.
+// labels now say. It keeps a newer object of that name with another UID.
 func (x *Index[T]) Delete(obj T) {
 	if nilcheck.IsNil(obj) {
 		return
@@ -138,7 +138,7 @@ func (x *Index[T]) Submission(sub Submission) []T {
 	return x.query(sub.Job, func(id string) bool { return sub.Job.Name != "" && id == sub.ID })
 }
 
-// OtherSubmissions returns what the job's submissions other than sub have left.
+// OtherSubmissions returns the objects of the job's submissions other than sub.
 // Objects of the job as a whole belong to no submission and are not included.
 func (x *Index[T]) OtherSubmissions(sub Submission) []T {
 	return x.query(sub.Job, func(id string) bool { return id != "" && id != sub.ID })

@@ -18,7 +18,7 @@ func JobOf(owner metav1.Object) Job {
 }
 
 // OwnerScheme returns a scheme that fits every job from [JobOf]. It has the
-// default scheme's labels, but keeps a name that is no label value, such as one
+// default scheme's labels, but keeps a name that is not a valid label value, such as one
 // of over 63 bytes, in an annotation, and admits the empty UID of a fake client.
 func OwnerScheme() Scheme { return ownerScheme(true) }
 

@@ -164,7 +164,7 @@ func (s Scheme) validateProject(project Project) error {
 	return err
 }
 
-// Stamp makes obj a member of sub, so that [Scheme.Read] and [Scheme.Member]
+// Stamp labels obj as a member of sub, so that [Scheme.Read] and [Scheme.Member]
 // return exactly what was given. An empty ID or member is left out, which suits
 // an object that serves the whole job.
 //

@@ -11,10 +11,9 @@ import (
 // ErrNoSelector means that no label selector both narrows a list and keeps all
 // of the target's objects. List the namespace and filter with [Scheme.Read].
 //
-// A selector can neither look at annotations or UIDs nor say "this label, or else that
-// one", so only a value whose one source is a label narrows it. An empty value
-// under such a label has no selector, since leaving it out would make it a
-// wildcard.
+// A selector cannot match annotations or UIDs, or say "this label, or else that one".
+// So only a value that is kept in exactly one label can narrow a list. If that value
+// is empty there is no selector, since leaving the label out would match every value.
 var ErrNoSelector = errors.New("no label selector")
 
 // ProjectSelector is [Scheme.JobSelector] for all the jobs of a project.

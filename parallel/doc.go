@@ -7,8 +7,8 @@
 // order unless the limit is 1. The limit bounds concurrency, not rate.
 //
 // Each item ends as done, failed or not attempted, and [ItemError] says which.
-// A call returns nil only if every item is done, so a cancellation never passes
-// for success. A panic becomes that item's error. No goroutine outlives the
+// A call returns nil only if every item is done, so a cancellation never looks
+// like success. A panic becomes that item's error. No goroutine outlives the
 // call, and a worker is never idle while an item waits to start, wherever the
 // slow items sit in the slice.
 package parallel
