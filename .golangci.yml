@@ -114,7 +114,6 @@ linters:
             - k8s.io/apimachinery/pkg/apis/meta/v1$
             - k8s.io/apimachinery/pkg/types$
             - k8s.io/apimachinery/pkg/util/resourceversion$
-            - k8s.io/apimachinery/pkg/util/validation$
             - k8s.io/utils/ptr$
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/issues$
@@ -125,7 +124,9 @@ linters:
             - github.com/podsteward/podsteward/internal/objectname$
             - github.com/podsteward/podsteward/internal/podstate$
             - github.com/podsteward/podsteward/internal/replacements$
+            - github.com/podsteward/podsteward/internal/statusformat$
             - github.com/podsteward/podsteward/internal/teardown$
+            - github.com/podsteward/podsteward/internal/timestamp$
         root:
           list-mode: lax
           files: ["${config-path}/*.go", "${config-path}/internal/execute/**", "!$test"]

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // Options configure a [Classifier]. The zero value gives the defaults.
@@ -122,6 +124,6 @@ func (c *Classifier) Classify(pod *corev1.Pod, events []corev1.Event, now time.T
 	if !now.Before(deadline) {
 		return e.stuckTerminating().Issue
 	}
-	issue.Deadline = earliest(issue.Deadline, deadline)
+	issue.Deadline = timestamp.Earliest(issue.Deadline, deadline)
 	return issue
 }

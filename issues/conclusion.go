@@ -3,6 +3,8 @@ package issues
 import (
 	"cmp"
 	"time"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // shortestTimeout is how long a program must have run without a peer for its
@@ -45,7 +47,7 @@ func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
 	if root.isPlainExit() && members > 1 && !root.since.IsZero() {
 		settles := root.since.Add(grace.Settle)
 		if s.finished+s.ended == members {
-			settles = earliest(settles, latest(root.since, s.lastExit).Add(grace.SettleEnded))
+			settles = timestamp.Earliest(settles, timestamp.Latest(root.since, s.lastExit).Add(grace.SettleEnded))
 		}
 		if now.Before(settles) {
 			c.settles = settles
@@ -70,7 +72,9 @@ func (s *summary) awaitedBy(failed *memberFinding) (index int, issue Issue, ok b
 	if !failed.isPlainExit() && !crashes || failed.since.IsZero() {
 		return 0, Issue{}, false
 	}
-	waited := func(from time.Time) bool { return failed.since.Sub(latest(from, failed.started)) >= shortestTimeout }
+	waited := func(from time.Time) bool {
+		return failed.since.Sub(timestamp.Latest(from, failed.started)) >= shortestTimeout
+	}
 
 	if f := s.unstarted; f != nil && waited(f.since) {
 		// Its own grace period has no use now that its peers have given up.
@@ -97,7 +101,7 @@ func (c *conclusion) amongPeers(index int, own Issue) Issue {
 	case c.giveUpOnNodes && own.awaitsNode():
 		own.Action, own.Deadline = ActionRetry, time.Time{}
 	case !c.settles.IsZero() && own.isPlainExit():
-		own.Action, own.Deadline = ActionWait, earliest(own.Deadline, c.settles)
+		own.Action, own.Deadline = ActionWait, timestamp.Earliest(own.Deadline, c.settles)
 	}
 	return own
 }

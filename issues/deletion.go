@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // deletionMargin is how long before its deletion a pod must have stopped for the
@@ -85,7 +86,7 @@ func (e *exam) endedBefore(deleted deletion, own finding, order podstate.Order) 
 		return own.since.Before(deleted.at) || !deleted.exact && own.since.Equal(deleted.at)
 	}
 	// The kubelet's final delete follows the last container, which may be a slow sidecar.
-	stopped := earliest(podstate.LastExit(e.Pod), own.since.Add(deleted.doubt))
+	stopped := timestamp.Earliest(podstate.LastExit(e.Pod), own.since.Add(deleted.doubt))
 	return deleted.at.Sub(stopped) > deletionMargin
 }
 

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 const (
@@ -129,7 +130,7 @@ func (e *exam) disruption(own finding, deleted deletion, cutShort bool, order po
 			return mark
 		case !cutShort && !own.since.IsZero() && own.since.Before(marked):
 			// The pod had already ended.
-		case earliest(own.since, deleted.at).Sub(marked) <= staleMarkAge+deleted.doubt:
+		case timestamp.Earliest(own.since, deleted.at).Sub(marked) <= staleMarkAge+deleted.doubt:
 			return mark
 		}
 	}

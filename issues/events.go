@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // CoreEvent converts an events.k8s.io/v1 event to the core/v1 form that this
@@ -47,16 +49,16 @@ func isAbout(event *corev1.Event, pod *corev1.Pod) bool {
 }
 
 func firstSeen(event *corev1.Event) time.Time {
-	if first := earliest(event.FirstTimestamp.Time, event.EventTime.Time); !first.IsZero() {
+	if first := timestamp.Earliest(event.FirstTimestamp.Time, event.EventTime.Time); !first.IsZero() {
 		return first
 	}
 	return lastSeen(event)
 }
 
 func lastSeen(event *corev1.Event) time.Time {
-	last := latest(latest(event.FirstTimestamp.Time, event.LastTimestamp.Time), event.EventTime.Time)
+	last := timestamp.Latest(timestamp.Latest(event.FirstTimestamp.Time, event.LastTimestamp.Time), event.EventTime.Time)
 	if event.Series != nil {
-		last = latest(last, event.Series.LastObservedTime.Time)
+		last = timestamp.Latest(last, event.Series.LastObservedTime.Time)
 	}
 	if last.IsZero() {
 		return event.CreationTimestamp.Time
@@ -109,7 +111,7 @@ func (e *exam) eventWindow(since time.Time) eventWindow {
 		if event.Reason == "Started" {
 			step = lastSeen(event)
 		}
-		c = eventWindow{latest(c.since, step), true}
+		c = eventWindow{timestamp.Latest(c.since, step), true}
 	}
 	return c
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/printable"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 const (
@@ -74,7 +75,7 @@ func (e *exam) untilFinalPhase(f finding) finding {
 	case f.due():
 		f = f.waitingUntil(deadline)
 	default:
-		f.next, f.Deadline = "", earliest(f.Deadline, deadline) // a rule's grace period runs too
+		f.next, f.Deadline = "", timestamp.Earliest(f.Deadline, deadline) // a rule's grace period runs too
 	}
 	f.awaitsPhase = true
 	return f
@@ -119,7 +120,7 @@ func (e *exam) withActiveDeadline(f finding) finding {
 	}
 	deadline := start.Add(seconds(*limit))
 	if e.now.Before(deadline) {
-		f.Deadline = earliest(f.Deadline, deadline)
+		f.Deadline = timestamp.Earliest(f.Deadline, deadline)
 		return f
 	}
 	f = e.problem(KindDeadlineExceeded, ActionFail, BlameUser,

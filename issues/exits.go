@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 const (
@@ -37,7 +38,7 @@ func (e *exam) ownEnding() finding {
 			failure = worseExit(failure, e.failedExit(s.Name, exit))
 		case e.decides(s.Name, init):
 			completed++
-			finished = latest(finished, exit.FinishedAt.Time)
+			finished = timestamp.Latest(finished, exit.FinishedAt.Time)
 		}
 	}
 	if status.Phase == corev1.PodFailed && status.Reason != "" && failure.isPlainExit() && e.diedBySignal(failure.Container) {

@@ -3,6 +3,8 @@ package issues
 import (
 	"cmp"
 	"time"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // finding is an Issue with what a verdict needs to weigh it against others.
@@ -127,7 +129,7 @@ func (f *finding) weighsAs() Action {
 
 // worse returns the better root cause, with the earlier of the two deadlines.
 func worse(f, g finding) finding {
-	deadline := earliest(f.Deadline, g.Deadline)
+	deadline := timestamp.Earliest(f.Deadline, g.Deadline)
 	if g.compare(&f) > 0 {
 		f = g
 	}
@@ -135,19 +137,4 @@ func worse(f, g finding) finding {
 		f.Deadline = deadline
 	}
 	return f
-}
-
-// earliest returns the earlier time, where zero means never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 const kindRuleMatched Kind = "RuleMatched"
@@ -90,7 +91,7 @@ func (e *exam) matchPod(rule *compiledRule, base finding) (match, bool) {
 	if status.Reason == "" && status.Message == "" || !rule.accepts(status.Reason, status.Message, 0) {
 		return match{}, false
 	}
-	return match{detail: explain(status.Reason, status.Message), since: latest(base.since, e.stageStart())}, true
+	return match{detail: explain(status.Reason, status.Message), since: timestamp.Latest(base.since, e.stageStart())}, true
 }
 
 // currentStageStart is stageStart, without any time behind a scheduling gate.
@@ -98,7 +99,7 @@ func (e *exam) currentStageStart() time.Time {
 	if e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil && !e.gated() {
 		return e.schedulingStart()
 	}
-	return latest(e.stageStart(), podstate.GateLifted(e.Pod))
+	return timestamp.Latest(e.stageStart(), podstate.GateLifted(e.Pod))
 }
 
 func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // unscheduled judges a pod that has no node.
@@ -83,7 +84,7 @@ func (e *exam) bindingStart(scheduling, failure time.Time) time.Time {
 	if scheduling.IsZero() {
 		return failure
 	}
-	return earliest(latest(scheduling, failure), scheduling.Add(e.grace.Scheduling))
+	return timestamp.Earliest(timestamp.Latest(scheduling, failure), scheduling.Add(e.grace.Scheduling))
 }
 
 // schedulingStart returns when the scheduler was first free to place the pod, or
@@ -92,7 +93,7 @@ func (e *exam) schedulingStart() time.Time {
 	created, lifted := e.Pod.CreationTimestamp.Time, podstate.GateLifted(e.Pod)
 	unplaced := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
 	if unplaced == nil || !lifted.IsZero() && e.Pod.Generation == 2 { // lifting our gate is the only change there has been
-		return latest(created, lifted)
+		return timestamp.Latest(created, lifted)
 	}
 	// Lifting a gate leaves the condition False, so it keeps the time of the
 	// pod's creation, or none. The only trace is that the spec has changed.
@@ -100,14 +101,14 @@ func (e *exam) schedulingStart() time.Time {
 	unchanged := e.Pod.Generation <= 1 && first.IsZero()
 	switch {
 	case unchanged && !lifted.IsZero():
-		return latest(created, lifted)
+		return timestamp.Latest(created, lifted)
 	case since.IsZero() || unplaced.Reason == corev1.PodReasonSchedulingGated:
 	case unchanged || since.Sub(created) > time.Second:
-		return latest(since, lifted)
+		return timestamp.Latest(since, lifted)
 	}
 	for i := range e.Events {
 		if event := &e.Events[i]; e.concerns(event) && isSchedulingFailure(event) {
-			first = earliest(first, firstSeen(event))
+			first = timestamp.Earliest(first, firstSeen(event))
 		}
 	}
 	if first.IsZero() && unplaced.Reason != corev1.PodReasonSchedulingGated {
@@ -159,7 +160,7 @@ func (e *exam) nodeLost() (finding, bool) {
 			if event == nil || isOlder(event, since) {
 				return finding{}, false
 			}
-			since = latest(since, firstSeen(event))
+			since = timestamp.Latest(since, firstSeen(event))
 		}
 	}
 	return e.after(since, e.grace.NodeLost,

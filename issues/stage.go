@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // stageStart returns the last time that the pod made progress. A waiting state
@@ -14,28 +15,28 @@ func (e *exam) stageStart() time.Time {
 	status := &e.Pod.Status
 	since := e.Pod.CreationTimestamp.Time
 	if status.StartTime != nil {
-		since = latest(since, status.StartTime.Time)
+		since = timestamp.Latest(since, status.StartTime.Time)
 	}
 	for _, kind := range [...]corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
 		if c := e.condition(kind, corev1.ConditionTrue); c != nil {
-			since = latest(since, c.LastTransitionTime.Time)
+			since = timestamp.Latest(since, c.LastTransitionTime.Time)
 		}
 	}
 	for i := range status.Conditions {
 		// A restart of all containers begins the stages again, whether or not it is over.
 		if c := &status.Conditions[i]; c.Type == corev1.AllContainersRestarting {
-			since = latest(since, c.LastTransitionTime.Time)
+			since = timestamp.Latest(since, c.LastTransitionTime.Time)
 		}
 	}
 	for s, init := range podstate.Statuses(e.Pod) {
 		// A restart is not progress, or one container's crashes would excuse another's wait.
 		switch run, exit := s.State.Running, s.State.Terminated; {
 		case exit != nil && init && exit.ExitCode == 0 && !isSidecar(e.Pod, s.Name):
-			since = latest(since, exit.FinishedAt.Time)
+			since = timestamp.Latest(since, exit.FinishedAt.Time)
 		case exit != nil && s.RestartCount == 0:
-			since = latest(since, exit.StartedAt.Time)
+			since = timestamp.Latest(since, exit.StartedAt.Time)
 		case run != nil && s.RestartCount == 0:
-			since = latest(since, run.StartedAt.Time)
+			since = timestamp.Latest(since, run.StartedAt.Time)
 		}
 	}
 	return since
@@ -44,11 +45,11 @@ func (e *exam) stageStart() time.Time {
 func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
 	since := e.stageStart()
 	if last := s.LastTerminationState.Terminated; last != nil {
-		since = latest(since, last.FinishedAt.Time)
+		since = timestamp.Latest(since, last.FinishedAt.Time)
 	}
 	// This dates the loss of a running container, which leaves no time of exit.
 	if unready := e.condition(corev1.ContainersReady, corev1.ConditionFalse); unready != nil {
-		since = latest(since, unready.LastTransitionTime.Time)
+		since = timestamp.Latest(since, unready.LastTransitionTime.Time)
 	}
 	return since
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // memberFinding is a finding with the member that it is about.
@@ -113,7 +114,7 @@ type summary struct {
 
 func (s *summary) addRow(index int, r *row) {
 	s.addLate(index, r.late)
-	s.lastExit = latest(s.lastExit, r.lastExit)
+	s.lastExit = timestamp.Latest(s.lastExit, r.lastExit)
 	s.seen += count(r.seen)
 	s.followers += count(r.follower)
 	s.finished += count(r.finished)
@@ -137,7 +138,7 @@ func (s *summary) add(other *summary) {
 	s.root, s.lost = betterCause(s.root, other.root), betterCause(s.lost, other.lost)
 	s.unstarted = longerStuck(s.unstarted, other.unstarted)
 	s.addLate(other.lateIndex, other.late)
-	s.lastExit = latest(s.lastExit, other.lastExit)
+	s.lastExit = timestamp.Latest(s.lastExit, other.lastExit)
 	s.seen += other.seen
 	s.followers += other.followers
 	s.finished += other.finished

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // Member is what is known of one member of a submission.
@@ -82,7 +84,7 @@ func (c *Classifier) Judge(members []Member, now time.Time) Verdict {
 	if !v.Succeeded {
 		for i := range all {
 			all[i] = j.amongPeers(i, all[i])
-			v.Issue.Deadline = earliest(v.Issue.Deadline, all[i].Deadline)
+			v.Issue.Deadline = timestamp.Earliest(v.Issue.Deadline, all[i].Deadline)
 		}
 	}
 	return v

@@ -18,6 +18,7 @@ import (
 	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/objectname"
+	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 const (
@@ -204,7 +205,7 @@ func decode(text string) (Status, error) {
 	if err := json.Unmarshal([]byte(text), &header); err != nil {
 		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
 	}
-	if header.Version > latestVersion {
+	if header.Version > statusformat.Latest {
 		return Status{}, Status{Version: header.Version}.validate()
 	}
 	var status Status

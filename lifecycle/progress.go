@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/printable"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // The events here add detail to a submission and never change its state.
@@ -24,7 +25,7 @@ func (e Progress) apply(s Status, now time.Time, _ string) (Status, error) {
 		s.Created, s.CreateRefusedSince = created, metav1.Time{}
 	}
 	if e.CreateRefused && s.CreateRefusedSince.IsZero() {
-		s.CreateRefusedSince = timestamp(now)
+		s.CreateRefusedSince = timestamp.RoundDown(now)
 	}
 	s.Finished, err = s.Finished.with(e.Finished, s.Members)
 	return s, err
@@ -48,7 +49,7 @@ func (e Recovery) apply(s Status, _ time.Time, _ string) (Status, error) {
 	if err := s.expectActive(e.Submission); err != nil {
 		return s, err
 	}
-	s.Recoveries, s.NotBefore = e.Attempts, deadline(e.NotBefore)
+	s.Recoveries, s.NotBefore = e.Attempts, timestamp.RoundUp(e.NotBefore)
 	return s, nil
 }
 

@@ -9,17 +9,11 @@ import (
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/replacements"
+	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 // MaxMembers is the size of the largest job. Its record stays under 64 KiB.
 const MaxMembers = 100_000
-
-// A record starts at the first version, which every release reads, and takes the
-// second only when its job uses something that needs it.
-const (
-	firstVersion  = 1
-	latestVersion = 2
-)
 
 // Status is all that a controller needs to carry on with a job after a restart.
 // It can be a field of a custom resource's status. The zero value means "no
@@ -127,7 +121,7 @@ func (s *Status) DeepCopy() *Status {
 	return &out
 }
 
-func (s Status) hasLaterFields() bool {
+func (s Status) hasV2Fields() bool {
 	return s.Mode != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.Started.IsZero() ||
 		s.OutcomePending || s.Retryable || s.Replacements != "" || s.Lifted != ""
 }
@@ -138,9 +132,9 @@ func (s Status) validate() error {
 	switch {
 	case s == Status{}:
 		return nil
-	case s.Version > latestVersion:
-		return fmt.Errorf("%w: it has version %d, and this program reads up to %d", ErrNewerFormat, s.Version, latestVersion)
-	case s.Version < firstVersion:
+	case s.Version > statusformat.Latest:
+		return fmt.Errorf("%w: it has version %d, and this program reads up to %d", ErrNewerFormat, s.Version, statusformat.Latest)
+	case s.Version < statusformat.V1:
 		problem = errors.New("it has no version")
 	case s.State.rank() == 0:
 		problem = fmt.Errorf("state %.40q is unknown", s.State)
@@ -150,13 +144,13 @@ func (s Status) validate() error {
 		problem = fmt.Errorf("it has %d members", s.Members)
 	case s.Revision < 0 || s.Retries.User < 0 || s.Retries.Infrastructure < 0 || s.Recoveries < 0:
 		problem = errors.New("a counter is negative")
-	case s.Version == firstVersion && s.hasLaterFields():
+	case s.Version == statusformat.V1 && s.hasV2Fields():
 		problem = errors.New("it has version 1 and fields of version 2")
 	case s.Mode != "" && s.Mode != mode.Launched && s.Mode != mode.Adopted && s.Mode != mode.External:
 		problem = fmt.Errorf("mode %.40q is unknown", s.Mode)
 	default:
 		size := int(s.Members)
-		problem = errors.Join(checkID(s.Incarnation), checkID(s.Submission), replacements.Check(s.Replacements, size),
+		problem = errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), replacements.Check(s.Replacements, size),
 			memberset.Check(string(s.Created), size), memberset.Check(string(s.Finished), size), memberset.Check(string(s.Lifted), size))
 	}
 	if problem != nil {

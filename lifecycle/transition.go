@@ -8,6 +8,8 @@ import (
 
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/printable"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // Caps on text, in bytes. They keep the record small.
@@ -26,7 +28,7 @@ func Transition(s Status, event Event, now time.Time, id string) (Status, error)
 	if event == nil {
 		return s, fmt.Errorf("%w: the event is nil", ErrInvalid)
 	}
-	if err := checkID(id); err != nil {
+	if err := statusformat.CheckID(id); err != nil {
 		return s, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if err := s.validate(); err != nil {
@@ -127,7 +129,7 @@ func (e Report) askForRetry(s Status, now time.Time) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot be retried", s.State))
 	}
 	failed, err := s.decide(Failing, e.Cause, now, time.Time{})
-	s.Version, s.Retryable, s.Reason, s.Message, s.Pod = latestVersion, true, failed.Reason, failed.Message, failed.Pod
+	s.Version, s.Retryable, s.Reason, s.Message, s.Pod = statusformat.V2, true, failed.Reason, failed.Message, failed.Pod
 	return s, err
 }
 
@@ -192,13 +194,13 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 
 // first returns the beginning of a job's first record.
 func first(id string) Status {
-	return Status{Version: firstVersion, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
+	return Status{Version: statusformat.V1, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
 }
 
 // skipTime keeps the time spent in the present state out of the run's deadline.
 func (s Status) skipTime(now time.Time) Status {
 	if !s.Started.IsZero() && now.After(s.Since.Time) {
-		s.Started = timestamp(s.Started.Add(now.Sub(s.Since.Time)))
+		s.Started = timestamp.RoundDown(s.Started.Add(now.Sub(s.Since.Time)))
 	}
 	return s
 }
@@ -208,7 +210,7 @@ func (s Status) enter(state State, now time.Time) Status {
 	if !s.State.Active() || !state.Active() {
 		s.Blocked, s.Recoveries, s.NotBefore, s.CreateRefusedSince = "", 0, metav1.Time{}, metav1.Time{}
 	}
-	s.State, s.Since = state, timestamp(now)
+	s.State, s.Since = state, timestamp.RoundDown(now)
 	return s
 }
 
@@ -221,7 +223,7 @@ func (s Status) decide(state State, cause Cause, now, notBefore time.Time) (Stat
 	s.Reason = printable.Line(cause.Reason, maxWord)
 	s.Message = printable.Line(cause.Message, maxSentence)
 	s.Pod = printable.Line(cause.Pod, maxWord)
-	s.NotBefore, s.Retryable = deadline(notBefore), false
+	s.NotBefore, s.Retryable = timestamp.RoundUp(notBefore), false
 	return s, nil
 }
 
@@ -254,21 +256,4 @@ func (s Status) expectRun(run RunRef) error {
 
 func (r RunRef) names(incarnation string, number int32) bool {
 	return (r.Incarnation == "" || r.Incarnation == incarnation) && (r.Number == number || r.Number == 0 && number == 1)
-}
-
-// timestamp cuts t to the whole seconds that a stored metav1.Time keeps, so that
-// a status equals itself after a round trip.
-func timestamp(t time.Time) metav1.Time {
-	if t.IsZero() {
-		return metav1.Time{}
-	}
-	return metav1.Unix(t.Unix(), 0)
-}
-
-// deadline rounds up instead, so that no wait is cut short.
-func deadline(t time.Time) metav1.Time {
-	if t.Nanosecond() > 0 {
-		t = t.Add(time.Second)
-	}
-	return timestamp(t)
 }

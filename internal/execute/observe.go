@@ -11,6 +11,7 @@ import (
 	"github.com/podsteward/podsteward/internal/follower"
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 )
 
@@ -57,7 +58,7 @@ func (s *step) rootCause(classifier *issues.Classifier, rows []*members.Row) (In
 	}
 	now := s.clock.moment()
 	verdict := classifier.Judge(judged, now.Server())
-	s.wake = members.Earliest(s.wake, now.Local(verdict.Issue.Deadline))
+	s.wake = timestamp.Earliest(s.wake, now.Local(verdict.Issue.Deadline))
 	if verdict.Cause < 0 || !members.IsProblem(verdict.Issue) {
 		return Incident{}, false
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -124,7 +125,7 @@ func (s *step) performPlans(ctx context.Context) error {
 		}
 		p := s.nextPlan()
 		if p.Idle() && !s.needsConfirmation(&p) {
-			s.wake, s.result.Finalized = members.Earliest(s.wake, p.Wake), p.Finalized && s.err == nil
+			s.wake, s.result.Finalized = timestamp.Earliest(s.wake, p.Wake), p.Finalized && s.err == nil
 			return s.failure(p.Err)
 		}
 		if err := cmp.Or(ctx.Err(), s.perform(ctx, &p)); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 )
 
@@ -177,7 +178,7 @@ func (t *Table) noteIssue(r *Row, clock Clock) {
 	inVerdict := !r.Replaceable && r.Response != Ignore && !r.Known.Finished
 	if t.tally != nil && r.Member >= 0 && inVerdict && (r.Issue.Kind != "" || r == t.cause) {
 		r.Issue = t.tally.Issue(r.Member, clock.Server())
-		r.judgeAt = Earliest(r.judgeAt, clock.Local(r.Issue.Deadline))
+		r.judgeAt = timestamp.Earliest(r.judgeAt, clock.Local(r.Issue.Deadline))
 	}
 	switch {
 	case r.Due:

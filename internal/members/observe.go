@@ -113,7 +113,8 @@ func (t *Table) ReadAbsent(r *Row, landedBy time.Time) {
 // proves that the others are gone, except where they are known by their labels alone.
 func (t *Table) Listed(pods []*corev1.Pod, wholeNamespace bool, now, landedBy time.Time) {
 	t.epoch++
-	for _, pod := range OldestFirst(pods) {
+	slices.SortFunc(pods, CompareAge)
+	for _, pod := range pods {
 		t.Read(pod, now)
 	}
 	for _, r := range t.rows {
@@ -279,13 +280,7 @@ func isOlder(a, b *corev1.Pod) bool {
 	return err == nil && order < 0
 }
 
-// OldestFirst sorts pods so that every process takes the same one for a member's first.
-func OldestFirst(pods []*corev1.Pod) []*corev1.Pod {
-	slices.SortFunc(pods, CompareAge)
-	return pods
-}
-
-// CompareAge is the order of [OldestFirst].
+// CompareAge puts older pods first, so that every process takes the same one for a member's own.
 func CompareAge(a, b *corev1.Pod) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }

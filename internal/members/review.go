@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // Clock is one moment, by this process's clock and by the API server's, from which pods have their timestamps.
@@ -23,14 +24,6 @@ func (c Clock) Local(server time.Time) time.Time {
 		return server
 	}
 	return server.Add(-c.Skew)
-}
-
-// Earliest returns the earlier time, where zero means never.
-func Earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // Marks is what the plan says of one row.
@@ -70,7 +63,7 @@ func (t *Table) Review(clock Clock, mark func(*Table, *Row, Clock) Marks) {
 		t.noteIssue(r, clock)
 		marks := mark(t, r, clock)
 		if r.judgeAt.After(clock.Now) {
-			marks.Until = Earliest(marks.Until, r.judgeAt)
+			marks.Until = timestamp.Earliest(marks.Until, r.judgeAt)
 		}
 		t.mark(r, marks)
 	}

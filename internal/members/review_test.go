@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // reviewed returns the members that a review visits.
@@ -42,7 +43,7 @@ func TestAReviewVisitsWhatChangedOrIsDueAndNothingElse(t *testing.T) {
 		var want []int
 		var next time.Time
 		for member, due := range until {
-			if next = members.Earliest(next, due); member == changed || !due.IsZero() && !due.After(at) {
+			if next = timestamp.Earliest(next, due); member == changed || !due.IsZero() && !due.After(at) {
 				want = append(want, member)
 			}
 		}

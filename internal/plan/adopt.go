@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -20,16 +20,17 @@ func (p *planner) adopt() {
 		p.plan.Err = fmt.Errorf("%w: a job cannot be adopted in state %.40q", lifecycle.ErrInvalid, state)
 		return
 	}
-	if p.plan.Err = checkID(adoption.ID); p.plan.Err != nil {
+	if err := statusformat.CheckID(adoption.ID); err != nil {
+		p.plan.Err = fmt.Errorf("%w: Spec.Adopt: %w", lifecycle.ErrInvalid, err)
 		return
 	}
 	next := p.opened()
 	next.Submission, next.State = adoption.ID, state
 	if !adoption.Since.IsZero() {
-		next.Since = metav1.Unix(adoption.Since.Unix(), 0)
+		next.Since = timestamp.RoundDown(adoption.Since)
 	}
 	if next.Mode != mode.External {
-		next.Mode, next.LaunchDeadline, next.LaunchDone = mode.Adopted, storedTime(p.Now.Add(p.Spec.LaunchTimeout)), true
+		next.Mode, next.LaunchDeadline, next.LaunchDone = mode.Adopted, timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout)), true
 	}
 	if state.Active() {
 		if _, complete := p.listLive(); !complete {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -46,7 +48,7 @@ func (p *planner) createPods() bool {
 	}
 	next := p.withProgress()
 	if next == p.Status {
-		next.Version = secondVersion // members that are held back fill the first batch
+		next.Version = statusformat.V2 // members that are held back fill the first batch
 	}
 	return p.write(next)
 }
@@ -54,7 +56,7 @@ func (p *planner) createPods() bool {
 // creatable returns the members to create next. With a status of version 1 they are among the
 // first batch of unrecorded ones: an older replica's teardown looks for no others by name.
 func (p *planner) creatable() []*members.Row {
-	if p.Status.Version >= secondVersion {
+	if p.Status.Version >= statusformat.V2 {
 		return p.Table.First(members.ToCreate, p.Step.Batch)
 	}
 	return slices.DeleteFunc(p.Table.First(members.Unrecorded, p.Step.Batch), func(r *members.Row) bool {
@@ -82,7 +84,7 @@ func (p *planner) nextTry() time.Time {
 	at, since := p.Notes.Refusal.At, p.refusedSince()
 	refused := at.Sub(since)
 	wait := min(max(refused, time.Second), max(recheck, refused/8), maxRecheck)
-	return members.Earliest(at.Add(wait), since.Add(p.Options.CreateDeadline))
+	return timestamp.Earliest(at.Add(wait), since.Add(p.Options.CreateDeadline))
 }
 
 // resolveRefusal announces a refused create, and fails the job if trying again is pointless.

@@ -7,6 +7,7 @@ import (
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -24,7 +25,7 @@ func (m *marker) markDeletion() {
 	}
 	m.set(members.Remaining, true)
 	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
-	m.marks.Until = members.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
+	m.marks.Until = timestamp.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
 	if sent && !row.Terminating() {
 		m.marks.Blocker.Reason = teardown.GracePeriod // as the informer is about to show, which saves a status write

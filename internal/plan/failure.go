@@ -7,6 +7,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -74,7 +75,7 @@ func (p *planner) fail(status lifecycle.Status, cause lifecycle.Cause, retryable
 
 func (p *planner) failed(status lifecycle.Status, cause lifecycle.Cause, retryable bool, holdUntil time.Time) lifecycle.Status {
 	next := p.apply(status, lifecycle.Report{Submission: status.Submission, State: lifecycle.Failing, Cause: cause, HoldUntil: holdUntil})
-	next.Retryable = retryable && next.State == lifecycle.Failing && next.Version >= secondVersion
+	next.Retryable = retryable && next.State == lifecycle.Failing && next.Version >= statusformat.V2
 	return next
 }
 

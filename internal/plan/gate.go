@@ -12,6 +12,7 @@ import (
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -63,7 +64,7 @@ func (p *planner) giveBack() bool {
 	}
 	since := p.refusedSince()
 	mean := min(max(p.Now.Sub(since), minGiveBack), maxGiveBack)
-	notBefore := members.Earliest(p.Now.Add(p.jitter(mean)), since.Add(p.Options.CreateDeadline))
+	notBefore := timestamp.Earliest(p.Now.Add(p.jitter(mean)), since.Add(p.Options.CreateDeadline))
 	next := p.apply(p.withProgress(), lifecycle.Restart{Submission: p.Status.Submission, NotBefore: notBefore, Cause: lifecycle.Cause{
 		Reason:  string(issues.KindCreateRefused),
 		Message: fmt.Sprintf("The quota has room for %d of %d pods, so they are given back: %s", p.count(members.ToLift), p.Status.Members, p.Notes.Refusal.Message),

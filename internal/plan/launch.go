@@ -7,6 +7,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -23,7 +24,7 @@ func (p *planner) launch() bool {
 		return false
 	}
 	next := p.withBlocked(p.Status, "")
-	next.LaunchDeadline = storedTime(p.Now.Add(p.Spec.LaunchTimeout))
+	next.LaunchDeadline = timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout))
 	p.plan.Launch = true
 	return p.write(next)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -123,7 +124,7 @@ func (p *planner) pick(field *[]*members.Row, flags members.Flags, work Work) bo
 func (p *planner) count(flags members.Flags) int { return p.Table.Count(flags) }
 
 // wakeAt asks for another step no later than t. The zero time asks for none.
-func (p *planner) wakeAt(t time.Time) { p.plan.Wake = members.Earliest(p.plan.Wake, t) }
+func (p *planner) wakeAt(t time.Time) { p.plan.Wake = timestamp.Earliest(p.plan.Wake, t) }
 
 // reached reports whether t has come, and otherwise asks for a step then.
 func (p *planner) reached(t time.Time) bool {

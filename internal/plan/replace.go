@@ -10,6 +10,8 @@ import (
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/replacements"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -58,7 +60,7 @@ func (p *planner) recordReplacements(rows []*members.Row) bool {
 	for _, row := range rows {
 		entry := row.Replaced
 		charge, _ := members.Charge(row.Issue.Blame, row.Spent(), p.Spec.Budget)
-		entry.NotBefore = storedTime(p.Now.Add(p.backoff(entry.User + entry.Infrastructure))).Unix()
+		entry.NotBefore = timestamp.RoundUp(p.Now.Add(p.backoff(entry.User + entry.Infrastructure))).Unix()
 		entry.Generation, entry.User, entry.Infrastructure = entry.Generation+1, entry.User+charge.User, entry.Infrastructure+charge.Infrastructure
 		replaced[row.Member] = entry
 	}
@@ -67,7 +69,7 @@ func (p *planner) recordReplacements(rows []*members.Row) bool {
 		planned, complete := p.listLive()
 		return planned || complete && p.decideFor(rows[0], rows[0].Issue)
 	}
-	next.Version = secondVersion
+	next.Version = statusformat.V2
 	next.Created = editSet(next.Created, indexesOf(rows), (*memberset.Set).Remove)
 	next.Lifted = editSet(next.Lifted, indexesOf(rows), (*memberset.Set).Remove)
 	next = p.apply(next, lifecycle.Recovery{Submission: next.Submission})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // kept reports whether a job that succeeds or fails keeps the pod, for its logs.
@@ -27,7 +28,7 @@ func (m *marker) kept() bool {
 	case !m.state.Terminal():
 		// The kubelet reports the exit first, and the final phase once it has stopped the sidecars.
 		// The verdict may have waited for that already, so the wait counts from the exit.
-		deadline := podstate.FinalPhaseDeadline(row.Pod, members.Earliest(finished, decided))
+		deadline := podstate.FinalPhaseDeadline(row.Pod, timestamp.Earliest(finished, decided))
 		m.set(members.Stopping, !podstate.Finished(row.Pod) && !m.reached(deadline))
 		return true
 	case m.outcomePending:

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -38,7 +40,7 @@ func (in *Input) Rules() Rules {
 	r := Rules{
 		options: in.Options, call: in.Call, submission: status.Submission, mode: status.Mode, state: status.State,
 		recovery: status.Recoveries + 1, retention: cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention), skew: in.Skew,
-		runsSpec: in.runsSpec(), tracks: in.Spec.Track || !in.hasCurrentSpec(), recordsLifts: status.Version > 1,
+		runsSpec: in.runsSpec(), tracks: in.Spec.Track || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
 		outcomePending: status.OutcomePending, finalizing: in.finalizing(),
 	}
 	if status.State.Active() {
@@ -49,7 +51,7 @@ func (in *Input) Rules() Rules {
 	if status.State == lifecycle.Failing && !status.NotBefore.IsZero() {
 		r.holdUntil = status.NotBefore.Unix()
 	}
-	if r.mayHavePod = int(status.Members); status.Version == 1 {
+	if r.mayHavePod = int(status.Members); status.Version == statusformat.V1 {
 		r.mayHavePod = in.Table.RecordedCreated() + in.Step.Batch // see planner.creatable
 	}
 	return r
@@ -92,7 +94,7 @@ func (m *marker) set(flags members.Flags, when bool) {
 // reached reports whether t has come, and otherwise has the row marked again then.
 func (m *marker) reached(t time.Time) bool {
 	if m.Now.Before(t) {
-		m.marks.Until = members.Earliest(m.marks.Until, t)
+		m.marks.Until = timestamp.Earliest(m.marks.Until, t)
 		return false
 	}
 	return true

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -55,21 +54,14 @@ func (p *planner) opened() lifecycle.Status {
 
 func (p *planner) checkChosenID() error {
 	id := p.Step.ChosenID
-	if err := checkID(id); err != nil {
-		return err
+	if err := statusformat.CheckID(id); err != nil {
+		return fmt.Errorf("%w: Spec.SubmissionID: %w", lifecycle.ErrInvalid, err)
 	}
 	if id == p.Status.Submission {
 		return fmt.Errorf("%w: submission ID %q is that of the previous attempt", lifecycle.ErrInvalid, id)
 	}
 	if row := p.podOfSubmission(id); row != nil && p.Spec.Mode != mode.External {
 		return fmt.Errorf("%w: submission ID %q is that of pod %s, which still exists", lifecycle.ErrInvalid, id, row.Name)
-	}
-	return nil
-}
-
-func checkID(id string) error {
-	if id == "" || len(validation.IsValidLabelValue(id)) > 0 {
-		return fmt.Errorf("%w: submission ID %.70q is empty or not a valid label value", lifecycle.ErrInvalid, id)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func TestAChosenSubmissionID(t *testing.T) {
 		{
 			name: "must be a label value",
 			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "a b"}, listed: true,
-			want: `invalid: submission ID "a b" is empty or not a valid label value`,
+			want: `invalid: Spec.SubmissionID: ID "a b" is empty or not a valid label value`,
 		},
 		{
 			name: "must not be that of a pod",

@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-const (
-	// writeInterval spaces the status writes that decide nothing.
-	writeInterval = time.Second
-	// secondVersion is the format of a status that uses anything which the first release lacks.
-	secondVersion = 2
-)
+// writeInterval spaces the status writes that decide nothing.
+const writeInterval = time.Second
 
 // apply returns status after events. An event that is refused leaves the step with its error.
 func (p *planner) apply(status lifecycle.Status, events ...lifecycle.Event) lifecycle.Status {
@@ -52,11 +47,11 @@ func (p *planner) withFeatures(s lifecycle.Status) lifecycle.Status {
 			s.Started = s.Since
 		}
 		if p.Spec.Track || p.Spec.Gate {
-			s.Version = secondVersion // an older replica would leave our finalizers and gates on
+			s.Version = statusformat.V2 // an older replica would leave our finalizers and gates on
 		}
 	}
 	if s.Mode != mode.Created || !s.Started.IsZero() || s.OutcomePending || s.Replacements != "" {
-		s.Version = secondVersion
+		s.Version = statusformat.V2
 	}
 	return s
 }
@@ -90,9 +85,4 @@ func (p *planner) specProblem() string {
 		return "The spec cannot be followed: " + err.Error()
 	}
 	return ""
-}
-
-// storedTime rounds t up to the whole second that a status keeps, so that no wait is cut short.
-func storedTime(t time.Time) metav1.Time {
-	return metav1.Unix(t.Add(time.Second-1).Unix(), 0)
 }

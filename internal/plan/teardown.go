@@ -8,6 +8,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -163,6 +164,6 @@ func (p *planner) recheckTeardown() bool {
 
 func (p *planner) objectRecheck() time.Duration {
 	// The status may be from a replica whose clock is ahead, and then says that no time has passed.
-	since := members.Earliest(p.Status.Since.Time, p.Notes.WaitingSince)
+	since := timestamp.Earliest(p.Status.Since.Time, p.Notes.WaitingSince)
 	return min(max(p.Now.Sub(since)/8, minObjectRecheck), maxRecheck)
 }

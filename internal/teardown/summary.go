@@ -55,7 +55,7 @@ func (s Summary) Describe(policy Policy, total int, objects []metav1.Object) str
 	add(s.reasons[GracePeriod], "within the grace period")
 	add(s.reasons[Overdue], "overdue, waiting for the kubelet")
 	if len(objects) == 1 {
-		add(1, "other object remains: "+printable(objects[0].GetName()))
+		add(1, "other object remains: "+escaped(objects[0].GetName()))
 	} else {
 		add(len(objects), "other objects remain")
 	}
@@ -72,7 +72,7 @@ func (s Summary) Describe(policy Policy, total int, objects []metav1.Object) str
 	const maxNamed = 3
 	names := slices.Sorted(maps.Keys(finalizers))
 	for _, name := range names[:min(len(names), maxNamed)] {
-		add(finalizers[name], "held by finalizer "+printable(name))
+		add(finalizers[name], "held by finalizer "+escaped(name))
 	}
 	add(len(names)-maxNamed, "more finalizers")
 	if s.finalizers[kueueFinalizer] > 0 && !policy.UntilStopped {
@@ -82,7 +82,7 @@ func (s Summary) Describe(policy Policy, total int, objects []metav1.Object) str
 }
 
 // printable shortens a name and escapes its control characters.
-func printable(name string) string {
+func escaped(name string) string {
 	quoted := fmt.Sprintf("%.100q", name)
 	return quoted[1 : len(quoted)-1]
 }
