@@ -1,16 +1,11 @@
 package podsteward
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/issues"
 )
 
 // Observation is what Observe found.
@@ -46,33 +41,4 @@ func (s *Steward) Observe(ctx context.Context, job grouping.Job) (Observation, e
 		observation.Warning = fmt.Sprintf("A first Sync without Spec.Adopt would delete the pods that other code created: %d now.", found.Foreign)
 	}
 	return observation, err
-}
-
-// JobPod is one of a job's pods.
-type JobPod struct {
-	// Pod is shared and read-only.
-	Pod *corev1.Pod
-	// Submission is the ID that the pod carries. Compare it with the status's.
-	Submission string
-	// Member is the pod's member index, or -1 if it names none.
-	Member int
-	// Issue is the pod's own, judged without events.
-	Issue issues.Issue
-}
-
-// Pods returns the job's pods in the cache, of all submissions, in order of name:
-// for ready counts, executor states and startup order. It makes no API call, but
-// judges every pod, so call it once before Sync and not from Spec.Pod for each
-// member. Of spec it reads only Members, MemberOf and Classifier.
-func (s *Steward) Pods(job grouping.Job, spec Spec) []JobPod {
-	policy, now := s.policy(spec), s.executor.ServerTime()
-	var pods []JobPod
-	for _, entry := range s.Cache().Job(job) {
-		pods = append(pods, JobPod{
-			Pod: entry.Pod, Submission: entry.Submission.ID,
-			Member: policy.IndexOf(s.opts.Scheme, entry.Pod, spec.Members), Issue: policy.Classifier.Classify(entry.Pod, nil, now),
-		})
-	}
-	slices.SortFunc(pods, func(a, b JobPod) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
-	return pods
 }

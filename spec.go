@@ -124,10 +124,11 @@ type Spec struct {
 
 // Adoption describes a submission that other code started.
 type Adoption struct {
-	// ID is the submission ID that its pods carry.
+	// ID is the submission ID that its pods carry. Leave it empty if they carry
+	// none; Status.Submission is then "unlabeled".
 	ID string
 	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
-	// If it is Pending or Running and no pod has the ID, Sync returns an error that
+	// If it is Pending or Running and no pod matches, Sync returns an error that
 	// wraps ErrInvalid, and changes nothing.
 	State lifecycle.State
 	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.

@@ -35,8 +35,12 @@ type CustomResourceOptions struct {
 }
 
 // CustomResourceStore keeps each job's Status in the status subresource of the
-// custom resource that the job stands for. Jobs must come from [grouping.JobOf].
-// It swaps by resource version, which client-go's fake does not check.
+// custom resource that the job stands for. It swaps by resource version, which
+// client-go's fake does not check.
+//
+// Take each job from [grouping.JobOf], whose Project is the resource's UID. If your
+// pods' labels have no UID, leave the Project empty: the job is then whichever
+// resource has its name, so keep a finalizer on that until the job is finalized.
 //
 // The resource's status needs these two fields, and may have others:
 //
@@ -120,8 +124,8 @@ func (c *CustomResourceStore) Get(ctx context.Context, job grouping.Job) (Record
 }
 
 func (c *CustomResourceStore) recordOf(job grouping.Job, obj *unstructured.Unstructured) (Record, error) {
-	if grouping.JobOf(obj) != job {
-		return Record{}, fmt.Errorf("%w with UID %q: the one of that name has UID %q",
+	if job.Project != "" && job.Project != string(obj.GetUID()) {
+		return Record{}, fmt.Errorf("%w with UID %q, which is the job's Project: the one of that name has UID %q",
 			apierrors.NewNotFound(c.kind, job.Name), job.Project, obj.GetUID())
 	}
 	record, err := c.read(obj)

@@ -86,6 +86,13 @@ func TestJobOfAnotherUIDIsNotFound(t *testing.T) {
 	assert.True(t, apierrors.IsNotFound(err), "%v", err)
 }
 
+func TestJobWithNoProjectIsTheResourceOfItsName(t *testing.T) {
+	guard, _ := widgetGuard(t, `null`, lifecycle.CustomResourceOptions{})
+	status, err := guard.Apply(t.Context(), grouping.Job{Namespace: "ns", Name: "w"}, abort)
+	require.NoError(t, err)
+	assert.Equal(t, lifecycle.Aborting, status.State)
+}
+
 func TestCustomResourceStoreRefusesBadArguments(t *testing.T) {
 	client := dynamicfake.NewSimpleDynamicClient(runtime.NewScheme())
 	_, err := lifecycle.NewCustomResourceStore(nil, widgets, lifecycle.CustomResourceOptions{})

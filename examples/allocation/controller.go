@@ -107,7 +107,7 @@ func (c *controller) sync(ctx context.Context, job grouping.Job) (podsteward.Res
 	switch {
 	case err != nil:
 		return podsteward.Result{}, err
-	case len(c.steward.Pods(job, task)) > 0:
+	case len(c.steward.Cache().Job(job)) > 0:
 		return c.steward.Sync(ctx, job, task)
 	case status.State.Outcome() == lifecycle.Failed:
 		// Not for an undecided task: that would abort it, and its pod may only have lost its label.

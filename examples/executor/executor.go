@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -173,7 +172,7 @@ func (e *executor) spec(job grouping.Job, l lease) podsteward.Spec {
 			return fatalIfInvalid(created[0].Err)
 		},
 	}
-	if slices.ContainsFunc(e.steward.Pods(job, spec), func(pod podsteward.JobPod) bool { return pod.Submission == l.RunID }) {
+	if len(e.steward.Pods(grouping.Submission{Job: job, ID: l.RunID}, spec)) > 0 {
 		spec.Adopt = &podsteward.Adoption{ID: l.RunID} // counts only with no record: the old executor made the pod
 	}
 	return spec

@@ -90,8 +90,8 @@ func (c *controller) reconcile(ctx context.Context, obj *unstructured.Unstructur
 	case held:
 		spec, executors := c.app.spec(c.submit), map[string]string{}
 		result, err = c.steward.Sync(ctx, job, spec)
-		for _, p := range c.steward.Pods(job, spec) {
-			if p.Member < 0 && p.Submission == result.Status.Submission {
+		for _, p := range c.steward.Pods(grouping.Submission{Job: job, ID: result.Status.Submission}, spec) {
+			if p.Member < 0 {
 				executors[p.Pod.Name] = strings.Replace(strings.ToUpper(string(p.Pod.Status.Phase)), "SUCCEEDED", "COMPLETED", 1)
 			}
 		}

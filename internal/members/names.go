@@ -7,7 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/objectname"
+	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 // CreatedForAnnotation repeats a pod's submission ID. Like the pod's generateName, it
@@ -63,6 +65,9 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 	id := identity{ofJob: keyed && keys.Job == t.Submission.Job}
 	if id.ofJob {
 		id.submission = keys.ID
+		if keys.ID == "" && t.status.Mode == mode.Adopted && t.Submission.ID == statusformat.Unlabeled {
+			id.submission = statusformat.Unlabeled
+		}
 	}
 	createdFor := pod.Annotations[CreatedForAnnotation]
 	if _, _, named := t.names.parse(pod.Name); named {

@@ -15,31 +15,48 @@ import (
 // revision and a launch that is done, so that nothing restarts and nothing starts.
 func (p *planner) adopt() {
 	adoption := p.Spec.Adopt
-	state := cmp.Or(adoption.State, lifecycle.Running)
+	id, state := cmp.Or(adoption.ID, statusformat.Unlabeled), cmp.Or(adoption.State, lifecycle.Running)
 	if !state.Active() && !state.Terminal() {
-		p.plan.Err = fmt.Errorf("%w: a job cannot be adopted in state %.40q", lifecycle.ErrInvalid, state)
+		p.plan.Err = fmt.Errorf("%w: Spec.Adopt: a job cannot be adopted in state %.40q", lifecycle.ErrInvalid, state)
 		return
 	}
-	if err := statusformat.CheckID(adoption.ID); err != nil {
+	if err := statusformat.CheckID(id); err != nil {
 		p.plan.Err = fmt.Errorf("%w: Spec.Adopt: %w", lifecycle.ErrInvalid, err)
 		return
 	}
 	next := p.opened()
-	next.Submission, next.State = adoption.ID, state
+	next.Submission, next.State = id, state
 	if !adoption.Since.IsZero() {
 		next.Since = timestamp.RoundDown(adoption.Since)
 	}
 	if next.Mode != mode.External {
 		next.Mode, next.LaunchDeadline, next.LaunchDone = mode.Adopted, timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout)), true
 	}
-	if state.Active() {
+	// An ID that was left out by mistake would cost an ended job its pods, as those of another submission.
+	if state.Active() || adoption.ID == "" {
 		if _, complete := p.listLive(); !complete {
 			return
 		}
-		if p.count(members.Present) == 0 || next.Mode != mode.External && p.podOfSubmission(adoption.ID) == nil {
-			p.plan.Err = fmt.Errorf("%w: nothing to adopt: no pod of the job has the submission ID %q", lifecycle.ErrInvalid, adoption.ID)
+		if problem := p.adoptionProblem(state); problem != "" {
+			p.plan.Err = fmt.Errorf("%w: Spec.Adopt: nothing to adopt: %s", lifecycle.ErrInvalid, problem)
 			return
 		}
 	}
 	p.write(next)
+}
+
+// adoptionProblem says why the job's pods do not fit the adoption, or returns "".
+func (p *planner) adoptionProblem(state lifecycle.State) string {
+	id, pods := p.Spec.Adopt.ID, p.Table.First(members.Present, 1)
+	switch {
+	case len(pods) == 0 && state.Terminal(), len(pods) > 0 && p.Spec.Mode == mode.External, p.podOfSubmission(id) != nil:
+		return ""
+	case len(pods) == 0 && id == "":
+		return "no pod has the job's labels"
+	case id == "":
+		return fmt.Sprintf("its ID is empty, but pod %s has the submission ID %q", pods[0].Name, pods[0].Submission)
+	case p.podOfSubmission("") != nil:
+		return fmt.Sprintf("no pod of the job has the submission ID %q; leave the ID empty to adopt the pods that have none", id)
+	}
+	return fmt.Sprintf("no pod of the job has the submission ID %q", id)
 }

@@ -28,7 +28,7 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "of no pod writes nothing",
 			spec: adopting(""), pods: pods(pod(0, earlier)), listed: true,
-			want: `invalid: nothing to adopt: no pod of the job has the submission ID "s1"`,
+			want: `invalid: Spec.Adopt: nothing to adopt: no pod of the job has the submission ID "s1"`,
 		},
 		{
 			name: "of a job that has ended needs no pod, and owes no outcome",
@@ -43,7 +43,7 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "in the middle of a teardown is refused",
 			spec: adopting(lifecycle.Failing),
-			want: `invalid: a job cannot be adopted in state "Failing"`,
+			want: `invalid: Spec.Adopt: a job cannot be adopted in state "Failing"`,
 		},
 	})
 }

@@ -2,6 +2,7 @@ package stories
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -44,9 +45,73 @@ func TestAdoptingARunningJobDeletesNothingAndStartsNothing(t *testing.T) {
 	}
 }
 
+func TestPodsWithNoSubmissionLabelAreAdoptedAndGoWithTheirAttempt(t *testing.T) {
+	for _, launches := range []bool{false, true} {
+		inWorld(t, 2, func(t *testing.T, w *world) {
+			w.createTheirs("a", "", "0")
+			w.createTheirs("b", "", "1")
+			if launches {
+				w.launchWith(w.createsMembers(2))
+			}
+			w.spec.Adopt = &podsteward.Adoption{}
+			w.start()
+			w.after(time.Hour)
+			w.start()
+			adopted := w.after(time.Hour)
+			assert.Equal(t, []string{"1 Running"}, w.history())
+			assert.Zero(t, w.count("delete pods")+w.count("create pods"))
+			assert.Equal(t, "unlabeled", adopted.Submission)
+			assert.Len(t, w.Pods(grouping.Submission{Job: job, ID: adopted.Submission}, w.spec), 2)
+
+			require.NoError(t, w.cluster.Play(job.Namespace, "b", preempted))
+			status := w.after(time.Minute)
+			assert.Equal(t, lifecycle.Running, status.State)
+			assert.Equal(t, int32(2), status.Attempt)
+			assert.Len(t, w.pods(), 2)
+			assert.Len(t, w.Pods(grouping.Submission{Job: job, ID: status.Submission}, w.spec), 2)
+		})
+	}
+}
+
+func TestAnEndedJobWithNoSubmissionLabelKeepsItsPodsForTheRetention(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.script = always(podtest.Script{})
+		w.createTheirs("a", "", "0")
+		time.Sleep(time.Minute)
+		w.spec.Adopt = &podsteward.Adoption{State: lifecycle.Succeeded}
+		w.start()
+		assert.Equal(t, lifecycle.Succeeded, w.after(30*time.Minute).State)
+		assert.Len(t, w.pods(), 1)
+		w.after(time.Hour)
+		assert.Empty(t, w.pods())
+	})
+}
+
+func TestPodsAreThoseOfOneSubmission(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.script = func(_, member int) podtest.Script { return []podtest.Script{runs, badImage, runs}[member] }
+		w.createTheirs("c", "theirs", "0")
+		w.createTheirs("b", "theirs", "1")
+		w.createTheirs("a", "theirs", "2")
+		w.createTheirs("leftover", "older", "0")
+		w.opts.ObserveOnly, w.spec.Adopt = true, &podsteward.Adoption{ID: "theirs"}
+		w.start()
+		w.after(time.Minute)
+		var got []string
+		for _, pod := range w.Pods(grouping.Submission{Job: job, ID: "theirs"}, w.spec) {
+			got = append(got, fmt.Sprintf("%s %d %s", pod.Pod.Name, pod.Member, pod.Issue.Kind))
+		}
+		assert.Equal(t, []string{"a -1 ", "b 1 BadImage", "c 0 "}, got)
+		assert.Empty(t, w.Pods(grouping.Submission{Job: job}, w.spec), "a job with no record has no current pods")
+		assert.Len(t, w.Pods(grouping.Submission{Job: job}, podsteward.Spec{External: true}), 4)
+	})
+}
+
 func TestAnAdoptionThatCannotBeMadeSaysSoAndChangesNothing(t *testing.T) {
 	for saying, adoption := range map[string]podsteward.Adoption{
 		`no pod of the job has the submission ID "typo"`: {ID: "typo"},
+		`pod a has the submission ID "theirs"`:           {},
+		"its ID is empty":                                {State: lifecycle.Succeeded},
 		"not a valid label value":                        {ID: "a b"},
 		`state "Failing"`:                                {ID: "theirs", State: lifecycle.Failing},
 	} {

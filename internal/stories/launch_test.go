@@ -72,9 +72,10 @@ func TestALaunchedJobIsDecidedByItsMembersAndItsOtherPodsGoWithIt(t *testing.T) 
 		for _, name := range []string{"exec-1", "second-driver"} {
 			require.NoError(t, w.cluster.Play(job.Namespace, name, podtest.Script{ExitCode: 1}))
 		}
-		assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
+		running := w.after(time.Minute)
+		assert.Equal(t, lifecycle.Running, running.State)
 		var seen []string
-		for _, pod := range w.Pods(job, w.spec) {
+		for _, pod := range w.Pods(grouping.Submission{Job: job, ID: running.Submission}, w.spec) {
 			seen = append(seen, fmt.Sprint(pod.Pod.Name, " ", pod.Member, " ", pod.Issue.Action))
 		}
 		assert.Equal(t, []string{"driver 0 none", "exec-1 -1 fail", "exec-2 -1 none", "second-driver 0 fail"}, seen)

@@ -97,6 +97,6 @@ func TestAJobThatIsNoLongerSyncedDoesNotKeepItsDeletedPods(t *testing.T) {
 		}
 		runtime.GC()
 		w.locked(func() { assert.Nil(t, deleted[0].Value()) })
-		assert.Len(t, steward.Pods(job, podsteward.Spec{}), 1)
+		assert.Len(t, steward.Cache().Job(job), 1)
 	})
 }

@@ -1,0 +1,42 @@
+package podsteward
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/issues"
+)
+
+// PodInfo is a pod with what the Steward makes of it.
+type PodInfo struct {
+	// Pod is shared and read-only.
+	Pod *corev1.Pod
+	// Member is the pod's member index, or -1 if it names none.
+	Member int
+	// Issue is the pod's own, judged without events.
+	Issue issues.Issue
+}
+
+// Pods returns a submission's pods from the cache, in order of name: for ready
+// counts, executor states and startup order. Take the ID from Status.Submission;
+// for an external job it is ignored. Of spec, Pods reads only Members, MemberOf,
+// Classifier and External.
+//
+// It makes no API call, but judges every pod, so do not call it for each member.
+func (s *Steward) Pods(submission grouping.Submission, spec Spec) []PodInfo {
+	policy, now := s.policy(spec), s.executor.ServerTime()
+	var pods []PodInfo
+	for _, entry := range s.Cache().Job(submission.Job) {
+		if id := entry.Submission.ID; spec.External || id == submission.ID || id == "" && submission.ID == statusformat.Unlabeled {
+			pods = append(pods, PodInfo{
+				Pod: entry.Pod, Member: policy.IndexOf(s.opts.Scheme, entry.Pod, spec.Members), Issue: policy.Classifier.Classify(entry.Pod, nil, now),
+			})
+		}
+	}
+	slices.SortFunc(pods, func(a, b PodInfo) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
+	return pods
+}
