@@ -14,7 +14,7 @@
 // of it. The [Spec] says where the pods come from: the Steward creates them, calls
 // a launch function that does, or only watches pods from elsewhere.
 //
-// [Steward.Abort], [Steward.Resubmit], [Steward.Report] and [Steward.Retry] record
+// [Steward.Abort], [Steward.Resubmit], [Steward.Report] and [Steward.ReportRetryable] record
 // a request that later calls to Sync carry out, and [Steward.Finalize] replaces
 // Sync once the job's owner is being deleted. All that matters is kept in a
 // [lifecycle.Store] and on the pods, so the process may die at any point, and a

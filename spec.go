@@ -23,7 +23,7 @@ var ErrNotYet = execute.ErrNotYet
 type Spec struct {
 	// Members is the number of pods that are judged, up to lifecycle.MaxMembers. To
 	// change it, or what Pod returns, raise Revision. It may be 0 with Launch or
-	// External; then only Steward.Report and Steward.Retry decide the job.
+	// External; then only Steward.Report and Steward.ReportRetryable decide the job.
 	Members int
 	// Pod returns a member's pod, which the Steward creates. It may return one shared
 	// template: the Steward copies it, sets the name, the namespace, the identity
@@ -68,7 +68,8 @@ type Spec struct {
 	// job that still exists. Attempts count from 1.
 	SubmissionID func(attempt int) string
 	// Adopt takes over a job that other code started. Only a Sync that finds no
-	// record reads it. Without it, that Sync deletes the job's pods and starts anew.
+	// record reads it. Without it, that Sync starts the job again, and first
+	// deletes the job's pods that have a submission ID.
 	Adopt *Adoption
 
 	// Revision counts up when the spec changes; an object's generation fits. A
@@ -134,25 +135,6 @@ type Adoption struct {
 	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.
 	Since time.Time
 }
-
-// Response is what to do about a member's issue. The zero value follows the issue's
-// own action, as Spec.MaxRetries describes.
-type Response int
-
-const (
-	// Restart restarts the whole job if the budget for the issue's blame has a retry
-	// left, and else fails it.
-	Restart = Response(members.Restart)
-	// RestartFree restarts the whole job at no cost in retries.
-	RestartFree = Response(members.RestartFree)
-	// Replace gives this member a new pod, once its old one is gone, and leaves the
-	// others running. The job fails if the member's own budget is spent. It needs Spec.Pod.
-	Replace = Response(members.Replace)
-	// Fail fails the job.
-	Fail = Response(members.Fail)
-	// Ignore leaves the pod as it is. If it has ended or gone, the member counts as finished.
-	Ignore = Response(members.Ignore)
-)
 
 // Member is one numbered slot of a submission.
 type Member struct {

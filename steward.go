@@ -104,10 +104,10 @@ func (s *Steward) Report(ctx context.Context, submission grouping.Submission, ou
 	return s.record(ctx, submission.Job, report)
 }
 
-// Retry is Report for a failure that another attempt may get past, such as one
-// that a launched resource reports. The next Sync restarts the job if it has an
+// ReportRetryable is Report for a failure that another attempt may get past, such as
+// one that a launched resource reports. The next Sync restarts the job if it has an
 // infrastructure retry left, and else fails it. Repeating it changes nothing.
-func (s *Steward) Retry(ctx context.Context, submission grouping.Submission, cause lifecycle.Cause) (lifecycle.Status, error) {
+func (s *Steward) ReportRetryable(ctx context.Context, submission grouping.Submission, cause lifecycle.Cause) (lifecycle.Status, error) {
 	cause.Reason = cmp.Or(cause.Reason, "Reported")
 	return s.record(ctx, submission.Job, lifecycle.Report{Submission: submission.ID, State: lifecycle.Failing, Cause: cause, Retryable: true})
 }

@@ -122,7 +122,7 @@ func (s *Steward) policy(spec Spec) members.Policy {
 	}
 	if onIssue := spec.OnIssue; onIssue != nil {
 		policy.OnIssue = func(m members.Member, issue issues.Issue) members.Response {
-			return members.Response(onIssue(Member(m), issue))
+			return onIssue(Member(m), issue).internal()
 		}
 	}
 	return policy

@@ -49,6 +49,18 @@ func ExampleClassifier_Judge() {
 	// pod train-1 was disrupted: Evicted
 }
 
+// A Tally is told only of the members that changed.
+func ExampleTally() {
+	var classifier issues.Classifier
+	tally, now := classifier.NewTally(10_000), time.Now()
+	evicted := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted"}}
+	tally.Set(7, issues.Member{Name: "train-7", Pod: evicted}, now)
+
+	verdict := tally.Verdict(now)
+	fmt.Println(verdict.Cause, verdict.Issue.Action, verdict.Issue.Message)
+	// Output: 7 retry pod train-7 was disrupted: Evicted
+}
+
 func ExampleReadRules() {
 	rules, err := issues.ReadRules(strings.NewReader(`
 version: 1

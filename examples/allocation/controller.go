@@ -39,9 +39,9 @@ var task = podsteward.Spec{
 	MemberOf: func(*corev1.Pod) (int, bool) { return 0, true },
 	OnIssue: func(_ podsteward.Member, issue issues.Issue) podsteward.Response {
 		if issue.Kind == issues.KindFailedAfterAllocation {
-			return podsteward.Fail
+			return podsteward.FailJob
 		}
-		return podsteward.Ignore
+		return podsteward.IgnoreIssue
 	},
 }
 

@@ -69,7 +69,7 @@ func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 // replaceWorker replaces a worker whose issue would cost the job an infrastructure retry.
 func replaceWorker(member podsteward.Member, issue issues.Issue) podsteward.Response {
 	if member.Index != driver && issue.Action == issues.ActionRetry && issue.Blame != issues.BlameUser {
-		return podsteward.Replace
+		return podsteward.ReplacePod
 	}
 	return 0 // as the issue says
 }

@@ -38,7 +38,6 @@ type service struct {
 	queue     workqueue.TypedDelayingInterface[grouping.Job]
 }
 
-// start runs the controller in the background until ctx ends.
 func (s *service) start(ctx context.Context) {
 	s.queue = workqueue.NewTypedDelayingQueue[grouping.Job]()
 	context.AfterFunc(ctx, s.queue.ShutDown)
@@ -102,7 +101,7 @@ func (s *service) reportVerdict(ctx context.Context, submission grouping.Submiss
 	}
 	batch, err := s.client.BatchV1().Jobs(s.namespace).Get(ctx, "run-"+submission.ID, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		_, err = s.steward.Retry(ctx, submission, lifecycle.Cause{Reason: "JobMissing", Message: "The run's Job does not exist."})
+		_, err = s.steward.ReportRetryable(ctx, submission, lifecycle.Cause{Reason: "JobMissing", Message: "The run's Job does not exist."})
 	}
 	outcomes := map[batchv1.JobConditionType]lifecycle.State{batchv1.JobComplete: lifecycle.Succeeded, batchv1.JobFailed: lifecycle.Failed}
 	for _, c := range batch.Status.Conditions {

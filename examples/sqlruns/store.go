@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"os"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -18,6 +19,7 @@ import (
 type store struct{ *sql.DB }
 
 func openStore(path string) store {
+	check(must(os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)).Close()) // the driver words every cause as "out of memory"
 	db := must(sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_pragma=busy_timeout(10000)"))
 	db.SetMaxOpenConns(1) // SQLite has one writer at a time
 	must(db.Exec(`CREATE TABLE IF NOT EXISTS runs (project, uid, spec, token, status DEFAULT '{}', ended DEFAULT FALSE, PRIMARY KEY (project, uid))`))
@@ -44,8 +46,7 @@ func (s store) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, err
 	return record, err
 }
 
-// Swap draws each token at random. A counter would start again in a row that is
-// deleted and inserted anew, and let a writer who read the old row change the new.
+// Swap draws each token at random: a counter would start again in a re-created row, and match a stale writer's.
 func (s store) Swap(ctx context.Context, job grouping.Job, old lifecycle.Record, next lifecycle.Status) (lifecycle.Record, error) {
 	record := lifecycle.Record{Status: next, Token: rand.Text()}
 	status, _ := json.Marshal(next)

@@ -49,7 +49,7 @@ func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
 	return p.fail(status, cause, restart && issue.Blame != issues.BlameUser, holdUntil)
 }
 
-// retryReported acts on a failure that Steward.Retry recorded.
+// retryReported acts on a failure that Steward.ReportRetryable recorded.
 func (p *planner) retryReported() bool {
 	s := &p.Status
 	return s.Retryable && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1})

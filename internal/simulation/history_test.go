@@ -23,7 +23,7 @@ const (
 	callAbort    method = "Abort"
 	callResubmit method = "Resubmit"
 	callReport   method = "Report"
-	callRetry    method = "Retry"
+	callRetry    method = "ReportRetryable"
 	// callLaunch is a call out of the library, which makes requests of its own.
 	callLaunch method = "Launch"
 )

@@ -45,7 +45,7 @@ func specOf(o owner) podsteward.Spec {
 	if o.Replace {
 		spec.OnIssue = func(m podsteward.Member, issue issues.Issue) (response podsteward.Response) {
 			if o.replaces(m.Index) && (!o.follows(m.Index) || issue.Kind != issues.KindFailed && issue.Kind != issues.KindOutOfMemory) {
-				response = podsteward.Replace
+				response = podsteward.ReplacePod
 			}
 			return response
 		}

@@ -236,7 +236,7 @@ func TestWithNoMembersOnlyReportsDecide(t *testing.T) {
 			status := w.after(time.Hour)
 			require.Equal(t, lifecycle.Running, status.State)
 			for range 2 {
-				_, err := w.Retry(t.Context(), grouping.Submission{Job: job, ID: status.Submission}, lifecycle.Cause{Reason: "NodeDrained"})
+				_, err := w.ReportRetryable(t.Context(), grouping.Submission{Job: job, ID: status.Submission}, lifecycle.Cause{Reason: "NodeDrained"})
 				require.NoError(t, err)
 			}
 			assert.Equal(t, want, w.after(time.Minute).State)

@@ -32,15 +32,15 @@ func TestOnIssueChoosesWhatAFaultDoes(t *testing.T) {
 		want     string
 	}{
 		"the default for a preemption":   {preempted, nil, 0, "Succeeded 2 {0 1}"},
-		"fail on a preemption":           {preempted, nil, podsteward.Fail, "Failed 1 {0 0}"},
-		"a free restart for a crash":     {crashes, nil, podsteward.RestartFree, "Succeeded 2 {0 0}"},
-		"a restart with no budget":       {crashes, nil, podsteward.Restart, "Failed 1 {0 0}"},
-		"ignore a crash":                 {crashes, nil, podsteward.Ignore, "Succeeded 1 {0 0}"},
-		"ignore a lost follower":         {preempted, []int{0}, podsteward.Ignore, "Succeeded 1 {0 0}"},
+		"fail on a preemption":           {preempted, nil, podsteward.FailJob, "Failed 1 {0 0}"},
+		"a free restart for a crash":     {crashes, nil, podsteward.RestartJobFree, "Succeeded 2 {0 0}"},
+		"a restart with no budget":       {crashes, nil, podsteward.RestartJob, "Failed 1 {0 0}"},
+		"ignore a crash":                 {crashes, nil, podsteward.IgnoreIssue, "Succeeded 1 {0 0}"},
+		"ignore a lost follower":         {preempted, []int{0}, podsteward.IgnoreIssue, "Succeeded 1 {0 0}"},
 		"the default for a follower":     {crashes, []int{0}, 0, "Succeeded 1 {0 0}"},
-		"fail for a follower":            {crashes, []int{0}, podsteward.Fail, "Failed 1 {0 0}"},
-		"a follower fails with the end":  {podtest.Script{After: 5 * time.Minute, ExitCode: 1}, []int{0}, podsteward.Fail, "Succeeded 1 {0 0}"},
-		"ignore a decider that is stuck": {badImage, nil, podsteward.Ignore, "Running 1 {0 0}"},
+		"fail for a follower":            {crashes, []int{0}, podsteward.FailJob, "Failed 1 {0 0}"},
+		"a follower fails with the end":  {podtest.Script{After: 5 * time.Minute, ExitCode: 1}, []int{0}, podsteward.FailJob, "Succeeded 1 {0 0}"},
+		"ignore a decider that is stuck": {badImage, nil, podsteward.IgnoreIssue, "Running 1 {0 0}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, 2, func(t *testing.T, w *world) {

@@ -18,9 +18,9 @@ import (
 
 func replaceWorkers(m podsteward.Member, _ issues.Issue) podsteward.Response {
 	if m.Index == 0 {
-		return podsteward.Restart
+		return podsteward.RestartJob
 	}
-	return podsteward.Replace
+	return podsteward.ReplacePod
 }
 
 func (w *world) podNames() (names []string) {
@@ -86,7 +86,7 @@ func TestEachMemberHasItsOwnBudgetAndTheJobFailsWhenOneIsSpent(t *testing.T) {
 
 func TestOneNodeThatTakesDown50MembersCostsAHandfulOfWrites(t *testing.T) {
 	inWorld(t, 150, func(t *testing.T, w *world) {
-		w.spec.OnIssue = respond(podsteward.Replace)
+		w.spec.OnIssue = respond(podsteward.ReplacePod)
 		w.start()
 		w.after(time.Minute)
 		before := w.count("patch configmaps")
@@ -117,7 +117,7 @@ func TestALateCreateOfAReplacedPodIsAStray(t *testing.T) {
 
 func TestAReplacementWithoutSpecPodIsASpecThatCannotBeFollowed(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.spec.OnIssue, w.script = respond(podsteward.Replace), always(badImage)
+		w.spec.OnIssue, w.script = respond(podsteward.ReplacePod), always(badImage)
 		w.launchWith(w.createsMembers(1))
 		w.start()
 		assert.Contains(t, w.after(time.Minute).Blocked, "needs Spec.Pod")
