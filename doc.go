@@ -3,9 +3,9 @@
 //
 // It does not queue, admit or schedule jobs. It starts no informer, and the only
 // goroutines that outlive a call are a launch and a hook that ignores its deadline.
-// A create that got no answer can still land late; that pod is deleted on sight,
-// and unless [Spec].Gate is set it may have run. docs/guarantees.md has each promise
-// and its limits.
+// A create request that timed out can still take effect later. That pod is deleted
+// as soon as it is seen, but unless [Spec].Gate is set it may have run by then.
+// docs/guarantees.md has each promise and its limits.
 //
 // # Running jobs
 //
@@ -14,8 +14,8 @@
 // of it. The [Spec] says where the pods come from: the Steward creates them, calls
 // a launch function that does, or only watches pods from elsewhere.
 //
-// [Steward.Abort], [Steward.Resubmit], [Steward.Report] and [Steward.ReportRetryable] record
-// a request that later calls to Sync carry out, and [Steward.Finalize] replaces
+// [Steward.Abort], [Steward.Resubmit], [Steward.Report] and [Steward.ReportRetryable]
+// record a request that later calls to Sync carry out, and [Steward.Finalize] replaces
 // Sync once the job's owner is being deleted. All that matters is kept in a
 // [lifecycle.Store] and on the pods, so the process may die at any point, and a
 // second replica does no harm.
@@ -26,7 +26,8 @@
 // and its own retry budgets. A submission is one attempt at it, with an ID that its
 // pods carry. A member is one numbered slot of a submission, and has one pod at a
 // time. A pod is gone when the API server no longer has its UID; a pod that is
-// missing from a cache may still exist.
+// missing from a cache may still exist. A job's record is its [lifecycle.Status] in
+// the store, and a step is one call of Sync, Finalize or Release.
 //
 // # The parts
 //

@@ -74,7 +74,7 @@ type Spec struct {
 
 	// Revision counts up when the spec changes; an object's generation fits. A
 	// higher one restarts an undecided job, at no cost in retries. A lower one is
-	// taken for a stale read, and creates and decides nothing.
+	// assumed to come from a stale cache: Sync then creates and decides nothing.
 	Revision int64
 	// Suspend removes an undecided job's pods. Once it is unset, a new submission
 	// starts, at no cost in retries.
@@ -114,12 +114,12 @@ type Spec struct {
 	Backoff, Retention time.Duration
 
 	// Track keeps each pod behind the finalizer podsteward.dev/tracking until its
-	// result is recorded. It needs Pod, and the right to patch pods. See
+	// result is recorded. It needs Pod, and permission to patch pods. See
 	// Steward.Release for jobs that are deleted.
 	Track bool
 	// Gate creates each pod behind the scheduling gate podsteward.dev/start, and
 	// lifts the gates once every member that is not held back has a pod. It needs
-	// Pod, the right to patch pods, and at most 50,000 members.
+	// Pod, permission to patch pods, and at most 50,000 members.
 	Gate bool
 }
 

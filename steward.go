@@ -21,7 +21,7 @@ type Steward struct {
 }
 
 // New returns a Steward that keeps its jobs' status in store. It starts nothing.
-// It needs the rights to create, get, list and delete pods.
+// It needs permission to create, get, list and delete pods.
 func New(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) (*Steward, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {

@@ -48,7 +48,7 @@ type Target struct {
 // whichever pod has its name when the call begins.
 //
 // They are read with one list, narrowed by the labels that they all share. Pods of several
-// namespaces need the right to list and watch across namespaces.
+// namespaces need permission to list and watch across namespaces.
 func Pods(pods ...*corev1.Pod) Target {
 	return Target{kind: podSet, pods: slices.Clone(pods)}
 }

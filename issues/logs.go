@@ -32,7 +32,7 @@ type LogTail struct {
 }
 
 // AddLogs sets Logs to the last 50 lines, or 8 kB, of up to four containers that
-// have run, those in trouble first. It needs the right to get pods/log.
+// have run, those in trouble first. It needs permission to get pods/log.
 //
 // A log that cannot be read does not stop the others, and the evidence is
 // usable whatever the error. A dead node does not answer, so give ctx a

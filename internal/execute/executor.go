@@ -80,7 +80,7 @@ type Executor struct {
 	jobs     *jobs
 	launcher *launcher
 	hooks    *hookCaller
-	// mayPatch has the namespaces in which the right to patch pods was seen lately.
+	// mayPatch has the namespaces in which permission to patch pods was seen lately.
 	mayPatch *utilcache.LRUExpireCache
 
 	mu     sync.RWMutex

@@ -101,9 +101,9 @@ func (s *step) checkPatchRight(ctx context.Context) bool {
 		s.mayPatch.Add(s.job.Namespace, true, patchCheckLasts)
 		return true
 	case kind.MayPass():
-		s.fail(plan.Creating, fmt.Errorf("check the right to patch pods: %w", err), false)
+		s.fail(plan.Creating, fmt.Errorf("check permission to patch pods: %w", err), false)
 	default:
-		s.refuse("", fmt.Errorf("tracking and a gated start need the right to patch pods: %w", err), false)
+		s.refuse("", fmt.Errorf("tracking and a gated start need permission to patch pods: %w", err), false)
 	}
 	return false
 }

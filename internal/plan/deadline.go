@@ -20,7 +20,7 @@ func (p *planner) enforceDeadline() bool {
 		// No report may overrule a restart, but the deadline does: the teardown goes on as a failure's.
 		status.State, status.Members = lifecycle.Pending, max(status.Members, 1)
 	}
-	cause := lifecycle.Cause{Reason: string(issues.KindDeadlineExceeded), Message: fmt.Sprintf("The run outlived its deadline of %v.", spec.Deadline)}
+	cause := lifecycle.Cause{Reason: string(issues.KindDeadlineExceeded), Message: fmt.Sprintf("The run exceeded its deadline of %v.", spec.Deadline)}
 	next := p.failed(status, cause, false, time.Time{})
 	next.Members = p.Status.Members
 	return p.write(next)

@@ -67,7 +67,7 @@ func (p *planner) giveBack() bool {
 	notBefore := timestamp.Earliest(p.Now.Add(p.jitter(mean)), since.Add(p.Options.CreateDeadline))
 	next := p.apply(p.withProgress(), lifecycle.Restart{Submission: p.Status.Submission, NotBefore: notBefore, Cause: lifecycle.Cause{
 		Reason:  string(issues.KindCreateRefused),
-		Message: fmt.Sprintf("The quota has room for %d of %d pods, so they are given back: %s", p.count(members.ToLift), p.Status.Members, p.Notes.Refusal.Message),
+		Message: fmt.Sprintf("The quota has room for %d of %d pods, so they are deleted to make room for other jobs: %s", p.count(members.ToLift), p.Status.Members, p.Notes.Refusal.Message),
 	}})
 	next.CreateRefusedSince = cmp.Or(p.Status.CreateRefusedSince, metav1.Unix(since.Unix(), 0))
 	return p.write(next)

@@ -201,7 +201,7 @@ func (in *Input) specErr() error {
 		return fmt.Errorf("%w: revision %d started with %d members and now has %d; raise the revision",
 			lifecycle.ErrInvalid, spec.Revision, status.Members, spec.Members)
 	case spec.Mode != status.Mode && status.Mode != mode.Adopted:
-		return fmt.Errorf("%w: the pods of revision %d now come from elsewhere; raise the revision", lifecycle.ErrInvalid, spec.Revision)
+		return fmt.Errorf("%w: the pods of revision %d now have another source (Pod, Launch or External); raise the revision", lifecycle.ErrInvalid, spec.Revision)
 	}
 	return nil
 }

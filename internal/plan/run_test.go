@@ -56,7 +56,7 @@ func TestAJobSaysWhatItWaitsFor(t *testing.T) {
 		{
 			name:   "a spec with another source of pods",
 			status: running, spec: plan.Spec{Mode: mode.Launched}, pods: healthy,
-			want: `write Blocked="The spec cannot be followed: invalid: the pods of revision 0 now come from elsewhere; raise the revision"`,
+			want: `write Blocked="The spec cannot be followed: invalid: the pods of revision 0 now have another source (Pod, Launch or External); raise the revision"`,
 		},
 		{
 			name:   "external pods, after a while",

@@ -58,10 +58,10 @@ func (p *planner) checkChosenID() error {
 		return fmt.Errorf("%w: Spec.SubmissionID: %w", lifecycle.ErrInvalid, err)
 	}
 	if id == p.Status.Submission {
-		return fmt.Errorf("%w: submission ID %q is that of the previous attempt", lifecycle.ErrInvalid, id)
+		return fmt.Errorf("%w: Spec.SubmissionID: %q is that of the previous attempt", lifecycle.ErrInvalid, id)
 	}
 	if row := p.podOfSubmission(id); row != nil && p.Spec.Mode != mode.External {
-		return fmt.Errorf("%w: submission ID %q is that of pod %s, which still exists", lifecycle.ErrInvalid, id, row.Name)
+		return fmt.Errorf("%w: Spec.SubmissionID: %q is that of pod %s, which still exists", lifecycle.ErrInvalid, id, row.Name)
 	}
 	return nil
 }

@@ -73,12 +73,12 @@ func TestAChosenSubmissionID(t *testing.T) {
 		{
 			name: "must not be that of a pod",
 			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "s0"}, pods: pods(pod(0, earlier, named("old"))), listed: true,
-			want: `invalid: submission ID "s0" is that of pod old, which still exists`,
+			want: `invalid: Spec.SubmissionID: "s0" is that of pod old, which still exists`,
 		},
 		{
 			name:   "must not be the previous one",
 			status: lifecycle.Status{State: lifecycle.Restarting}, spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "s1"}, listed: true,
-			want: `write Blocked="The spec cannot be followed: invalid: submission ID \"s1\" is that of the previous attempt"`,
+			want: `write Blocked="The spec cannot be followed: invalid: Spec.SubmissionID: \"s1\" is that of the previous attempt"`,
 		},
 	})
 }

@@ -138,7 +138,7 @@ func (p *planner) podsLeft() string {
 	case p.launchPending():
 		return "Waiting for the launch to return."
 	case p.count(members.Unanswered) > 0:
-		return fmt.Sprintf("Waiting to learn whether %d unanswered creates landed.", p.count(members.Unanswered))
+		return fmt.Sprintf("Waiting to learn whether unanswered create requests (%d) took effect.", p.count(members.Unanswered))
 	case p.count(members.Inspected) > 0:
 		return fmt.Sprintf("Pod %s is held for inspection until %s.", s.Pod, s.NotBefore.UTC().Format(time.RFC3339))
 	case p.count(members.Stopping) > 0:

@@ -64,7 +64,7 @@ func TestATeardown(t *testing.T) {
 		{
 			name:   "waits for a create that got no answer",
 			status: aborting, listed: true, then: unanswered(now),
-			want: `write Blocked="Waiting to learn whether 1 unanswered creates landed."`,
+			want: `write Blocked="Waiting to learn whether unanswered create requests (1) took effect."`,
 		},
 		{
 			name:   "needs no list once the informer shows every pod finished",

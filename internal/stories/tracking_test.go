@@ -145,7 +145,7 @@ func TestAMissingRightToPatchIsNamedBeforeAnyPodIsHeld(t *testing.T) {
 			denied := apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`User "runner" cannot patch resource "pods"`))
 			allow := w.client.Intercept(podtest.Fail("patch", "pods", -1, denied))
 			w.start()
-			assert.Contains(t, w.after(time.Minute).Blocked, "need the right to patch pods")
+			assert.Contains(t, w.after(time.Minute).Blocked, "need permission to patch pods")
 			assert.Zero(t, w.count("create pods"))
 			allow()
 			assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
