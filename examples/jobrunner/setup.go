@@ -85,7 +85,7 @@ func specOf(opts options, out *printer) (spec podsteward.Spec, err error) {
 	if opts.replace {
 		spec.OnIssue = func(_ podsteward.Member, issue issues.Issue) (response podsteward.Response) {
 			if replaceable(issue) {
-				response = podsteward.Replace
+				response = podsteward.ReplacePod
 			}
 			return response
 		}

@@ -54,7 +54,7 @@ func TestOneMemberIsReplacedWhileItsPeersContainersKeepRunning(t *testing.T) {
 	t.Parallel()
 	j := newUnrecordedJob(t, "replacement", recorded.Settings{Members: 3, Retries: 1})
 	spec := j.spec(always(podRunning(exits0OnTerm)))
-	spec.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.Replace }
+	spec.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.ReplacePod }
 	c := j.runSpec(spec)
 	peers, lost := []*corev1.Pod{j.awaitReady(0), j.awaitReady(2)}, j.awaitReady(1)
 

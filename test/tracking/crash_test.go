@@ -86,7 +86,7 @@ func abort(s *site, c *crash) {
 func replace(s *site, c *crash) {
 	s.startAndRestart(c)
 	spec := gang(gangSize, template())
-	spec.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.Replace }
+	spec.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.ReplacePod }
 	spec.MaxRetries = &lifecycle.Retries{Infrastructure: 1} // so that a second charge fails the job
 	job := s.submit("job", spec)
 	s.await(job, lifecycle.Running)

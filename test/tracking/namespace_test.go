@@ -27,7 +27,7 @@ func TestANamespaceWithTrackedPodsIsDeletedInFull(t *testing.T) {
 	stop := s.start(nil)
 
 	replacing, queued := gang(2, template()), template()
-	replacing.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.Replace }
+	replacing.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.ReplacePod }
 	queued.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: kueueGate}}
 	waiting := s.submit("queued", gang(2, queued))
 	s.await(s.submit("replacing", replacing), lifecycle.Running)
