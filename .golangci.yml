@@ -3,7 +3,7 @@ version: "2"
 run:
   relative-path-mode: cfg
   allow-serial-runners: true
-  build-tags: [realnode, realspark] # test/node, test/spark
+  build-tags: [realnode, realspark, etcd] # test/node, test/spark, test/bench/etcd
 
 linters:
   default: standard

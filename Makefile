@@ -17,7 +17,7 @@ race:
 	go test -race -timeout 20m ./...
 
 vet:
-	@$(call each,. $(NESTED),go vet -tags "realnode realspark" ./...)
+	@$(call each,. $(NESTED),go vet -tags "realnode realspark etcd" ./...)
 
 lint:
 	@linter=$$(hack/install-golangci-lint.sh) || exit; $(call each,. $(NESTED),"$$linter" run ./...)

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 const (
@@ -57,7 +59,7 @@ func (k *kubelet) advance(t *task, now time.Time) (next time.Time, err error) {
 	}
 	deleted := t.pod.DeletionTimestamp != nil && !t.script.WillNotStop
 	if t.active() && (deleted || t.eviction.disruption) {
-		next = earliest(next, k.stop(t, now))
+		next = timestamp.Earliest(next, k.stop(t, now))
 	}
 	if !t.active() {
 		next = k.finish(t, now)
@@ -96,7 +98,7 @@ func (k *kubelet) live(t *task, now time.Time) (next time.Time, err error) {
 			k.end(t, exitKilled, why)
 		}
 	}
-	return earliest(next, t.fateAt), nil
+	return timestamp.Earliest(next, t.fateAt), nil
 }
 
 func (k *kubelet) start(t *task, now time.Time) {
@@ -208,12 +210,4 @@ func (k *kubelet) killContainers(t *task, due time.Time, reason, message string)
 		k.record(t, byKubelet, c.Name, corev1.EventTypeNormal, "Killing", killing)
 	}
 	k.exit(t, due, "", "")
-}
-
-// earliest returns the earlier of two times, where zero is never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // kubelet plays the scheduler, the node controller and every node's kubelet from
@@ -111,7 +113,7 @@ func (k *kubelet) stepDue() (fresh *corev1.Pod, next time.Time, err error) {
 		return nil, next, nil
 	}
 	t := k.agenda[0]
-	switch next = earliest(next, t.due); {
+	switch next = timestamp.Earliest(next, t.due); {
 	case t.due.After(time.Now()):
 		return nil, next, nil
 	case !t.scripted:

@@ -46,15 +46,13 @@ func main() {
 // A session is what the rows of one run share.
 type session struct {
 	t         *testing.T
-	maxRounds int // 0 for no cap
-	etcd      etcdProgram
+	maxRounds int          // 0 for no cap
 	race      []raceResult // nil until a row has needed it
 }
 
 func run(s *session, rows []row, profile string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	defer func() { err = errors.Join(err, s.etcd.remove()) }()
 
 	if profile != "" {
 		file, createErr := os.Create(profile)

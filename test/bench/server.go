@@ -1,12 +1,6 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/test/internal/controller"
@@ -17,29 +11,9 @@ import (
 // serverRounds is how often each contender runs on a real server.
 const serverRounds = 5
 
-// etcdProgram is the program in the folder etcd, built when it is first needed.
-type etcdProgram struct{ dir string }
-
-func (e *etcdProgram) path(ctx context.Context) (_ string, err error) {
-	if e.dir == "" {
-		if e.dir, err = os.MkdirTemp("", "bench-"); err != nil {
-			return "", err
-		}
-	}
-	path := filepath.Join(e.dir, "etcd")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags=etcd", "-o", path, ".")
-	build.Dir = filepath.Join(process.Checkout(), "test", "bench", "etcd")
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build etcd: %w\n%s", err, out)
-	}
-	return path, nil
-}
-
-func (e *etcdProgram) remove() error { return os.RemoveAll(e.dir) }
-
 // startCluster starts an API server that answers lists from its watch cache.
-func (s *session) startCluster(ctx context.Context) (*realcluster.Cluster, error) {
-	etcd, err := s.etcd.path(ctx)
+func startCluster() (*realcluster.Cluster, error) {
+	etcd, err := process.Build("test/bench/etcd", "-tags=etcd")
 	if err != nil {
 		return nil, err
 	}

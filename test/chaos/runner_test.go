@@ -4,11 +4,11 @@ package chaos_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,14 +16,11 @@ import (
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/test/internal/controller"
 	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
@@ -88,29 +85,15 @@ func runAndFindLeaks(kubeconfig, namespace string) error {
 }
 
 func run(ctx context.Context, client kubernetes.Interface, namespace string) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	wake := make(chan grouping.Job)
-	changed := func(obj any) {
-		if submission, ok := (grouping.Scheme{}).Read(obj.(*corev1.ConfigMap)); ok {
-			select {
-			case wake <- submission.Job:
-			case <-ctx.Done():
-			}
-		}
-	}
-	records := coreinformers.NewConfigMapInformer(client, namespace, 0, nil)
-	if _, err := records.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }}); err != nil {
+	c, err := controller.Start(ctx, client, controller.Options{Workers: 8, Namespace: namespace, WatchRecords: true})
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer stop()
-	wg.Go(func() { records.RunWithContext(ctx) })
-
-	return controller.Run(ctx, controller.Config{
-		Client: client, Jobs: jobsIn(namespace), Members: members, Workers: 8, Wake: wake,
-		Pod:    &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "worker"}}}},
-		Synced: func(grouping.Job, lifecycle.Status) {},
-	})
+	defer c.Stop()
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "worker"}}}}
+	c.Submit(controller.SpecOf(members, pod), jobsIn(namespace)...)
+	<-ctx.Done()
+	return nil
 }

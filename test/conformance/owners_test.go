@@ -10,13 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
 
 func (s *server) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		require.True(s, time.Now().Before(deadline), "still waiting until %s", what)
-	}
+	realcluster.Poll{Interval: 20 * time.Millisecond, Timeout: patience}.Until(s.T, what, holds)
 }
 
 // startJob creates a Job of one bound pod, and returns that pod.

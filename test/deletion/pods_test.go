@@ -86,10 +86,7 @@ func TestStoppedDoesNotWaitForAFinalizer(t *testing.T) {
 
 func TestWaitSurvivesAnOutageAndARestart(t *testing.T) {
 	// A server of its own, since a restart sends the controller manager into a long backoff.
-	cluster, err := realcluster.Start(realcluster.Options{})
-	require.NoError(t, err)
-	t.Cleanup(cluster.Stop)
-	s := newScene(t, cluster)
+	s := newScene(t, realcluster.Own(t, realcluster.Options{}))
 	proxy := s.Proxy(t, s.Access)
 	a, b, unlabelled := s.create("a"), s.create("b"), s.create("c")
 	c := s.start(s.deleter(proxy.Client, deletion.Options{Recheck: time.Hour}), deletion.Job(s.job, nil))

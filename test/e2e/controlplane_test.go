@@ -27,15 +27,13 @@ const poolLabel = "example.com/pool"
 // tests play only the kubelet. Every pod needs one CPU in its own test's pool of nodes.
 func TestWhatKubernetesItselfDoesToAJob(t *testing.T) {
 	t.Parallel()
-	cluster, err := realcluster.Start(realcluster.Options{
+	cluster := realcluster.Own(t, realcluster.Options{
 		Scheduler: true,
 		Controllers: []string{
 			"garbage-collector-controller", "job-controller", "node-lifecycle-controller", "resourcequota-controller",
 		},
 		ControllerFlags: []string{"--node-monitor-period=1s", "--node-monitor-grace-period=15s"},
 	})
-	require.NoError(t, err)
-	t.Cleanup(cluster.Stop)
 
 	for name, test := range map[string]func(*testing.T, *site){
 		"unschedulable":     testUnschedulable,

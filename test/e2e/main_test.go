@@ -3,8 +3,6 @@
 package e2e_test
 
 import (
-	"flag"
-	"log"
 	"os"
 	"testing"
 	"time"
@@ -30,27 +28,14 @@ const (
 	exitTerminated = 143
 )
 
-var jobrunnerBinary, triageBinary string
+var (
+	jobrunnerBinary, triageBinary = process.Example("jobrunner"), process.Example("triage")
 
-func TestMain(m *testing.M) { os.Exit(runTests(m)) }
+	waitUntil = realcluster.Poll{Interval: tick, Timeout: patience}.Until
+)
 
-func runTests(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "e2e-")
-	defer func() { _ = os.RemoveAll(dir) }()
-	if err == nil {
-		jobrunnerBinary, err = process.Build("examples/jobrunner", dir)
-	}
-	if err == nil {
-		triageBinary, err = process.Build("examples/triage", dir)
-	}
-	if err == nil {
-		// These tests mostly wait, so one per CPU is too few. The command line still decides.
-		err = flag.Set("test.parallel", "8")
-	}
-	if err != nil {
-		log.Print(err)
-		return 1
-	}
+func TestMain(m *testing.M) {
+	realcluster.SetParallel(8)
 	// Where etcd is new enough for streaming lists, an informer needs no right to list.
-	return realcluster.Main(m, realcluster.Options{Audit: true, APIServerFlags: []string{"--feature-gates=WatchList=false"}})
+	os.Exit(realcluster.Main(m, realcluster.Options{Audit: true, APIServerFlags: []string{"--feature-gates=WatchList=false"}}))
 }

@@ -185,14 +185,6 @@ func running(pod *corev1.Pod) bool {
 func succeeded(pod *corev1.Pod) bool   { return pod.Status.Phase == corev1.PodSucceeded }
 func terminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
 
-// waitUntil polls in the test's own goroutine, so that done may use require.
-func waitUntil(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(tick) {
-		require.True(t, time.Now().Before(deadline), "timed out waiting until %s", what)
-	}
-}
-
 func readYAML[T any](t *testing.T, path string) *T {
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)

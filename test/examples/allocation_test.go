@@ -71,7 +71,7 @@ func TestAllocationReleasesOnlyThePodsThatFailAfterTheSchedulerChoseANode(t *tes
 			return pod.Name == "silent" || pod.Name == "recovers" && len(pod.Annotations) == 0
 		},
 	})
-	controller := process.Run(t, binaries["allocation"],
+	controller := process.Run(t, allocationBinary,
 		"-kubeconfig", userOf(t, "allocation", namespace).Kubeconfig, "-namespace", namespace, "-evidence", dir, "-grace", "4s", "-backoff", "1s")
 
 	pods := map[string]*corev1.Pod{}

@@ -31,7 +31,7 @@ const runLabel = "armada_job_run_id"
 
 func TestTheExecutorsDefaultRunIsLeasedAgainAfterAPreemption(t *testing.T) {
 	t.Parallel()
-	executor := process.Run(t, binaries["executor"])
+	executor := process.Run(t, executorBinary)
 	assert.Zero(t, executor.Wait(t, patience))
 	assert.Regexp(t, `^{RunID:run-0 State:Failed Reason:Disrupted .* Retryable:true}\n{RunID:run-1 State:Succeeded .*}\n$`, executor.Stdout())
 	assert.Empty(t, executor.Stderr())
@@ -82,7 +82,7 @@ func runOneJob(t *testing.T, user realcluster.Access, k *killer) (runs int) {
 	}})
 	s := &scheduler{reports: map[string][]report{}}
 	start := func(kubeconfig string, scheduler http.Handler) *process.Process {
-		return process.Run(t, binaries["executor"],
+		return process.Run(t, executorBinary,
 			"-kubeconfig", kubeconfig, "-scheduler", serve(t, scheduler), "-namespace", namespace, "-launch-timeout", "8s")
 	}
 	kubeconfig := kubeconfigFor(t, serve(t, k.guard(proxyFor(t, user))))

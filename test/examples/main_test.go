@@ -3,8 +3,6 @@
 package examples_test
 
 import (
-	"flag"
-	"log"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -29,7 +27,9 @@ import (
 const patience = 2 * time.Minute
 
 var (
-	binaries = map[string]string{}
+	executorBinary, sqlrunsBinary, allocationBinary = process.Example("executor"), process.Example("sqlruns"), process.Example("allocation")
+
+	waitUntil = realcluster.Poll{Interval: 100 * time.Millisecond, Timeout: patience}.Until
 
 	podsResource       = corev1.SchemeGroupVersion.WithResource("pods")
 	servicesResource   = corev1.SchemeGroupVersion.WithResource("services")
@@ -37,30 +37,14 @@ var (
 	jobsResource       = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
 )
 
-func TestMain(m *testing.M) { os.Exit(runTests(m)) }
-
-func runTests(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "examples-")
-	defer func() { _ = os.RemoveAll(dir) }()
-	for _, name := range []string{"executor", "sqlruns", "allocation"} {
-		if err == nil {
-			binaries[name], err = process.Build("examples/"+name, dir)
-		}
-	}
-	if err == nil {
-		// These tests mostly wait, so one per CPU is too few. The command line still decides.
-		err = flag.Set("test.parallel", "24")
-	}
-	if err != nil {
-		log.Print(err)
-		return 1
-	}
-	return realcluster.Main(m, realcluster.Options{
+func TestMain(m *testing.M) {
+	realcluster.SetParallel(24)
+	os.Exit(realcluster.Main(m, realcluster.Options{
 		Scheduler:   true,
 		Controllers: []string{"garbage-collector-controller", "job-controller"},
 		// Where etcd is new enough for streaming lists, an informer needs no right to list.
 		APIServerFlags: []string{"--feature-gates=WatchList=false"},
-	})
+	}))
 }
 
 // userOf returns a user with the example's documented rights, in every namespace if none is given.
@@ -70,14 +54,6 @@ func userOf(t *testing.T, example, namespace string) realcluster.Access {
 	var role rbacv1.Role
 	require.NoError(t, yaml.UnmarshalStrict(text, &role))
 	return realcluster.Shared().User(t, namespace, role.Rules...)
-}
-
-// waitUntil polls in the test's own goroutine, so that done may use require.
-func waitUntil(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(100 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "timed out waiting until %s", what)
-	}
 }
 
 func objectsOf(t *testing.T, namespace string, resource schema.GroupVersionResource) metadata.ResourceInterface {

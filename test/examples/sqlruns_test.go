@@ -30,7 +30,7 @@ type replica struct {
 }
 
 func startReplica(t *testing.T, db string, args ...string) replica {
-	p := process.Run(t, binaries["sqlruns"], append(args, "-db", db, "-port", "0")...)
+	p := process.Run(t, sqlrunsBinary, append(args, "-db", db, "-port", "0")...)
 	waitUntil(t, "the replica listens", func() bool { return strings.HasSuffix(p.Stdout(), "\n") || p.Exited() })
 	require.Regexp(t, `^http://127\.0\.0\.1:\d+\n$`, p.Stdout())
 	return replica{p, t, strings.TrimSpace(p.Stdout()) + "/runs/vision/"}

@@ -87,13 +87,13 @@ func TestATrackedResultSurvivesItsPodsDeletionWhileTheControllerIsDown(t *testin
 	spec.Track = true
 	c := j.runSpec(spec)
 	c.await("records its pod", func(status lifecycle.Status) bool { return status.Created != "" })
-	c.stop()
+	c.Stop()
 
 	pod := j.kept(1, 0, corev1.PodSucceeded)
 	time.Sleep(moment) // The kubelet has its last word on the pod.
 	j.deletePod(pod)
 	require.False(t, j.isGone(pod), "the finalizer holds the pod")
-	stored, err := c.steward.Status(t.Context(), j.key)
+	stored, err := c.Steward.Status(t.Context(), j.key)
 	require.NoError(t, err)
 	require.True(t, stored.State.Active() && stored.Finished == "", "the result is not recorded yet: %+v", stored)
 

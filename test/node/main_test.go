@@ -16,6 +16,7 @@ import (
 
 	"github.com/podsteward/podsteward/test/internal/guest"
 	"github.com/podsteward/podsteward/test/internal/process"
+	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
 
 const (
@@ -37,7 +38,9 @@ var (
 	// node is nil on a cluster that was given by name.
 	node *guest.Guest
 
-	jobrunnerBinary, triageBinary string
+	jobrunnerBinary, triageBinary = process.Example("jobrunner"), process.Example("triage")
+
+	waitUntil = realcluster.Poll{Interval: tick, Timeout: patience}.Until
 )
 
 func TestMain(m *testing.M) {
@@ -49,27 +52,12 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-func runTests(m *testing.M) (int, error) {
-	// The tests mostly wait, and startingPods limits the load. The command line still decides.
-	if err := flag.Set("test.parallel", "64"); err != nil {
-		return 0, err
-	}
+func runTests(m *testing.M) (status int, err error) {
+	realcluster.SetParallel(64) // startingPods limits the load.
 	flag.Parse()
 	if (*guestFolder == "") == (*kubeconfig == "") {
 		return 0, errors.New("give one of -guest and -cluster, or run make node")
 	}
-	dir, err := os.MkdirTemp("", "node-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if jobrunnerBinary, err = process.Build("examples/jobrunner", dir); err != nil {
-		return 0, err
-	}
-	if triageBinary, err = process.Build("examples/triage", dir); err != nil {
-		return 0, err
-	}
-
 	if *guestFolder != "" {
 		began := time.Now()
 		if node, err = guest.Start(*guestFolder); err != nil {
@@ -82,7 +70,7 @@ func runTests(m *testing.M) (int, error) {
 	if client, err = connect(*kubeconfig); err != nil {
 		return 0, fmt.Errorf("kubeconfig %s: %w", *kubeconfig, err)
 	}
-	status := m.Run()
+	status = m.Run()
 	if status != 0 && node != nil {
 		log.Printf("The guest's console and the end of its kubelet's log:\n%s", node.Diagnostics())
 	}
@@ -113,14 +101,5 @@ func needsGuest(t *testing.T) {
 	t.Helper()
 	if node == nil {
 		t.Skip("this test needs the guest, and a cluster was given by name")
-	}
-}
-
-func waitUntil(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(tick) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s in vain until %s", patience, what)
-		}
 	}
 }

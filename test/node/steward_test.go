@@ -10,23 +10,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
-	"github.com/podsteward/podsteward/podcache"
+	"github.com/podsteward/podsteward/test/internal/controller"
 )
 
-// controller runs one job on a Steward in this process.
-type controller struct {
-	job     *job
-	steward *podsteward.Steward
-	// stop ends the controller, as a crash would.
-	stop func()
+// jobController runs one job on a Steward in this process.
+type jobController struct {
+	*controller.Controller
+	job *job
 
 	mu       sync.Mutex
 	status   lifecycle.Status
@@ -35,7 +30,7 @@ type controller struct {
 }
 
 // run starts a controller for the job, with these pods.
-func (j *job) run(pods template) *controller { return j.runSpec(j.spec(pods)) }
+func (j *job) run(pods template) *jobController { return j.runSpec(j.spec(pods)) }
 
 func (j *job) spec(pods template) podsteward.Spec {
 	return podsteward.Spec{
@@ -45,45 +40,19 @@ func (j *job) spec(pods template) podsteward.Spec {
 	}
 }
 
-func (j *job) runSpec(spec podsteward.Spec) *controller {
-	c := &controller{job: j}
-	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{})
-	require.NoError(j.t, err)
-	c.steward, err = podsteward.New(client.CoreV1(), store, c.options())
-	require.NoError(j.t, err)
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](100*time.Millisecond, 5*time.Second))
-	informer := coreinformers.NewPodInformer(client, j.key.Namespace, 0, nil)
-	require.NoError(j.t, informer.SetTransform(podcache.Trim))
-	require.NoError(j.t, c.steward.Attach(informer, queue.Add))
-
-	ctx, cancel := context.WithCancel(j.t.Context())
-	var working sync.WaitGroup
-	c.stop = func() {
-		cancel()
-		queue.ShutDown()
-		working.Wait()
-	}
-	j.t.Cleanup(c.stop)
-	working.Go(func() { informer.RunWithContext(ctx) })
-	working.Go(func() {
-		cache.WaitForCacheSync(ctx.Done(), c.steward.HasSynced)
-		queue.Add(j.key)
-		for key, shutDown := queue.Get(); !shutDown && ctx.Err() == nil; key, shutDown = queue.Get() {
-			result, err := c.steward.Sync(ctx, key, spec)
-			c.note(result)
-			if err != nil && ctx.Err() == nil {
-				j.t.Logf("Sync: %v", err)
-				queue.AddRateLimited(key)
-			} else if result.RequeueAfter > 0 {
-				queue.AddAfter(key, result.RequeueAfter)
-			}
-			queue.Done(key)
-		}
+func (j *job) runSpec(spec podsteward.Spec) *jobController {
+	c := &jobController{job: j}
+	var err error
+	c.Controller, err = controller.Start(j.t.Context(), client, controller.Options{
+		Workers: 1, Namespace: j.key.Namespace, Steward: c.options(), Synced: c.note,
 	})
+	require.NoError(j.t, err)
+	j.t.Cleanup(c.Stop)
+	c.Submit(spec, j.key)
 	return c
 }
 
-func (c *controller) options() podsteward.Options {
+func (c *jobController) options() podsteward.Options {
 	settings := c.job.settings
 	classifier, err := issues.New(issues.Options{
 		Grace:             issues.Grace{MissingImage: settings.Grace, ImagePull: settings.Grace, NodeLost: settings.Grace, Settle: settings.Grace},
@@ -101,7 +70,7 @@ func (c *controller) options() podsteward.Options {
 	return options
 }
 
-func (c *controller) saveEvidence(ctx context.Context, incident podsteward.Incident) error {
+func (c *jobController) saveEvidence(ctx context.Context, incident podsteward.Incident) error {
 	evidence := incident.Evidence()
 	if incident.Issue.Kind != issues.KindNodeLost {
 		ctx, cancel := context.WithTimeout(ctx, 25*time.Second)
@@ -114,7 +83,10 @@ func (c *controller) saveEvidence(ctx context.Context, incident podsteward.Incid
 	return nil
 }
 
-func (c *controller) note(result podsteward.Result) {
+func (c *jobController) note(_ grouping.Job, result podsteward.Result, err error) {
+	if err != nil {
+		c.job.t.Logf("Sync: %v", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.forced = append(c.forced, result.Forced...)
@@ -123,20 +95,20 @@ func (c *controller) note(result podsteward.Result) {
 	}
 }
 
-func (c *controller) latest() lifecycle.Status {
+func (c *jobController) latest() lifecycle.Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.status
 }
 
-func (c *controller) forcedPods() []string {
+func (c *jobController) forcedPods() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.forced)
 }
 
 // await returns the status once it is as wanted. It fails the test if the job ends otherwise.
-func (c *controller) await(what string, wanted func(lifecycle.Status) bool) (status lifecycle.Status) {
+func (c *jobController) await(what string, wanted func(lifecycle.Status) bool) (status lifecycle.Status) {
 	c.job.t.Helper()
 	waitUntil(c.job.t, "the job "+what, func() bool {
 		status = c.latest()
@@ -147,7 +119,7 @@ func (c *controller) await(what string, wanted func(lifecycle.Status) bool) (sta
 }
 
 // ends requires that the job ends in that state and attempt.
-func (c *controller) ends(state lifecycle.State, attempt int32) lifecycle.Status {
+func (c *jobController) ends(state lifecycle.State, attempt int32) lifecycle.Status {
 	c.job.t.Helper()
 	status := c.await("ends", func(status lifecycle.Status) bool { return status.State.Terminal() })
 	require.Equal(c.job.t, state, status.State, "%s: %s", status.Reason, status.Message)
@@ -156,7 +128,7 @@ func (c *controller) ends(state lifecycle.State, attempt int32) lifecycle.Status
 }
 
 // blamed requires that the first evidence shows this issue, and returns it.
-func (c *controller) blamed(kind issues.Kind, blame issues.Blame) issues.Evidence {
+func (c *jobController) blamed(kind issues.Kind, blame issues.Blame) issues.Evidence {
 	c.job.t.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -168,7 +140,7 @@ func (c *controller) blamed(kind issues.Kind, blame issues.Blame) issues.Evidenc
 }
 
 // failsFor requires that the job fails in its first attempt, for this issue.
-func (c *controller) failsFor(kind issues.Kind, blame issues.Blame) issues.Evidence {
+func (c *jobController) failsFor(kind issues.Kind, blame issues.Blame) issues.Evidence {
 	c.job.t.Helper()
 	status := c.ends(lifecycle.Failed, 1)
 	require.Equal(c.job.t, string(kind), status.Reason, status.Message)
@@ -176,16 +148,16 @@ func (c *controller) failsFor(kind issues.Kind, blame issues.Blame) issues.Evide
 }
 
 // retriesFor requires that this issue costs the job one retry, after which it succeeds.
-func (c *controller) retriesFor(kind issues.Kind, blame issues.Blame) {
+func (c *jobController) retriesFor(kind issues.Kind, blame issues.Blame) {
 	c.job.t.Helper()
 	require.Equal(c.job.t, lifecycle.Retries{Infrastructure: 1}, c.ends(lifecycle.Succeeded, 2).Retries)
 	c.blamed(kind, blame)
 	c.job.kept(2, 0, corev1.PodSucceeded)
 }
 
-func (c *controller) abort() {
+func (c *jobController) abort() {
 	c.job.t.Helper()
 	c.job.recorder.noteAbort()
-	_, err := c.steward.Abort(c.job.t.Context(), c.job.key, lifecycle.RunRef{}, "Aborted by the test.")
+	_, err := c.Steward.Abort(c.job.t.Context(), c.job.key, lifecycle.RunRef{}, "Aborted by the test.")
 	require.NoError(c.job.t, err)
 }

@@ -22,7 +22,7 @@ func TestTheDeploymentFromApplyToUninstall(t *testing.T) {
 	opts := strict()
 	opts.Controllers = []string{"deployment-controller", "replicaset-controller", "namespace-controller", "garbage-collector-controller"}
 	opts.CRDPaths = []string{config("crd")} // or the garbage collector learns of it only after 30 seconds
-	cluster := ownCluster(t, opts)
+	cluster := realcluster.Own(t, opts)
 	admin := installOn(t, cluster, "-k", config(""))
 
 	_, err := admin.try("", "run", "unrestricted", "--image=image")

@@ -3,7 +3,6 @@
 package operator_test
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -31,36 +30,15 @@ const (
 )
 
 var (
-	operatorBinary string
+	operatorBinary = process.Example("operator")
 	installOnce    sync.Once
 )
 
 // No garbage collector runs, so whatever goes was removed by the operator.
-func TestMain(m *testing.M) {
-	os.Exit(func() int {
-		dir, err := os.MkdirTemp("", "operator")
-		if err == nil {
-			defer func() { _ = os.RemoveAll(dir) }()
-			operatorBinary, err = process.Build("examples/operator", dir)
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			return 1
-		}
-		return realcluster.Main(m, strict())
-	}())
-}
+func TestMain(m *testing.M) { os.Exit(realcluster.Main(m, strict())) }
 
 func strict() realcluster.Options {
 	return realcluster.Options{Audit: true, APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}}
-}
-
-// ownCluster is for a test that changes or removes what is installed.
-func ownCluster(t *testing.T, opts realcluster.Options) *realcluster.Cluster {
-	cluster, err := realcluster.Start(opts)
-	require.NoError(t, err)
-	t.Cleanup(cluster.Stop)
-	return cluster
 }
 
 func config(path string) string {
@@ -105,10 +83,9 @@ func requests(t *testing.T, cluster *realcluster.Cluster, filter realcluster.Req
 
 // freeAddress returns a loopback address that nothing listens on.
 func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := realcluster.FreePort()
 	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	return net.JoinHostPort("127.0.0.1", port)
 }
 
 // fetch returns the body of a page that answers 200.

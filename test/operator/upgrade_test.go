@@ -14,7 +14,7 @@ import (
 // testdata/status-v1 has the first release's CRD and roles, unchanged. That CRD holds
 // only version 1 of the status, and those roles may not patch pods.
 func TestTheFirstReleasesCRDAndRolesStillServeAndCanBeUpgraded(t *testing.T) {
-	cluster := ownCluster(t, strict())
+	cluster := realcluster.Own(t, strict())
 	admin := installOn(t, cluster, "-f", config("rbac/account.yaml"), "-f", "testdata/status-v1")
 	operator := startOperator(t, cluster.Login(t, serviceAccount))
 	s := newSessionOn(t, cluster)

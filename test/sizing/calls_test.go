@@ -157,7 +157,7 @@ func TestAJobCostsTheCallsThatTheManualSays(t *testing.T) {
 					s := &story{World: w, formula: f, job: controller.Jobs("default", "job", 1)[0], cached: c.cached}
 					s.spec = controller.SpecOf(c.members, controller.SmallPod())
 					s.spec.Track, s.spec.Gate = c.track, c.gate
-					synced := func(grouping.Job, lifecycle.Status) { s.steps.Add(1) }
+					synced := func(grouping.Job, podsteward.Result, error) { s.steps.Add(1) }
 					if s.replica, err = w.Start(ctx, 100, controller.Options{Workers: 1, Cached: c.cached, Synced: synced}); err != nil {
 						return err
 					}

@@ -37,26 +37,24 @@ const (
 	submissionLabel = "sparkoperator.k8s.io/submission-id"
 )
 
+var controllerBinary = process.Example("sparksubmit")
+
 // fixture is a control plane with the CRD as it was before the example's patch.
 type fixture struct {
-	t                         *testing.T
-	cluster                   *realcluster.Cluster
-	username, kubeconfig      string
-	binary, submit, namespace string
-	apps                      dynamic.ResourceInterface
-	pods                      typedcorev1.PodInterface
+	t                    *testing.T
+	cluster              *realcluster.Cluster
+	username, kubeconfig string
+	submit, namespace    string
+	apps                 dynamic.ResourceInterface
+	pods                 typedcorev1.PodInterface
 }
 
 func newFixture(t *testing.T, submit string, controllers ...string) *fixture {
-	binary, err := process.Build("examples/sparksubmit", t.TempDir())
-	require.NoError(t, err)
-	cluster, err := realcluster.Start(realcluster.Options{CRDPaths: []string{"testdata/crd.yaml"}, Controllers: controllers, Audit: true})
-	require.NoError(t, err)
-	t.Cleanup(cluster.Stop)
+	cluster := realcluster.Own(t, realcluster.Options{CRDPaths: []string{"testdata/crd.yaml"}, Controllers: controllers, Audit: true})
 	client, err := dynamic.NewForConfig(cluster.Config)
 	require.NoError(t, err)
 
-	f := &fixture{t: t, cluster: cluster, binary: binary, submit: submit, namespace: cluster.Namespace(t)}
+	f := &fixture{t: t, cluster: cluster, submit: submit, namespace: cluster.Namespace(t)}
 	f.addServiceAccount()
 	f.apps = client.Resource(schema.GroupVersionResource{Group: "sparkoperator.k8s.io", Version: "v1beta2", Resource: "sparkapplications"}).Namespace(f.namespace)
 	f.pods = cluster.Client.CoreV1().Pods(f.namespace)
@@ -116,7 +114,7 @@ func (f *fixture) patchCRD() {
 }
 
 func (f *fixture) startController() *process.Process {
-	return process.Run(f.t, f.binary, "-kubeconfig", f.kubeconfig, "-namespace", f.namespace, "-spark-submit", f.submit)
+	return process.Run(f.t, controllerBinary, "-kubeconfig", f.kubeconfig, "-namespace", f.namespace, "-spark-submit", f.submit)
 }
 
 func (f *fixture) patch(patch string, subresource ...string) {
@@ -147,9 +145,7 @@ func (f *fixture) status() (status appStatus) {
 
 func (f *fixture) waitUntil(what string, done func() bool) {
 	f.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(100 * time.Millisecond) {
-		require.True(f.t, time.Now().Before(deadline), "timed out waiting until %s", what)
-	}
+	realcluster.Poll{Interval: 100 * time.Millisecond, Timeout: patience}.Until(f.t, what, done)
 }
 
 func (f *fixture) waitForState(state string) (status appStatus) {

@@ -1,23 +1,21 @@
 package tracking_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/transport"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/lifecycle"
-	"github.com/podsteward/podsteward/podcache"
+	"github.com/podsteward/podsteward/test/internal/controller"
 )
 
 // start runs a controller until the test ends, or until stop, which waits for it.
@@ -43,68 +41,37 @@ func (s *site) control(ctx context.Context, wrap transport.WrapperFunc) error {
 	if err != nil {
 		return err
 	}
-	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{})
-	if err != nil {
-		return err
-	}
-	steward, err := podsteward.New(client.CoreV1(), store, podsteward.Options{Backoff: 200 * time.Millisecond, MaxBackoff: 2 * time.Second})
-	if err != nil {
-		return err
-	}
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](50*time.Millisecond, time.Second))
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer queue.ShutDown()
-
-	pods := coreinformers.NewPodInformer(client, s.namespace, 0, nil)
-	if err := pods.SetTransform(podcache.Trim); err != nil {
-		return err
-	}
-	if err := steward.Attach(pods, queue.Add); err != nil {
-		return err
-	}
-	go pods.RunWithContext(ctx)
-	if !cache.WaitForCacheSync(ctx.Done(), steward.HasSynced) {
+	c, err := controller.Start(ctx, client, controller.Options{
+		Workers: 2, Namespace: s.namespace, Spec: s.specOf, Synced: s.noteError,
+		Steward: podsteward.Options{Backoff: 200 * time.Millisecond, MaxBackoff: 2 * time.Second},
+	})
+	if errors.Is(err, context.Canceled) {
 		return nil
+	} else if err != nil {
+		return err
 	}
+	defer c.Stop()
 	s.mu.Lock()
-	s.enqueue = queue.Add
+	s.enqueue = c.Enqueue
 	for job := range s.specs {
-		queue.Add(job)
+		c.Enqueue(job)
 	}
 	s.mu.Unlock()
-
-	for range 2 {
-		wg.Go(func() {
-			for job, shutDown := queue.Get(); !shutDown && ctx.Err() == nil; job, shutDown = queue.Get() {
-				if result, err := s.step(ctx, steward, job); err != nil {
-					queue.AddRateLimited(job)
-				} else if queue.Forget(job); result.RequeueAfter > 0 {
-					queue.AddAfter(job, result.RequeueAfter)
-				}
-				queue.Done(job)
-			}
-		})
-	}
 	<-ctx.Done()
 	return nil
 }
 
-func (s *site) step(ctx context.Context, steward *podsteward.Steward, job grouping.Job) (result podsteward.Result, err error) {
+func (s *site) specOf(job grouping.Job) (podsteward.Spec, bool) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	spec, known := s.specs[job]
-	s.mu.Unlock()
-	if known {
-		result, err = steward.Sync(ctx, job, spec)
-	} else {
-		result, err = steward.Release(ctx, job)
-	}
-	if err != nil && ctx.Err() == nil {
-		s.mu.Lock()
-		s.lastErr = err
-		s.mu.Unlock()
-	}
-	return result, err
+	return spec, known
+}
+
+func (s *site) noteError(_ grouping.Job, _ podsteward.Result, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastErr = cmp.Or(err, s.lastErr)
 }
 
 // intercept makes a transport wrapper of a function.

@@ -29,13 +29,18 @@ type Options struct {
 	Workers int
 	// Namespace and PodSelector, if set, narrow the informers.
 	Namespace, PodSelector string
-	// Cached reads the ConfigMaps from an informer.
+	// Cached reads the ConfigMaps from an informer. It implies WatchRecords.
 	Cached bool
-	// Synced, if set, is given the status after each step that had no error.
-	Synced func(grouping.Job, lifecycle.Status)
+	// WatchRecords enqueues a job when its ConfigMap changes, as another process may make it.
+	WatchRecords bool
+	Steward      podsteward.Options
+	// Spec, if set, takes the place of Submit. A job for which it has no spec is released.
+	Spec func(grouping.Job) (podsteward.Spec, bool)
+	// Synced, if set, is called after each step that Stop did not cut short.
+	Synced func(grouping.Job, podsteward.Result, error)
 }
 
-// Controller runs the jobs that it is given, and ignores all others.
+// Controller runs the jobs that it is given.
 type Controller struct {
 	Steward *podsteward.Steward
 
@@ -69,7 +74,7 @@ func (c *Controller) start(ctx context.Context, client kubernetes.Interface) err
 	if err != nil {
 		return err
 	}
-	if c.Steward, err = podsteward.New(client.CoreV1(), store, podsteward.Options{}); err != nil {
+	if c.Steward, err = podsteward.New(client.CoreV1(), store, c.opts.Steward); err != nil {
 		return err
 	}
 	pods := coreinformers.NewFilteredPodInformer(client, c.opts.Namespace, 0, nil, func(list *metav1.ListOptions) {
@@ -91,7 +96,7 @@ func (c *Controller) start(ctx context.Context, client kubernetes.Interface) err
 
 func (c *Controller) newStore(ctx context.Context, client kubernetes.Interface) (lifecycle.Store, error) {
 	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{})
-	if err != nil || !c.opts.Cached {
+	if err != nil || !c.opts.Cached && !c.opts.WatchRecords {
 		return store, err
 	}
 	enqueue := func(obj any) {
@@ -108,6 +113,9 @@ func (c *Controller) newStore(ctx context.Context, client kubernetes.Interface) 
 	}
 	c.running.Go(func() { records.RunWithContext(ctx) })
 	cache.WaitForCacheSync(ctx.Done(), records.HasSynced)
+	if !c.opts.Cached {
+		return store, nil
+	}
 	lister := corelisters.NewConfigMapLister(records.GetIndexer())
 	return store.WithCache(func(_ context.Context, key types.NamespacedName) (*corev1.ConfigMap, error) {
 		return lister.ConfigMaps(key.Namespace).Get(key.Name)
@@ -122,13 +130,16 @@ func (c *Controller) work(ctx context.Context) {
 }
 
 func (c *Controller) sync(ctx context.Context, job grouping.Job) {
-	c.mu.Lock()
-	spec, ours := c.specs[job]
-	c.mu.Unlock()
-	if !ours {
+	var result podsteward.Result
+	var err error
+	switch spec, ours := c.specOf(job); {
+	case ours:
+		result, err = c.Steward.Sync(ctx, job, spec)
+	case c.opts.Spec != nil:
+		result, err = c.Steward.Release(ctx, job)
+	default:
 		return
 	}
-	result, err := c.Steward.Sync(ctx, job, spec)
 	c.mu.Lock()
 	if err == nil {
 		c.statuses[job] = result.Status
@@ -136,18 +147,31 @@ func (c *Controller) sync(ctx context.Context, job grouping.Job) {
 		c.lastErr = err
 	}
 	c.mu.Unlock()
+	if c.opts.Synced != nil && ctx.Err() == nil {
+		c.opts.Synced(job, result, err)
+	}
 	if err != nil {
 		c.queue.AddRateLimited(job)
 		return
 	}
 	c.queue.Forget(job)
-	if c.opts.Synced != nil {
-		c.opts.Synced(job, result.Status)
-	}
 	if result.RequeueAfter > 0 {
 		c.queue.AddAfter(job, result.RequeueAfter)
 	}
 }
+
+func (c *Controller) specOf(job grouping.Job) (podsteward.Spec, bool) {
+	if c.opts.Spec != nil {
+		return c.opts.Spec(job)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	spec, ours := c.specs[job]
+	return spec, ours
+}
+
+// Enqueue asks for a step of the job.
+func (c *Controller) Enqueue(job grouping.Job) { c.queue.Add(job) }
 
 // Submit has the Controller run jobs, new or not, under spec.
 func (c *Controller) Submit(spec podsteward.Spec, jobs ...grouping.Job) {

@@ -2,6 +2,8 @@ package process
 
 import (
 	"fmt"
+	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -13,16 +15,28 @@ func Checkout() string {
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
-// Build compiles the command in a folder of the repository, such as
-// "examples/jobrunner", into outDir and returns its path. The command is built
-// in its own module, with the dependency versions that its users get.
-func Build(folder, outDir string) (string, error) {
-	binary := filepath.Join(outDir, filepath.Base(folder))
+// Build compiles the command in a folder of the repository, with these flags of
+// go build, and returns its path. The command is built in its own module, with the
+// dependency versions that its users get. It is kept in test/bin, so that an
+// unchanged command is not linked again.
+func Build(folder string, flags ...string) (string, error) {
+	// A folder for each caller, so that test packages can run side by side.
+	binary := filepath.Join(Checkout(), "test", "bin", filepath.Base(os.Args[0]), filepath.Base(folder))
 	// Stamping the version fails in a checkout that another user owns.
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".")
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", binary}, flags...)...)
 	cmd.Dir = filepath.Join(Checkout(), folder)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", folder, err, out)
 	}
 	return binary, nil
+}
+
+// Example builds one of the examples, for a test package's variable. It ends the
+// test binary if that fails.
+func Example(name string) string {
+	binary, err := Build(filepath.Join("examples", name))
+	if err != nil {
+		log.Fatal(err)
+	}
+	return binary
 }

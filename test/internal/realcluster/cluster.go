@@ -67,27 +67,6 @@ type Cluster struct {
 	loginMu sync.Mutex
 }
 
-var shared *Cluster
-
-// Main runs a test binary's tests beside one cluster, and returns its exit status.
-func Main(m *testing.M, opts Options) int {
-	var err error
-	if shared, err = Start(opts); err != nil {
-		fmt.Fprintln(os.Stderr, "realcluster:", err)
-		return 1
-	}
-	defer shared.Stop()
-	return m.Run()
-}
-
-// Shared returns the cluster that [Main] started.
-func Shared() *Cluster {
-	if shared == nil {
-		panic("realcluster: Shared needs a TestMain that calls Main")
-	}
-	return shared
-}
-
 // Start boots a cluster. The caller must Stop it.
 func Start(opts Options) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "realcluster-")
