@@ -72,8 +72,8 @@ type Status struct {
 	LaunchDeadline metav1.Time `json:"launchDeadline,omitempty,omitzero"`
 	// LaunchDone says that the launch has returned, or is no longer waited for.
 	LaunchDone bool `json:"launchDone,omitempty"`
-	// Started is when a run with a deadline began, moved on by the time that it was suspended.
-	Started metav1.Time `json:"started,omitempty,omitzero"`
+	// DeadlineStart is when a run with a deadline began, plus the time that it was suspended.
+	DeadlineStart metav1.Time `json:"deadlineStart,omitempty,omitzero"`
 	// OutcomePending says that the run's outcome has yet to be delivered.
 	OutcomePending bool `json:"outcomePending,omitempty"`
 	// Retryable says that another attempt may get past the failure in Reason. While the
@@ -84,8 +84,8 @@ type Status struct {
 	// "@" and a Unix time before the "=" end their backoff. A member that waits for
 	// its new pod is not in Created.
 	Replacements string `json:"replacements,omitempty"`
-	// Lifted holds the members whose pod was let through the start gate.
-	Lifted MemberSet `json:"lifted,omitempty"`
+	// GateLifted holds the members whose pod has had the Steward's scheduling gate removed.
+	GateLifted MemberSet `json:"gateLifted,omitempty"`
 }
 
 // Retries counts retries by whose fault they were.
@@ -122,8 +122,8 @@ func (s *Status) DeepCopy() *Status {
 }
 
 func (s Status) hasV2Fields() bool {
-	return s.Mode != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.Started.IsZero() ||
-		s.OutcomePending || s.Retryable || s.Replacements != "" || s.Lifted != ""
+	return s.Mode != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.DeadlineStart.IsZero() ||
+		s.OutcomePending || s.Retryable || s.Replacements != "" || s.GateLifted != ""
 }
 
 // validate refuses a record that no transition could have written.
@@ -151,7 +151,7 @@ func (s Status) validate() error {
 	default:
 		size := int(s.Members)
 		problem = errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), replacements.Check(s.Replacements, size),
-			memberset.Check(string(s.Created), size), memberset.Check(string(s.Finished), size), memberset.Check(string(s.Lifted), size))
+			memberset.Check(string(s.Created), size), memberset.Check(string(s.Finished), size), memberset.Check(string(s.GateLifted), size))
 	}
 	if problem != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, problem)

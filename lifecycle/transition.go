@@ -78,7 +78,7 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 		}
 		s = Status{
 			Version: s.Version, Incarnation: s.Incarnation, Run: s.Run, Retries: s.Retries,
-			Attempt: s.Attempt + 1, Submission: id, Started: s.Started, OutcomePending: s.OutcomePending,
+			Attempt: s.Attempt + 1, Submission: id, DeadlineStart: s.DeadlineStart, OutcomePending: s.OutcomePending,
 		}
 	}
 	s.Members, s.Revision = int32(e.Members), e.Revision
@@ -188,7 +188,7 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once that outcome has been delivered", s.State))
 	}
 	s.Run++
-	s.Retries, s.Started = Retries{}, metav1.Time{}
+	s.Retries, s.DeadlineStart = Retries{}, metav1.Time{}
 	return s.decide(Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
 }
 
@@ -199,8 +199,8 @@ func first(id string) Status {
 
 // skipTime keeps the time spent in the present state out of the run's deadline.
 func (s Status) skipTime(now time.Time) Status {
-	if !s.Started.IsZero() && now.After(s.Since.Time) {
-		s.Started = timestamp.RoundDown(s.Started.Add(now.Sub(s.Since.Time)))
+	if !s.DeadlineStart.IsZero() && now.After(s.Since.Time) {
+		s.DeadlineStart = timestamp.RoundDown(s.DeadlineStart.Add(now.Sub(s.Since.Time)))
 	}
 	return s
 }

@@ -70,7 +70,7 @@ func TestVersion1GainsNoField(t *testing.T) {
 
 func TestADamagedFieldOfVersion2IsRefused(t *testing.T) {
 	for good, bad := range map[string]string{
-		`"Launched"`: `"Borrowed"`, `"lifted": "0-9"`: `"lifted": "0-64"`, `1/0/1=3-5`: `1/0=3-5`, `=10"`: `=64"`, `@1893456300`: `@soon`,
+		`"Launched"`: `"Borrowed"`, `"gateLifted": "0-9"`: `"gateLifted": "0-64"`, `1/0/1=3-5`: `1/0=3-5`, `=10"`: `=64"`, `@1893456300`: `@soon`,
 	} {
 		_, err := reader(t)(strings.Replace(golden(t, 2), good, bad, 1))
 		require.ErrorIs(t, err, lifecycle.ErrDamaged, bad)
@@ -85,9 +85,9 @@ func TestTheLargestRecordsOfVersion2StayUnder64KiB(t *testing.T) {
 		for i := 1; i < members; i += 2 {
 			scattered.Add(i)
 		}
-		status.Created, status.Finished, status.Lifted = lifecycle.MemberSet(scattered.String()), lifecycle.MemberSet(scattered.String()), ""
+		status.Created, status.Finished, status.GateLifted = lifecycle.MemberSet(scattered.String()), lifecycle.MemberSet(scattered.String()), ""
 		if gated {
-			status.Lifted = status.Created
+			status.GateLifted = status.Created
 		}
 		word, sentence := strings.Repeat("<", 253), strings.Repeat("<", 1024) // JSON escapes each as six bytes
 		status.Reason, status.Pod, status.Message, status.Blocked = word, word, sentence, sentence
@@ -124,12 +124,12 @@ func TestAResubmitWaitsForTheOutcomeAndIsRefusedForAnExternalJob(t *testing.T) {
 
 func TestSuspensionMovesTheRunsStartOn(t *testing.T) {
 	status := after(t, lifecycle.Open{Members: 1, Suspend: true})
-	status.Version, status.Started = 2, metav1.Unix(epoch.Unix()-60, 0)
+	status.Version, status.DeadlineStart = 2, metav1.Unix(epoch.Unix()-60, 0)
 
 	resumed, err := lifecycle.Transition(status, lifecycle.Open{From: lifecycle.Suspended, Submission: "s1", Members: 1}, epoch.Add(time.Hour), "s2")
 
 	require.NoError(t, err)
-	assert.Equal(t, time.Minute, resumed.Since.Sub(resumed.Started.Time))
+	assert.Equal(t, time.Minute, resumed.Since.Sub(resumed.DeadlineStart.Time))
 }
 
 // FuzzReadStatus holds that what is accepted can be expanded, carried on, and read again as it is written.
@@ -145,7 +145,7 @@ func FuzzReadStatus(f *testing.F) {
 		}
 		_, err = replacements.Parse(status.Replacements, int(status.Members))
 		require.NoError(t, err)
-		require.LessOrEqual(t, max(status.Created.Len(), status.Finished.Len(), status.Lifted.Len()), int(status.Members))
+		require.LessOrEqual(t, max(status.Created.Len(), status.Finished.Len(), status.GateLifted.Len()), int(status.Members))
 		blocked, err := lifecycle.Transition(status, lifecycle.Block{Submission: status.Submission, State: status.State, Message: text}, epoch, "next")
 		require.NoError(t, err)
 

@@ -80,7 +80,7 @@ func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 		t.createdCount = t.created.Len()
 	}
 	t.followSet(status.Finished, old.Finished, &t.finished, func(p *Progress) *bool { return &p.Finished })
-	t.followSet(status.Lifted, old.Lifted, &t.lifted, func(p *Progress) *bool { return &p.Lifted })
+	t.followSet(status.GateLifted, old.GateLifted, &t.lifted, func(p *Progress) *bool { return &p.Lifted })
 	if status.Replacements != old.Replacements {
 		t.followReplacements()
 	}

@@ -11,7 +11,7 @@ import (
 // enforceDeadline fails a run that has been active or restarting for too long.
 func (p *planner) enforceDeadline() bool {
 	spec, status := &p.Spec, p.Status
-	if !p.hasCurrentSpec() || spec.Deadline == 0 || spec.Suspend || !p.reached(status.Started.Add(spec.Deadline)) {
+	if !p.hasCurrentSpec() || spec.Deadline == 0 || spec.Suspend || !p.reached(status.DeadlineStart.Add(spec.Deadline)) {
 		return false
 	}
 	if status.State.Active() {

@@ -74,7 +74,7 @@ func (r row) withDefaults() row {
 	if s.State != "" {
 		s.Version, s.Incarnation, s.Run, s.Attempt, s.Submission = cmp.Or(s.Version, 1), "i", 1, cmp.Or(s.Attempt, 1), "s1"
 		s.Since, s.Members = cmp.Or(s.Since, stamp(-time.Minute)), max(cmp.Or(s.Members, 2), 0)
-		if s.Mode != "" || s.OutcomePending || s.Retryable || s.Replacements != "" || s.Lifted != "" || !s.Started.IsZero() {
+		if s.Mode != "" || s.OutcomePending || s.Retryable || s.Replacements != "" || s.GateLifted != "" || !s.DeadlineStart.IsZero() {
 			s.Version = 2
 		}
 	}

@@ -47,12 +47,12 @@ func (p *planner) liftGates() bool {
 	if whole || !p.Spec.Gate {
 		return p.pick(&p.plan.Lift, members.ToLift, Lifting)
 	}
-	return p.Status.Lifted != "" && p.pick(&p.plan.Lift, members.ToLiftAlone, Lifting)
+	return p.Status.GateLifted != "" && p.pick(&p.plan.Lift, members.ToLiftAlone, Lifting)
 }
 
 // gangIsPartial reports whether a gated gang lacks pods, and none of it has been let go.
 func (p *planner) gangIsPartial() bool {
-	return p.Spec.Gate && p.Status.Lifted == "" && p.Status.Replacements == "" && p.count(members.Missing) > 0 &&
+	return p.Spec.Gate && p.Status.GateLifted == "" && p.Status.Replacements == "" && p.count(members.Missing) > 0 &&
 		p.count(members.ToLift) == int(p.Status.Members)-p.count(members.Missing|members.HeldBack)
 }
 

@@ -60,11 +60,11 @@ func TestGates(t *testing.T) {
 		{
 			name:   "are recorded as lifted",
 			status: lifecycle.Status{State: lifecycle.Running, Version: 2, Created: "0-1"}, spec: gates, pods: pods(pod(0, lifted), pod(1, lifted)),
-			want: "write Lifted=0-1",
+			want: "write GateLifted=0-1",
 		},
 		{
 			name:   "of a replacement wait for no other",
-			status: lifecycle.Status{State: lifecycle.Running, Members: 3, Created: "0-1", Lifted: "0", Replacements: "1/0/1=1-2"},
+			status: lifecycle.Status{State: lifecycle.Running, Members: 3, Created: "0-1", GateLifted: "0", Replacements: "1/0/1=1-2"},
 			spec:   gates, pods: pods(pod(0), pod(1, replacement, gated)), listed: true,
 			want: "lift 1-1",
 		},
@@ -75,12 +75,12 @@ func TestAGatedPodOfALiftedMember(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "is read, as the informer may be behind",
-			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", Lifted: "0-1"}, spec: gates, pods: pods(pod(0, gated), pod(1)),
+			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", GateLifted: "0-1"}, spec: gates, pods: pods(pod(0, gated), pod(1)),
 			want: "get 0",
 		},
 		{
 			name:   "is a late create, and the member's own pod has vanished",
-			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", Lifted: "0-1"}, spec: gates, pods: pods(pod(0, gated), pod(1)), listed: true,
+			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", GateLifted: "0-1"}, spec: gates, pods: pods(pod(0, gated), pod(1)), listed: true,
 			want: "write State=Restarting Reason=Vanished Pod=0 Retries={0 1} NotBefore=5s",
 		},
 	})
@@ -95,7 +95,7 @@ func TestAGangThatAQuotaLetInPartly(t *testing.T) {
 		},
 		{
 			name:   "keeps them once any has been lifted",
-			status: lifecycle.Status{State: lifecycle.Running, Created: "0", Lifted: "0"}, spec: gates, pods: pods(pod(0)), notes: overQuota(issues.ActionWait),
+			status: lifecycle.Status{State: lifecycle.Running, Created: "0", GateLifted: "0"}, spec: gates, pods: pods(pod(0)), notes: overQuota(issues.ActionWait),
 			want: `write Blocked="No." CreateRefusedSince=0s`,
 		},
 		{

@@ -76,7 +76,7 @@ func (p *planner) withProgress() lifecycle.Status {
 	if p.gangIsPartial() && !s.CreateRefusedSince.IsZero() {
 		next.CreateRefusedSince = s.CreateRefusedSince // pods that it will give back are no progress
 	}
-	next.Lifted = editSet(next.Lifted, p.indexes(members.ToRecordLifted), (*memberset.Set).Add)
+	next.GateLifted = editSet(next.GateLifted, p.indexes(members.ToRecordLifted), (*memberset.Set).Add)
 	return p.withoutBackoffs(next, created)
 }
 

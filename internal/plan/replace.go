@@ -71,7 +71,7 @@ func (p *planner) recordReplacements(rows []*members.Row) bool {
 	}
 	next.Version = statusformat.V2
 	next.Created = editSet(next.Created, indexesOf(rows), (*memberset.Set).Remove)
-	next.Lifted = editSet(next.Lifted, indexesOf(rows), (*memberset.Set).Remove)
+	next.GateLifted = editSet(next.GateLifted, indexesOf(rows), (*memberset.Set).Remove)
 	next = p.apply(next, lifecycle.Recovery{Submission: next.Submission})
 	p.plan.Paced = true
 	return p.write(p.withBlocked(next, replacing+rows[0].Issue.Message))

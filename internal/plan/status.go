@@ -43,14 +43,14 @@ func (p *planner) withFeatures(s lifecycle.Status) lifecycle.Status {
 	// A run that has ended is not owed to a hook that came later.
 	s.OutcomePending = s.OutcomePending || p.Options.HasOutcome && !s.State.Terminal()
 	if p.hasCurrentSpec() && s.State.Outcome() == "" {
-		if p.Spec.Deadline > 0 && s.Started.IsZero() {
-			s.Started = s.Since
+		if p.Spec.Deadline > 0 && s.DeadlineStart.IsZero() {
+			s.DeadlineStart = s.Since
 		}
 		if p.Spec.Track || p.Spec.Gate {
 			s.Version = statusformat.V2 // an older replica would leave our finalizers and gates on
 		}
 	}
-	if s.Mode != mode.Created || !s.Started.IsZero() || s.OutcomePending || s.Replacements != "" {
+	if s.Mode != mode.Created || !s.DeadlineStart.IsZero() || s.OutcomePending || s.Replacements != "" {
 		s.Version = statusformat.V2
 	}
 	return s

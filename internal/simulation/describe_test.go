@@ -147,7 +147,7 @@ func describeStatus(s lifecycle.Status) string {
 	note(s.Mode != "", s.Mode)
 	note(!s.LaunchDeadline.IsZero() && !s.LaunchDone, "launching")
 	note(s.Replacements != "", "replacements="+s.Replacements)
-	note(s.Lifted != "", "lifted=["+string(s.Lifted)+"]")
+	note(s.GateLifted != "", "lifted=["+string(s.GateLifted)+"]")
 	note(s.Retryable, "retryable")
 	note(s.OutcomePending, "outcome-pending")
 	if s.Reason != "" {

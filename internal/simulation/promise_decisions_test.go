@@ -64,7 +64,7 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 		}
 	case restarts && (by.owner.Suspend || by.owner.Revision > old.Revision):
 	case status.Reason == "InvalidPod" && (by.owner.Flaw == invalidPod || by.owner.Flaw == invalidPrepare):
-	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && restarts && by.owner.Gate && old.Lifted == "":
+	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && restarts && by.owner.Gate && old.GateLifted == "":
 		c.tally.add(reached, "a gated gang that gives its pods back")
 	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && !restarts && time.Since(sub.refused) > c.CreateDeadline-c.slack():
 	default:

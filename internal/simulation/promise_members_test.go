@@ -28,7 +28,7 @@ func (c *checker) checkReplacement(by *call, old, status lifecycle.Status, membe
 		c.violate(7, by.job, "member %d has spent %+v, over the budget of %+v", member, to.spent, by.owner.Budget)
 	case len(had) == 0:
 		c.violate(7, by.job, "member %d is replaced, and generation %d has had no pod", member, from.generation)
-	case status.Created.Has(member) || status.Lifted.Has(member):
+	case status.Created.Has(member) || status.GateLifted.Has(member):
 		c.violate(4, by.job, "member %d is replaced, and is still recorded as created or lifted", member)
 	default:
 		c.tally.add(reached, "a member replaced")
@@ -112,7 +112,7 @@ func (c *checker) checkLifted(pod *podFacts, by *request) {
 		c.violate(12, pod.job, "%s lifted the gate of %s after it had read: %s", by.call, pod.Name, describeStatus(read))
 	case !by.call.owner.Gate:
 		c.tally.add(reached, "a gate lifted as gates were turned off")
-	case pod.late && (read.Lifted.Has(pod.member) || !c.standsInUntracked(pod)):
+	case pod.late && (read.GateLifted.Has(pod.member) || !c.standsInUntracked(pod)):
 		c.violate(12, pod.job, "%s lifted the gate of %s, whose create landed late", by.call, identify(pod.Pod))
 	default:
 		c.tally.add(reached, "a gate lifted")

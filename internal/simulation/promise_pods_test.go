@@ -63,7 +63,7 @@ func (c *checker) checkAlone(sub *submissionFacts, pod *podFacts) {
 		c.tally.add(reached, "a member created again before its pod was recorded")
 	case !by.unanswered && sub.recordedBy[pod.member] == by.call.process && pod.generation == replacementOf(status, pod.member).generation:
 		c.violate(4, pod.job, "%s created member %d again after recording it", by.call, pod.member)
-	case !condemns(status, pod) && !status.Finished.Has(pod.member) && !status.Lifted.Has(pod.member):
+	case !condemns(status, pod) && !status.Finished.Has(pod.member) && !status.GateLifted.Has(pod.member):
 		c.tally.add(excuses, excuseLateReplacement)
 	default:
 		c.tally.add(excuses, excuseLateSecondPod)
@@ -102,7 +102,7 @@ func (c *checker) isSurplus(status lifecycle.Status, pod *podFacts) bool {
 
 func (c *checker) wasSurplus(status lifecycle.Status, pod *podFacts, as podVersion) bool {
 	return pod.own && slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(earlier *podFacts) bool {
-		lifted := status.Lifted.Has(pod.member) || gated(earlier.first()) && !gated(earlier.Pod)
+		lifted := status.GateLifted.Has(pod.member) || gated(earlier.first()) && !gated(earlier.Pod)
 		return earlier.Name == pod.Name && earlier.born < pod.born &&
 			(status.Finished.Has(pod.member) && !as.endedWell || lifted && gated(as.Pod))
 	})

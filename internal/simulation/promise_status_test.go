@@ -155,7 +155,7 @@ func (c *checker) checkMembers(by *call, old, status lifecycle.Status) {
 			c.violate(4, by.job, "the record forgot that member %d has finished", member)
 		case replacementOf(status, member) != replacementOf(old, member):
 			c.checkReplacement(by, old, status, member)
-		case old.Created.Has(member) && !status.Created.Has(member), old.Lifted.Has(member) && !status.Lifted.Has(member):
+		case old.Created.Has(member) && !status.Created.Has(member), old.GateLifted.Has(member) && !status.GateLifted.Has(member):
 			c.violate(4, by.job, "the record forgot member %d", member)
 		case status.Finished.Has(member) && !old.Finished.Has(member):
 			c.checkFinished(by, status, member)

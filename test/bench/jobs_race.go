@@ -11,7 +11,7 @@ import (
 
 func init() {
 	register(row{id: "10", title: "100 jobs of 8 pods to Succeeded, real server", measure: raceUntracked})
-	register(row{id: "11", title: "The same with tracking, which is like for like", measure: raceTracked})
+	register(row{id: "11", title: "The same with a finalizer on each pod, as the Job controller has", measure: raceTracked})
 }
 
 // The contenders of the race.

@@ -94,7 +94,7 @@ func replace(s *site, c *crash) {
 	c.armed.Store(true)
 	require.NoError(s.t, s.podClient.Delete(s.t.Context(), lost.Name, metav1.DeleteOptions{}))
 	s.awaitPods(gangSize, func(pod *corev1.Pod) bool { return isRunning(pod) && pod.UID != lost.UID })
-	s.awaitStatus(job, func(status lifecycle.Status) bool { return status.Lifted.Len() == gangSize })
+	s.awaitStatus(job, func(status lifecycle.Status) bool { return status.GateLifted.Len() == gangSize })
 	c.armed.Store(false)
 
 	s.finish.Store(true)
@@ -131,7 +131,7 @@ func deleteRecordWhileDown(s *site, c *crash) {
 	c.armed.Store(true)
 	stop := s.start(intercept(c.roundTrip))
 	job := s.submit("job", gang(gangSize, template()))
-	s.awaitStatus(job, func(status lifecycle.Status) bool { return c.happened.Load() || status.Lifted.Len() == gangSize })
+	s.awaitStatus(job, func(status lifecycle.Status) bool { return c.happened.Load() || status.GateLifted.Len() == gangSize })
 	stop()
 	s.drop(job)
 	lifted := slices.DeleteFunc(s.pods(), func(pod corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })

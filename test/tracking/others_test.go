@@ -75,7 +75,7 @@ func TestOtherPartiesFinalizersAndGatesAreNeverTouched(t *testing.T) {
 			pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: kueueGate}, {Name: volcanoGate}}
 			stop := s.start(nil)
 			job := s.submit("job", gang(gangSize, pod))
-			s.awaitStatus(job, func(status lifecycle.Status) bool { return status.Lifted.Len() == gangSize })
+			s.awaitStatus(job, func(status lifecycle.Status) bool { return status.GateLifted.Len() == gangSize })
 			s.awaitPods(gangSize, func(pod *corev1.Pod) bool { return len(pod.Finalizers) == 2 && slices.Equal(gatesOf(pod), theirGates) })
 
 			// No step of the first controller is then in flight at the ending.

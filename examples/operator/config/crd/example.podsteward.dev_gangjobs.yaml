@@ -4087,7 +4087,12 @@ spec:
                     type: string
                   created:
                     type: string
+                  deadlineStart:
+                    format: date-time
+                    type: string
                   finished:
+                    type: string
+                  gateLifted:
                     type: string
                   incarnation:
                     type: string
@@ -4096,8 +4101,6 @@ spec:
                     type: string
                   launchDone:
                     type: boolean
-                  lifted:
-                    type: string
                   members:
                     format: int32
                     type: integer
@@ -4137,9 +4140,6 @@ spec:
                     format: int32
                     type: integer
                   since:
-                    format: date-time
-                    type: string
-                  started:
                     format: date-time
                     type: string
                   state:
