@@ -120,7 +120,7 @@ linters:
             - github.com/podsteward/podsteward/lifecycle$
             - github.com/podsteward/podsteward/internal/members$
             - github.com/podsteward/podsteward/internal/memberset$
-            - github.com/podsteward/podsteward/internal/mode$
+            - github.com/podsteward/podsteward/internal/origin$
             - github.com/podsteward/podsteward/internal/objectname$
             - github.com/podsteward/podsteward/internal/podstate$
             - github.com/podsteward/podsteward/internal/replacements$

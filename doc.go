@@ -4,7 +4,7 @@
 // It does not queue, admit or schedule jobs. It starts no informer, and the only
 // goroutines that outlive a call are a launch and a hook that ignores its deadline.
 // A create request that timed out can still take effect later. That pod is deleted
-// as soon as it is seen, but unless [Spec].Gate is set it may have run by then.
+// as soon as it is seen, but unless [Spec].GatedStart is set it may have run by then.
 // docs/guarantees.md has each promise and its limits.
 //
 // # Running jobs
@@ -27,7 +27,7 @@
 // pods carry. A member is one numbered slot of a submission, and has one pod at a
 // time. A pod is gone when the API server no longer has its UID; a pod that is
 // missing from a cache may still exist. A job's record is its [lifecycle.Status] in
-// the store, and a step is one call of Sync, Finalize or Release.
+// the store, and a step is one call of Sync, Finalize or ReleaseOrphans.
 //
 // # The parts
 //

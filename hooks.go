@@ -14,9 +14,9 @@ import (
 
 // Hooks let a controller take part in handling its jobs. Each is optional and can be
 // called concurrently. One that panics has failed. One that outlasts Timeout has
-// failed too, and is left to return in its own time; the jobs for which it did that,
-// or took over 6 seconds to fail, then take turns to call it, so that they hold up
-// one worker and not all. A hook must not call Sync, Finalize, Release or Observe
+// failed too, and is left to return in its own time. Of the jobs for which a hook timed
+// out, or took over 6 seconds to fail, only one calls it at a time, so that it holds up
+// one worker and not all. A hook must not call Sync, Finalize, ReleaseOrphans or Observe
 // for its job.
 type Hooks struct {
 	// Events fetches the events of a pod that has a problem, is slow to start, or
@@ -32,8 +32,8 @@ type Hooks struct {
 	// Evidence is given each pod with an issue before the job is restarted or
 	// failed, or the member replaced, for it. Delivery is at least once, so store it
 	// by the pod's UID. Until it succeeds, nothing is deleted for the issue, and the
-	// status says so. A peer that fails over 30 seconds after the decision was due is
-	// passed over.
+	// status says so. No evidence is saved for another pod that fails more than 30 seconds
+	// after the decision was due.
 	Evidence func(ctx context.Context, incident Incident) error
 	// Issue is told when a pod develops a problem or its create is refused, and
 	// when the action for it changes. After a restart it is told again.
@@ -46,6 +46,9 @@ type Hooks struct {
 	// whether a failure might not recur. Until then Resubmit is refused, and
 	// Spec.Rerun, retention and Result.Finalized wait. It is not called for a run
 	// that had ended before a Steward with this hook saw it.
+	//
+	// Tell repeats apart by Status.Run. A run that is aborted before its first
+	// submission opens still has the previous run's Status.Submission.
 	Outcome func(ctx context.Context, job grouping.Job, status lifecycle.Status) error
 
 	// Timeout is each call's deadline. The default is 30 seconds.

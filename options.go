@@ -68,8 +68,8 @@ type Options struct {
 	// Parallelism limits the concurrent API calls and hooks of one call. The
 	// default is 16.
 	Parallelism int
-	// MaxLaunches limits the calls of Spec.Launch in flight. The default is 16.
-	MaxLaunches int
+	// MaxConcurrentLaunches limits the calls of Spec.Launch in flight. The default is 16.
+	MaxConcurrentLaunches int
 	// AssumeTTL and DeleteTTL are those of podcache.Options.
 	AssumeTTL, DeleteTTL time.Duration
 	// Clock defaults to the real one.
@@ -124,7 +124,7 @@ func (o Options) withDefaults() (Options, error) {
 	}{
 		{"Hooks.RecoverAttempts", &o.Hooks.RecoverAttempts, 3},
 		{"Parallelism", &o.Parallelism, 16},
-		{"MaxLaunches", &o.MaxLaunches, 16},
+		{"MaxConcurrentLaunches", &o.MaxConcurrentLaunches, 16},
 	} {
 		if *field.value < 0 {
 			return o, fmt.Errorf("%s %d is negative", field.name, *field.value)
@@ -150,7 +150,7 @@ func (o Options) withDefaults() (Options, error) {
 func (o Options) config() execute.Config {
 	return execute.Config{
 		Scheme: o.Scheme, Hooks: o.Hooks.config(), Metrics: execute.Metrics(o.Metrics), Resources: o.Resources,
-		Until: o.Until, Parallelism: o.Parallelism, MaxLaunches: o.MaxLaunches, Clock: o.Clock, NewID: o.NewID,
+		Until: o.Until, Parallelism: o.Parallelism, MaxConcurrentLaunches: o.MaxConcurrentLaunches, Clock: o.Clock, NewID: o.NewID,
 		Plan: plan.Options{
 			ObserveOnly: o.ObserveOnly, Backoff: o.Backoff, MaxBackoff: o.MaxBackoff, CreateDeadline: o.CreateDeadline,
 			Retention: o.Retention, Hold: o.Hold, AssumeTTL: o.AssumeTTL, DeleteTTL: o.DeleteTTL,

@@ -11,13 +11,15 @@ import (
 	"github.com/podsteward/podsteward/issues"
 )
 
-// PodInfo is a pod with what the Steward makes of it.
+// PodInfo is a pod with its member index and its issue.
 type PodInfo struct {
 	// Pod is shared and read-only.
 	Pod *corev1.Pod
-	// Member is the pod's member index, or -1 if it names none.
+	// Member is the pod's member index, or -1 if it names none. Two pods have the
+	// same one while a replaced pod terminates, or if a launch created both.
 	Member int
-	// Issue is the pod's own, judged without events.
+	// Issue is the pod's own, judged without its events, its peers or Spec.Containers.
+	// It can differ from the one that Sync acts on.
 	Issue issues.Issue
 }
 
@@ -31,7 +33,9 @@ func (s *Steward) Pods(submission grouping.Submission, spec Spec) []PodInfo {
 	policy, now := s.policy(spec), s.executor.ServerTime()
 	var pods []PodInfo
 	for _, entry := range s.Cache().Job(submission.Job) {
-		if id := entry.Submission.ID; spec.External || id == submission.ID || id == "" && submission.ID == statusformat.Unlabeled {
+		id := entry.Submission.ID
+		ofSubmission := spec.External || id == submission.ID || id == "" && submission.ID == statusformat.Unlabeled
+		if ofSubmission && !entry.Unanswered { // a create that got no answer may have made no pod
 			pods = append(pods, PodInfo{
 				Pod: entry.Pod, Member: policy.IndexOf(s.opts.Scheme, entry.Pod, spec.Members), Issue: policy.Classifier.Classify(entry.Pod, nil, now),
 			})

@@ -2,38 +2,32 @@ package podsteward
 
 import "github.com/podsteward/podsteward/internal/members"
 
-// Response is what [Spec.OnIssue] asks for. The zero value follows the issue's own
-// action, as Spec.MaxRetries describes.
+// Response is what [Spec.OnIssue] asks for.
 type Response int
 
 const (
+	// DefaultResponse follows the issue's own action, as Spec.MaxRetries describes.
+	DefaultResponse = Response(members.Default)
 	// RestartJob gives every member a new pod, in a new submission. The job fails
 	// instead if the budget for the issue's blame is spent.
-	RestartJob Response = iota + 1
-	// RestartJobFree is RestartJob at no cost in retries.
-	RestartJobFree
+	RestartJob = Response(members.Restart)
+	// RestartJobFree is RestartJob at no cost in retries. Its backoff doubles with
+	// each of the job's attempts.
+	RestartJobFree = Response(members.RestartFree)
 	// ReplacePod gives this member a new pod, once its old one is gone, and leaves the
 	// others running. The job fails if the member's own budget is spent. It needs Spec.Pod.
-	ReplacePod
+	ReplacePod = Response(members.Replace)
 	// FailJob fails the job.
-	FailJob
+	FailJob = Response(members.Fail)
 	// IgnoreIssue leaves the pod as it is. If it has ended or gone, the member counts
-	// as finished: unlike a batch Job's Ignore, this creates no new pod.
-	IgnoreIssue
+	// as finished, and the job can succeed: unlike a batch Job's Ignore, this creates
+	// no new pod.
+	IgnoreIssue = Response(members.Ignore)
 )
 
 func (r Response) internal() members.Response {
-	switch r {
-	case RestartJob:
-		return members.Restart
-	case RestartJobFree:
-		return members.RestartFree
-	case ReplacePod:
-		return members.Replace
-	case FailJob:
-		return members.Fail
-	case IgnoreIssue:
-		return members.Ignore
+	if r < DefaultResponse || r > IgnoreIssue {
+		return members.Default
 	}
-	return members.Default
+	return members.Response(r)
 }

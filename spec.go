@@ -36,10 +36,12 @@ type Spec struct {
 	Pod func(context.Context, Member) (*corev1.Pod, error)
 	// Prepare, if set, creates what a submission's pods need, such as a Service;
 	// see Options.Resources for its removal. It is called before each batch of
-	// pods, or before the launch, so it must be idempotent. Its errors count as Pod's.
+	// pods, or before the launch, so it must be idempotent. Its errors count as Pod's,
+	// but ErrNotYet is an error like any other.
 	Prepare func(context.Context, grouping.Submission) error
-	// Owner, if set, is added to the owner references of each pod from Pod. It is
-	// never deleted as one of Options.Resources.
+	// Owner, if set, is added to the owner references of each pod from Pod. Sync
+	// never deletes it as one of Options.Resources. Finalize has no spec, and would wait
+	// for it: if its kind is one of those, do not give it the job's labels.
 	Owner *metav1.OwnerReference
 
 	// Launch starts a submission whose pods something else creates: it runs
@@ -55,17 +57,18 @@ type Spec struct {
 	// LaunchTimeout is 1 minute by default.
 	LaunchTimeout time.Duration
 	// External says that the pods come from elsewhere, and need no submission key.
-	// Such a job never restarts, and short of an abort only a pod with an issue is
-	// deleted.
+	// Such a job never restarts, and unless it is aborted, only a pod with an issue
+	// is deleted.
 	External bool
-	// MemberOf returns the member that a launched, adopted or external pod is. The
+	// MemberOf returns the member index of a launched, adopted or external pod. The
 	// default reads the scheme's member key as a number. Other pods of the
 	// submission, and a member's second pod, decide nothing: their issues are
 	// reported, and they go with the submission.
 	MemberOf func(*corev1.Pod) (index int, ok bool)
 	// SubmissionID returns an attempt's ID in place of a random one. It must be a
 	// label value, and differ from the previous ID and from that of any pod of the
-	// job that still exists. Attempts count from 1.
+	// job that still exists. Attempts count from 1. It may be called many times for
+	// an attempt, and must give the same answer. The ID "unlabeled" is reserved.
 	SubmissionID func(attempt int) string
 	// Adopt takes over a job that other code started. Only a Sync that finds no
 	// record reads it. Without it, that Sync starts the job again, and first
@@ -113,21 +116,21 @@ type Spec struct {
 	Classifier         *issues.Classifier
 	Backoff, Retention time.Duration
 
-	// Track keeps each pod behind the finalizer podsteward.dev/tracking until its
+	// TrackPods keeps each pod behind the finalizer podsteward.dev/tracking until its
 	// result is recorded. It needs Pod, and permission to patch pods. See
-	// Steward.Release for jobs that are deleted.
-	Track bool
-	// Gate creates each pod behind the scheduling gate podsteward.dev/start, and
+	// Steward.ReleaseOrphans for jobs that are deleted.
+	TrackPods bool
+	// GatedStart creates each pod behind the scheduling gate podsteward.dev/start, and
 	// lifts the gates once every member that is not held back has a pod. It needs
 	// Pod, permission to patch pods, and at most 50,000 members.
-	Gate bool
+	GatedStart bool
 }
 
 // Adoption describes a submission that other code started.
 type Adoption struct {
-	// ID is the submission ID that its pods carry. Leave it empty if they carry
+	// SubmissionID is the ID that its pods carry. Leave it empty if they carry
 	// none; Status.Submission is then "unlabeled".
-	ID string
+	SubmissionID string
 	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
 	// If it is Pending or Running and no pod matches, Sync returns an error that
 	// wraps ErrInvalid, and changes nothing.
@@ -143,12 +146,12 @@ type Member struct {
 	Attempt int
 	// Index counts from 0.
 	Index int
-	// Generation counts the member's replacements in this submission.
-	Generation int
+	// Replacements counts how often the member's pod was replaced in this submission.
+	Replacements int
 }
 
 // PodName returns the name of the member's first pod; a replacement's has "-" and
-// its Generation added. For a peer's, change Index. It is a valid host name, which
+// its Replacements added. For a peer's, change Index. It is a valid host name, which
 // resolves if the pod's spec has it as the hostname and a headless Service as the
 // subdomain, and then leads to a replacement too.
 func (m Member) PodName() string {

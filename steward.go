@@ -47,11 +47,12 @@ func (s *Steward) Attach(informer podcache.Informer, enqueue func(grouping.Job))
 }
 
 // HasSynced reports whether the Steward has seen its informer's initial list.
-// Until then Sync, Finalize, Release and Observe return podcache.ErrNotSynced.
+// Until then Sync, Finalize, ReleaseOrphans and Observe return podcache.ErrNotSynced.
 func (s *Steward) HasSynced() bool { return s.Cache().HasSynced() }
 
 // Cache returns the Steward's pod cache. Read it to account for all pods. Create
 // pods through it in Spec.Launch, and they count before the informer shows them.
+// The Steward maintains it: do not call its Attach, Run, Expire, Forget or MarkDeleting.
 func (s *Steward) Cache() *podcache.Cache { return s.executor.Cache() }
 
 // CacheStats counts the pods that the Steward knows of.

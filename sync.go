@@ -12,7 +12,7 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -21,7 +21,8 @@ import (
 // Result is what one step found. It is meaningful beside an error too.
 type Result struct {
 	// Status is the job's status as last read or written. It is zero if the step
-	// failed before reading it, or the job has no record.
+	// failed before reading it, the job has no record, or ReleaseOrphans found no
+	// pod to release.
 	Status lifecycle.Status
 	// RequeueAfter is when the job needs another step even if nothing changes.
 	// Zero means never.
@@ -58,15 +59,15 @@ func (s *Steward) Finalize(ctx context.Context, job grouping.Job) (Result, error
 	return s.step(ctx, job, execute.Request{Call: plan.Finalize})
 }
 
-// Release replaces Sync for a job that the caller no longer knows, as when its
+// ReleaseOrphans replaces Sync for a job that the caller no longer knows, as when its
 // owner went without Finalize. If the job has no record, it takes the tracking
 // finalizer off its pods and deletes those that are still behind the start gate.
 // If it has one, it does that only for pods that the record no longer needs, so a
 // call on a stale view does no harm. It never writes the record.
 //
-// With Spec.Track or Spec.Gate, call it as you would Sync for each enqueued job
+// With Spec.TrackPods or Spec.GatedStart, call it as you would Sync for each enqueued job
 // that has no owner, and when an owner goes.
-func (s *Steward) Release(ctx context.Context, job grouping.Job) (Result, error) {
+func (s *Steward) ReleaseOrphans(ctx context.Context, job grouping.Job) (Result, error) {
 	return s.step(ctx, job, execute.Request{Call: plan.Release})
 }
 
@@ -92,7 +93,7 @@ func (s *Steward) request(spec Spec) execute.Request {
 		Call: plan.Sync, Prepare: spec.Prepare, Launch: spec.Launch, Owner: spec.Owner, SubmissionID: spec.SubmissionID,
 		Spec: plan.Spec{
 			Members: spec.Members, Revision: spec.Revision, Suspend: spec.Suspend, Abort: spec.Abort, Rerun: spec.Rerun,
-			Budget: lifecycle.Retries{Infrastructure: 3}, Deadline: spec.Deadline, Track: spec.Track, Gate: spec.Gate,
+			Budget: lifecycle.Retries{Infrastructure: 3}, Deadline: spec.Deadline, TrackPods: spec.TrackPods, GatedStart: spec.GatedStart,
 			LaunchTimeout: cmp.Or(spec.LaunchTimeout, time.Minute), Backoff: spec.Backoff, Retention: spec.Retention,
 			ChoosesID: spec.SubmissionID != nil, Adopt: (*plan.Adoption)(spec.Adopt),
 		},
@@ -106,9 +107,9 @@ func (s *Steward) request(spec Spec) execute.Request {
 	}
 	switch {
 	case spec.Launch != nil:
-		request.Spec.Mode = mode.Launched
+		request.Spec.PodOrigin = origin.Launched
 	case spec.External:
-		request.Spec.Mode = mode.External
+		request.Spec.PodOrigin = origin.External
 	case spec.Pod != nil:
 		request.Pod = func(ctx context.Context, m members.Member) (*corev1.Pod, error) { return spec.Pod(ctx, Member(m)) }
 	}

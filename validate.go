@@ -22,8 +22,8 @@ func (s Spec) validateSource() error {
 		return errors.New("Spec.Pod is nil, and neither Launch nor External is set")
 	case s.Pod != nil && (s.Launch != nil || s.External), s.Launch != nil && s.External:
 		return errors.New("only one of Spec.Pod, Launch and External may be set")
-	case s.Pod == nil && (s.Track || s.Gate):
-		return errors.New("Spec.Track and Gate need Spec.Pod")
+	case s.Pod == nil && (s.TrackPods || s.GatedStart):
+		return errors.New("Spec.TrackPods and GatedStart need Spec.Pod")
 	case s.External && (s.Suspend || s.Rerun):
 		return errors.New("an external job never restarts, so it takes neither Spec.Suspend nor Rerun")
 	}
@@ -38,7 +38,7 @@ func (s Spec) validateNumbers() error {
 	switch {
 	case s.Members < fewest || s.Members > lifecycle.MaxMembers:
 		return fmt.Errorf("%d members; a job has from %d to %d", s.Members, fewest, lifecycle.MaxMembers)
-	case s.Gate && s.Members > maxGated:
+	case s.GatedStart && s.Members > maxGated:
 		return fmt.Errorf("%d members; a gated job has at most %d", s.Members, maxGated)
 	case s.Revision < 0:
 		return fmt.Errorf("revision %d is negative", s.Revision)

@@ -15,7 +15,7 @@ func permanent(err error) bool {
 		var netErr net.Error
 		return errors.Is(err, errFence) && !errors.As(err, &netErr)
 	}
-	return !apierr.Of(err).MayPass()
+	return !apierr.Of(err).IsTransient()
 }
 
 var errFence = errors.New("fence")

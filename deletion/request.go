@@ -99,7 +99,7 @@ func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, l
 	errs := d.forEach(ctx, len(due), func(ctx context.Context, i int) error {
 		sent[i] = true
 		err := d.deletePod(ctx, due[i])
-		if apierr.Of(err) == apierr.NoRight {
+		if apierr.Of(err) == apierr.NoPermission {
 			stop() // the rest would fail alike
 		}
 		return err

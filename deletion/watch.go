@@ -34,7 +34,7 @@ type event struct {
 // kind of event, but not for a terminating pod with no grace period or finalizer left: any write
 // to such a pod removes it.
 func (e event) provesGone() bool {
-	return e.kind == deleted && teardown.Released(e.pod)
+	return e.kind == deleted && teardown.AwaitsRemoval(e.pod)
 }
 
 // An inbox queues events for one wait, so that their source is never held up.

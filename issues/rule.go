@@ -58,7 +58,8 @@ type Rule struct {
 	ContainerPattern string
 	// EventType narrows an event rule to Normal or to Warning events.
 	EventType string
-	// Phases narrows any rule to the pods in one of these phases.
+	// Phases narrows any rule to the pods in one of these phases. Succeeded matches only
+	// a pod that has an issue all the same, such as one that exited 0 when it was evicted.
 	Phases []corev1.PodPhase
 	// Condition is the type that a condition rule looks at, and Status the
 	// status that it must have: True by default.

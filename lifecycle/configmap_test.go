@@ -83,9 +83,9 @@ func TestAnUnreadableRecordIsAnErrorAndIsNeverOverwritten(t *testing.T) {
 		valid + `"state":"Completed"}`:         lifecycle.ErrDamaged,
 		valid + `"state":"Running"}{}`:         lifecycle.ErrDamaged,
 		valid + `"state":"Running","extra":1}`: lifecycle.ErrDamaged,
-		valid + `"state":"Running","created":"2"}`: lifecycle.ErrDamaged,
-		`{"version":3,"state":{"new":"shape"}}`:    lifecycle.ErrNewerFormat,
-		valid + `"state":"Running","gateLifted":"1"}`:  lifecycle.ErrDamaged, // version 1 gains no field
+		valid + `"state":"Running","created":"2"}`:    lifecycle.ErrDamaged,
+		`{"version":3,"state":{"new":"shape"}}`:       lifecycle.ErrNewerFormat,
+		valid + `"state":"Running","gateLifted":"1"}`: lifecycle.ErrDamaged, // version 1 gains no field
 	} {
 		store, client := configMapStore(t, lifecycle.ConfigMapOptions{})
 		require.NoError(t, client.Tracker().Add(holding(text)))

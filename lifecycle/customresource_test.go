@@ -88,9 +88,9 @@ func TestJobOfAnotherUIDIsNotFound(t *testing.T) {
 
 func TestJobWithNoProjectIsTheResourceOfItsName(t *testing.T) {
 	guard, _ := widgetGuard(t, `null`, lifecycle.CustomResourceOptions{})
-	status, err := guard.Apply(t.Context(), grouping.Job{Namespace: "ns", Name: "w"}, abort)
+	record, err := guard.Apply(t.Context(), grouping.Job{Namespace: "ns", Name: "w"}, abort)
 	require.NoError(t, err)
-	assert.Equal(t, lifecycle.Aborting, status.State)
+	assert.Equal(t, lifecycle.Aborting, record.Status.State)
 }
 
 func TestCustomResourceStoreRefusesBadArguments(t *testing.T) {

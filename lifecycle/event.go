@@ -44,7 +44,7 @@ type Report struct {
 	// HoldUntil is recorded as Status.NotBefore when State is Failing.
 	HoldUntil time.Time
 	// Retryable, with the State Failing, decides nothing: it records the cause and
-	// Status.Retryable, for whoever knows the budget to restart or fail the job.
+	// Status.RetryRequested, for whoever knows the budget to restart or fail the job.
 	Retryable bool
 }
 

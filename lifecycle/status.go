@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/memberset"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/statusformat"
 )
@@ -17,7 +17,7 @@ const MaxMembers = 100_000
 
 // Status is all that a controller needs to carry on with a job after a restart.
 // It can be a field of a custom resource's status. The zero value means "no
-// record". Change it only through Transition.
+// record". Do not set its fields: use Transition, a Guard or a Steward.
 type Status struct {
 	// Version is the version of the stored format.
 	Version int32 `json:"version,omitempty"`
@@ -27,7 +27,8 @@ type Status struct {
 	Run int32 `json:"run,omitempty"`
 	// Attempt counts submissions, from 1 and across runs.
 	Attempt int32 `json:"attempt,omitempty"`
-	// Submission is the random ID that this attempt's pods carry.
+	// Submission is the ID that this attempt's pods carry. It is random unless the
+	// caller chose it, and "unlabeled" for adopted pods that carry none.
 	Submission string `json:"submission,omitempty"`
 
 	// State is where the submission stands.
@@ -47,9 +48,11 @@ type Status struct {
 	Revision int64 `json:"revision,omitempty"`
 	// Members is the number of members in this submission.
 	Members int32 `json:"members,omitempty"`
-	// Created holds the members whose pod was created. They are never created again.
+	// Created holds the members whose pod was created. A member gets no second pod
+	// unless it is replaced.
 	Created MemberSet `json:"created,omitempty"`
-	// Finished holds the members whose pod ended without an issue. They are never judged again.
+	// Finished holds the members whose pod ended without an issue, or with one that
+	// is ignored. They are never judged again.
 	Finished MemberSet `json:"finished,omitempty"`
 
 	// Retries counts the retries that this run has spent.
@@ -64,21 +67,26 @@ type Status struct {
 
 	// The fields below need version 2.
 
-	// Mode says where this submission's pods come from: "Launched", "Adopted" or
+	// PodOrigin says where this submission's pods come from: "Launched", "Adopted" or
 	// "External". It is empty if the Steward creates them.
-	Mode string `json:"mode,omitempty"`
+	PodOrigin string `json:"podOrigin,omitempty"`
 	// LaunchDeadline is set before the submission is launched, which happens at
-	// most once. Its members must have appeared by then.
+	// most once. Its members must have appeared by then, as must an adopted one's.
 	LaunchDeadline metav1.Time `json:"launchDeadline,omitempty,omitzero"`
-	// LaunchDone says that the launch has returned, or is no longer waited for.
+	// LaunchDone says that the launch has returned, is no longer waited for, or is
+	// not needed because the submission was adopted.
 	LaunchDone bool `json:"launchDone,omitempty"`
 	// DeadlineStart is when a run with a deadline began, plus the time that it was suspended.
 	DeadlineStart metav1.Time `json:"deadlineStart,omitempty,omitzero"`
-	// OutcomePending says that the run's outcome has yet to be delivered.
-	OutcomePending bool `json:"outcomePending,omitempty"`
-	// Retryable says that another attempt may get past the failure in Reason. While the
-	// job is Pending or Running, such a failure was reported and is yet to be acted on.
+	// OutcomeUndelivered says that a hook must still be given the run's outcome. It
+	// is set from the start of the run.
+	OutcomeUndelivered bool `json:"outcomeUndelivered,omitempty"`
+	// Retryable says that another attempt may get past the failure of a Failing or
+	// Failed job. A status of version 1 never has it.
 	Retryable bool `json:"retryable,omitempty"`
+	// RetryRequested says that a retryable failure, in Reason, was reported for a Pending
+	// or Running job, which has yet to be restarted or failed for it.
+	RetryRequested bool `json:"retryRequested,omitempty"`
 	// Replacements holds the replaced members, in groups joined by ";". A group is
 	// "GENERATION/USER/INFRASTRUCTURE=MEMBERS", with the retries that each has spent.
 	// "@" and a Unix time before the "=" end their backoff. A member that waits for
@@ -122,8 +130,8 @@ func (s *Status) DeepCopy() *Status {
 }
 
 func (s Status) hasV2Fields() bool {
-	return s.Mode != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.DeadlineStart.IsZero() ||
-		s.OutcomePending || s.Retryable || s.Replacements != "" || s.GateLifted != ""
+	return s.PodOrigin != "" || !s.LaunchDeadline.IsZero() || s.LaunchDone || !s.DeadlineStart.IsZero() ||
+		s.OutcomeUndelivered || s.Retryable || s.RetryRequested || s.Replacements != "" || s.GateLifted != ""
 }
 
 // validate refuses a record that no transition could have written.
@@ -140,14 +148,14 @@ func (s Status) validate() error {
 		problem = fmt.Errorf("state %.40q is unknown", s.State)
 	case s.Run < 1 || s.Attempt < 1:
 		problem = fmt.Errorf("run %d and attempt %d must count from 1", s.Run, s.Attempt)
-	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State.Active() && s.Mode == "":
+	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State.Active() && s.PodOrigin == "":
 		problem = fmt.Errorf("it has %d members", s.Members)
 	case s.Revision < 0 || s.Retries.User < 0 || s.Retries.Infrastructure < 0 || s.Recoveries < 0:
 		problem = errors.New("a counter is negative")
 	case s.Version == statusformat.V1 && s.hasV2Fields():
 		problem = errors.New("it has version 1 and fields of version 2")
-	case s.Mode != "" && s.Mode != mode.Launched && s.Mode != mode.Adopted && s.Mode != mode.External:
-		problem = fmt.Errorf("mode %.40q is unknown", s.Mode)
+	case s.PodOrigin != "" && s.PodOrigin != origin.Launched && s.PodOrigin != origin.Adopted && s.PodOrigin != origin.External:
+		problem = fmt.Errorf("podOrigin %.40q is unknown", s.PodOrigin)
 	default:
 		size := int(s.Members)
 		problem = errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), replacements.Check(s.Replacements, size),

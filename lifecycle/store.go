@@ -10,7 +10,8 @@ import (
 // Store keeps one Status per job. Package storetest checks an implementation.
 type Store interface {
 	// Get reads the job's record from the source of truth, never from a cache.
-	// A job with no record has the zero Status and no error.
+	// A job with no record has the zero Status and no error. A NotFound error of the
+	// Kubernetes API means that the job's owner is gone: a Steward then releases its pods.
 	Get(ctx context.Context, job grouping.Job) (Record, error)
 	// Swap stores next if the record is still old, as Get or Swap returned it,
 	// and returns the new record. Otherwise it stores nothing and returns an

@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
@@ -78,7 +78,7 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 		}
 		s = Status{
 			Version: s.Version, Incarnation: s.Incarnation, Run: s.Run, Retries: s.Retries,
-			Attempt: s.Attempt + 1, Submission: id, DeadlineStart: s.DeadlineStart, OutcomePending: s.OutcomePending,
+			Attempt: s.Attempt + 1, Submission: id, DeadlineStart: s.DeadlineStart, OutcomeUndelivered: s.OutcomeUndelivered,
 		}
 	}
 	s.Members, s.Revision = int32(e.Members), e.Revision
@@ -123,13 +123,13 @@ func (e Report) askForRetry(s Status, now time.Time) (Status, error) {
 	switch {
 	case e.State != Failing:
 		return s, fmt.Errorf("%w: only Failing can be retryable, and not %s", ErrInvalid, e.State)
-	case s.State == Restarting, s.State.Outcome() == Failed, s.Retryable:
+	case s.State == Restarting, s.State.Outcome() == Failed, s.RetryRequested:
 		return s, nil
 	case !s.State.Active():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot be retried", s.State))
 	}
 	failed, err := s.decide(Failing, e.Cause, now, time.Time{})
-	s.Version, s.Retryable, s.Reason, s.Message, s.Pod = statusformat.V2, true, failed.Reason, failed.Message, failed.Pod
+	s.Version, s.RetryRequested, s.Reason, s.Message, s.Pod = statusformat.V2, true, failed.Reason, failed.Message, failed.Pod
 	return s, err
 }
 
@@ -180,11 +180,11 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, err
 	}
 	switch {
-	case s.Mode == mode.External:
+	case s.PodOrigin == origin.External:
 		return s, refuse(s, ErrBackward, "an external job never restarts")
 	case s.State.Outcome() != "" && !s.State.Terminal():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once it is %s", s.State, s.State.Outcome()))
-	case s.State.Terminal() && s.OutcomePending:
+	case s.State.Terminal() && s.OutcomeUndelivered:
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once that outcome has been delivered", s.State))
 	}
 	s.Run++
@@ -223,7 +223,7 @@ func (s Status) decide(state State, cause Cause, now, notBefore time.Time) (Stat
 	s.Reason = printable.Line(cause.Reason, maxWord)
 	s.Message = printable.Line(cause.Message, maxSentence)
 	s.Pod = printable.Line(cause.Pod, maxWord)
-	s.NotBefore, s.Retryable = timestamp.RoundUp(notBefore), false
+	s.NotBefore, s.Retryable, s.RetryRequested = timestamp.RoundUp(notBefore), false, false
 	return s, nil
 }
 

@@ -102,10 +102,10 @@ func TestTheLargestRecordsOfVersion2StayUnder64KiB(t *testing.T) {
 func TestARetryableFailureIsRecordedAndDecidesNothing(t *testing.T) {
 	retry := lifecycle.Report{Submission: "s1", State: lifecycle.Failing, Retryable: true, Cause: lifecycle.Cause{Reason: "Lost"}}
 	asked := after(t, start, retry)
-	assert.Equal(t, lifecycle.Status{Version: 2, Retryable: true, Reason: "Lost", State: lifecycle.Pending},
-		lifecycle.Status{Version: asked.Version, Retryable: asked.Retryable, Reason: asked.Reason, State: asked.State})
+	assert.Equal(t, lifecycle.Status{Version: 2, RetryRequested: true, Reason: "Lost", State: lifecycle.Pending},
+		lifecycle.Status{Version: asked.Version, RetryRequested: asked.RetryRequested, Retryable: asked.Retryable, Reason: asked.Reason, State: asked.State})
 	assert.Equal(t, asked, after(t, start, retry, retry))
-	assert.False(t, after(t, start, retry, abort).Retryable)
+	assert.False(t, after(t, start, retry, abort).RetryRequested)
 	assert.Equal(t, after(t, start, preempt), after(t, start, preempt, retry), "a restart is under way")
 
 	_, err := next(after(t, start, abort), retry)
@@ -114,8 +114,8 @@ func TestARetryableFailureIsRecordedAndDecidesNothing(t *testing.T) {
 
 func TestAResubmitWaitsForTheOutcomeAndIsRefusedForAnExternalJob(t *testing.T) {
 	pending, external := after(t, start, report(lifecycle.Succeeded)), after(t, start)
-	pending.Version, pending.OutcomePending = 2, true
-	external.Version, external.Mode = 2, "External"
+	pending.Version, pending.OutcomeUndelivered = 2, true
+	external.Version, external.PodOrigin = 2, "External"
 	for _, status := range []lifecycle.Status{pending, external} {
 		_, err := next(status, resubmit)
 		require.ErrorIs(t, err, lifecycle.ErrBackward)
@@ -136,7 +136,7 @@ func TestSuspensionMovesTheRunsStartOn(t *testing.T) {
 func FuzzReadStatus(f *testing.F) {
 	f.Add(golden(f, 1))
 	f.Add(golden(f, 2))
-	f.Add(`{"version":2,"incarnation":"a","run":1,"attempt":1,"submission":"a","state":"Pending","mode":"External"}`)
+	f.Add(`{"version":2,"incarnation":"a","run":1,"attempt":1,"submission":"a","state":"Pending","podOrigin":"External"}`)
 	read := reader(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		status, err := read(text)

@@ -118,7 +118,7 @@ func (c *controller) sync(ctx context.Context, job grouping.Job) (podsteward.Res
 	if err := c.store.Delete(ctx, job); err != nil {
 		return podsteward.Result{}, err
 	}
-	return c.steward.Release(ctx, job)
+	return c.steward.ReleaseOrphans(ctx, job)
 }
 
 // recoverPod changes the pod, which makes its kubelet look at it again. A scheduler

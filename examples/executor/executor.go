@@ -173,7 +173,7 @@ func (e *executor) spec(job grouping.Job, l lease) podsteward.Spec {
 		},
 	}
 	if len(e.steward.Pods(grouping.Submission{Job: job, ID: l.RunID}, spec)) > 0 {
-		spec.Adopt = &podsteward.Adoption{ID: l.RunID} // counts only with no record: the old executor made the pod
+		spec.Adopt = &podsteward.Adoption{SubmissionID: l.RunID} // counts only with no record: the old executor made the pod
 	}
 	return spec
 }

@@ -70,7 +70,7 @@ func (c *controller) run(ctx context.Context, interrupts <-chan os.Signal) (life
 		queue.Done(job)
 		denials.record(result.Status, err)
 		switch {
-		case apierrors.IsNotFound(err) && (c.spec.Track || c.spec.Gate):
+		case apierrors.IsNotFound(err) && (c.spec.TrackPods || c.spec.GatedStart):
 			return "", errors.Join(err, c.release(ctx))
 		case permanent(err) && (!denied(err) || !denials.mayPass()):
 			return "", err
@@ -126,7 +126,7 @@ func (c *controller) finishLaunch(ctx context.Context) {
 // release frees the pods of a job whose ConfigMap was deleted from our finalizer and gate.
 func (c *controller) release(ctx context.Context) error {
 	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, stepTimeout, true, func(ctx context.Context) (bool, error) {
-		result, err := retryDenied(ctx, func() (podsteward.Result, error) { return c.steward.Release(ctx, c.job) })
+		result, err := retryDenied(ctx, func() (podsteward.Result, error) { return c.steward.ReleaseOrphans(ctx, c.job) })
 		if err != nil && !permanent(err) {
 			c.out.retrying(ctx, err)
 			return false, nil

@@ -224,6 +224,6 @@ func TestAJobDoesNotChangeTheSourceOfItsPodsByAccident(t *testing.T) {
 		status, err := f.launch(time.Hour, f.createMembers)
 		require.NoError(t, err)
 		assert.Equal(t, lifecycle.Succeeded, status.State)
-		assert.Equal(t, "Launched", status.Mode)
+		assert.Equal(t, "Launched", status.PodOrigin)
 	})
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// maxGated is the limit of podsteward.Spec.Gate.
+// maxGated is the limit of podsteward.Spec.GatedStart.
 const maxGated = 50_000
 
 type options struct {

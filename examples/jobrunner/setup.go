@@ -81,7 +81,7 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 
 // specOf returns the part of the spec that is given at each start.
 func specOf(opts options, out *printer) (spec podsteward.Spec, err error) {
-	spec = podsteward.Spec{Track: opts.track, Gate: opts.gate, LaunchTimeout: opts.launchTimeout}
+	spec = podsteward.Spec{TrackPods: opts.track, GatedStart: opts.gate, LaunchTimeout: opts.launchTimeout}
 	if opts.replace {
 		spec.OnIssue = func(_ podsteward.Member, issue issues.Issue) (response podsteward.Response) {
 			if replaceable(issue) {
@@ -91,7 +91,7 @@ func specOf(opts options, out *printer) (spec podsteward.Spec, err error) {
 		}
 	}
 	if opts.adopt != "" {
-		spec.Adopt = &podsteward.Adoption{ID: opts.adopt}
+		spec.Adopt = &podsteward.Adoption{SubmissionID: opts.adopt}
 	}
 	if opts.launch != "" {
 		spec.Launch, err = launcher(opts, out)
@@ -106,7 +106,7 @@ func replaceable(issue issues.Issue) bool {
 
 // checkMode keeps a forgotten or stray -launch from running something else as the job's next attempt.
 func checkMode(status lifecycle.Status, opts options) error {
-	launched := status.Mode != ""
+	launched := status.PodOrigin != ""
 	switch {
 	case status.State == "", launched == (opts.launch != ""), opts.abort, status.State.Terminal() && !opts.resubmit:
 		return nil

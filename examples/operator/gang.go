@@ -53,8 +53,8 @@ func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 		Abort:      gang.Spec.Abort,
 		MaxRetries: &lifecycle.Retries{User: gang.Spec.UserRetries, Infrastructure: ptr.Deref(gang.Spec.InfrastructureRetries, 0)},
 		Deadline:   time.Duration(gang.Spec.DeadlineSeconds) * time.Second,
-		Track:      gang.Spec.TrackPods,
-		Gate:       gang.Spec.GatedStart,
+		TrackPods:  gang.Spec.TrackPods,
+		GatedStart: gang.Spec.GatedStart,
 	}
 	if gang.Spec.ReplaceWorkers {
 		spec.OnIssue = replaceWorker
@@ -71,7 +71,7 @@ func replaceWorker(member podsteward.Member, issue issues.Issue) podsteward.Resp
 	if member.Index != driver && issue.Action == issues.ActionRetry && issue.Blame != issues.BlameUser {
 		return podsteward.ReplacePod
 	}
-	return 0 // as the issue says
+	return podsteward.DefaultResponse
 }
 
 func podOf(gang *v1alpha1.GangJob, member podsteward.Member) *corev1.Pod {

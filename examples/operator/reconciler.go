@@ -81,7 +81,7 @@ func (r *reconciler) step(ctx context.Context, job grouping.Job) (podsteward.Res
 		return podsteward.Result{}, err
 	case err != nil || grouping.JobOf(gang) != job:
 		// If someone took our finalizer off the GangJob, its pods may still be held.
-		return r.steward.Release(ctx, job)
+		return r.steward.ReleaseOrphans(ctx, job)
 	case gang.DeletionTimestamp != nil:
 		result, err := r.steward.Finalize(ctx, job)
 		if err == nil && result.Finalized {

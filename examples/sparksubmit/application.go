@@ -59,8 +59,8 @@ func (a *application) spec(submit submitFunc) podsteward.Spec {
 	if policy := a.Spec.RestartPolicy; policy.Type == "OnFailure" || policy.Type == "Always" {
 		spec.MaxRetries = &lifecycle.Retries{Infrastructure: policy.OnSubmissionFailureRetries, User: policy.OnFailureRetries}
 	}
-	if state, ok := adoptAs[a.Status.ApplicationState.State]; ok { // One that was never submitted has no ID.
-		spec.Adopt = &podsteward.Adoption{ID: cmp.Or(a.Status.SubmissionID, "none"), State: state, Since: a.Status.TerminationTime.Time}
+	if state, ok := adoptAs[a.Status.ApplicationState.State]; ok {
+		spec.Adopt = &podsteward.Adoption{SubmissionID: a.Status.SubmissionID, State: state, Since: a.Status.TerminationTime.Time}
 	}
 	return spec
 }

@@ -195,7 +195,7 @@ func TestARunningApplicationIsAdopted(t *testing.T) {
 
 		f.serve(time.Hour)
 		assert.Equal(t, before, f.pods())
-		assert.Equal(t, "Adopted", f.status("lifecycle.mode"))
+		assert.Equal(t, "Adopted", f.status("lifecycle.podOrigin"))
 		assert.Equal(t, "spark-1", f.status("sparkApplicationId"))
 		assert.EqualValues(t, 4040, f.status("driverInfo.webUIPort"))
 

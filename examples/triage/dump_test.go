@@ -98,6 +98,7 @@ func TestUnreadableInputIsRefusedWithItsCause(t *testing.T) {
 		"table of events":   {"LAST SEEN   TYPE   REASON\n", "table output"},
 		"description":       {"Name:         train-0\nNamespace:    ml\n", "kubectl describe"},
 		"snake_case":        {`[{"api_version": "v1", "kind": "Pod", "metadata": {"name": "p"}, "status": {"container_statuses": []}}]`, "snake_case"},
+		"misspelt kind":     {`{"apiVersion": "v1", "kind": "Pdo", "metadata": {"name": "p"}, "spec": {"containers": [{}]}}`, `its kind is "Pdo"`},
 		"array of numbers":  {"[1]", "not a Kubernetes object"},
 		"bad time":          {`[{"status": {"startTime": "noon"}, "kind": "Pod", "metadata": {"name": "p"}}]`, "noon"},
 		"table as JSON":     {`{"kind": "Table", "rows": []}`, "it is a table"},

@@ -145,6 +145,8 @@ func (r *jsonReader) object(from *json.Decoder, listed string) error {
 			return errors.New("its keys are in snake_case, as from the Python client's to_dict; " + saveHint)
 		}
 		return r.pod(o.pod(), err)
+	case o.APIVersion == "v1" && len(o.Spec.Containers) > 0:
+		return fmt.Errorf("%.253q has containers, but its kind is %.63q and not Pod", o.Name, kind)
 	case kind == "Event" || kind == "" && o.subject() != corev1.ObjectReference{}:
 		if err != nil {
 			return fmt.Errorf("event %q is truncated or malformed: %w", o.Name, err)

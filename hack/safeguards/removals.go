@@ -62,8 +62,8 @@ var removals = []removal{
 	},
 	{
 		safeguard: "confirmation by name", seed: 73, file: "internal/plan/reads.go",
-		old: "return m.mode == mode.Created && m.row.Member < m.mayHavePod",
-		new: "return !REMOVED && m.mode == mode.Created && m.row.Member < m.mayHavePod",
+		old: "return m.origin == origin.Created && m.row.Member < m.mayHavePod",
+		new: "return !REMOVED && m.origin == origin.Created && m.row.Member < m.mayHavePod",
 	},
 
 	// Faults that the first release had.
@@ -156,8 +156,8 @@ var removals = []removal{
 	},
 	{
 		safeguard: "adoption spares other submissions", seed: 33, file: "internal/plan/deletion.go",
-		old: "return m.mode != mode.Adopted ||",
-		new: "return REMOVED || m.mode != mode.Adopted ||",
+		old: "return m.origin != origin.Adopted ||",
+		new: "return REMOVED || m.origin != origin.Adopted ||",
 	},
 	{
 		safeguard: "delivery until it succeeds", seed: 37, file: "internal/execute/hooks.go",
@@ -166,13 +166,13 @@ var removals = []removal{
 	},
 	{
 		safeguard: "delivery before a resubmit", seed: 72, file: "lifecycle/transition.go",
-		old: "case s.State.Terminal() && s.OutcomePending:",
-		new: "case s.State.Terminal() && s.OutcomePending && !REMOVED:",
+		old: "case s.State.Terminal() && s.OutcomeUndelivered:",
+		new: "case s.State.Terminal() && s.OutcomeUndelivered && !REMOVED:",
 	},
 	{
 		safeguard: "version 1 by default", seed: 1, file: "internal/plan/status.go",
-		old: "if s.Mode != mode.Created ||",
-		new: "if REMOVED || s.Mode != mode.Created ||",
+		old: "if s.PodOrigin != origin.Created ||",
+		new: "if REMOVED || s.PodOrigin != origin.Created ||",
 	},
 
 	// Replacement, tracking and gates.
@@ -198,8 +198,8 @@ var removals = []removal{
 	},
 	{
 		safeguard: "check of the right to patch", seed: 31, file: "internal/execute/patch.go",
-		old: "if !s.input.Spec.Track && !s.input.Spec.Gate {",
-		new: "if REMOVED || !s.input.Spec.Track && !s.input.Spec.Gate {",
+		old: "if !s.input.Spec.TrackPods && !s.input.Spec.GatedStart {",
+		new: "if REMOVED || !s.input.Spec.TrackPods && !s.input.Spec.GatedStart {",
 	},
 	{
 		safeguard: "whole gang before the lift", seed: 9, file: "internal/plan/gate.go",

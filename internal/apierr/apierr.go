@@ -19,13 +19,13 @@ type Kind int
 
 // The kinds. After any but Unanswered, the request certainly changed nothing.
 const (
-	None       Kind = iota
-	Absent          // the API server has no object of that name
-	Invalid         // the request is wrong, and will stay so
-	Denied          // quota or admission turned it down, and may relent
-	NoRight         // the controller may not make it
-	Passing         // it was not carried out, and may be next time
-	Unanswered      // it may have been carried out, or may still be
+	None         Kind = iota
+	Absent            // the API server has no object of that name
+	Invalid           // the request is wrong, and will stay so
+	Denied            // quota or admission turned it down, and may relent
+	NoPermission      // the controller may not make it
+	Transient         // it was not carried out, and may be next time
+	Unanswered        // it may have been carried out, or may still be
 )
 
 // Of returns the meaning of err.
@@ -36,7 +36,7 @@ func Of(err error) Kind {
 	code := Code(err)
 	switch {
 	case code == 0 && wasNotSent(err), code != 0 && says(err, "failed calling webhook"):
-		return Passing
+		return Transient
 	case code == 0:
 		return Unanswered
 	case says(err, "denied the request", "' denied request"): // a webhook; a ValidatingAdmissionPolicy
@@ -45,24 +45,24 @@ func Of(err error) Kind {
 		return Invalid
 	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout:
 		return Unanswered
-	case code == http.StatusUnauthorized, code == http.StatusForbidden && namesARight(err):
-		return NoRight
+	case code == http.StatusUnauthorized, code == http.StatusForbidden && namesAPermission(err):
+		return NoPermission
 	case code == http.StatusForbidden:
 		return Denied
 	case code >= http.StatusBadRequest && apierrors.IsUnexpectedServerError(err):
-		return Passing // not the server's word, but a proxy's: one with no route to it, say
+		return Transient // not the server's word, but a proxy's: one with no route to it, say
 	case code == http.StatusNotFound:
 		return Absent
 	case code == http.StatusConflict, code == http.StatusGone, code == http.StatusTooManyRequests:
-		return Passing
+		return Transient
 	case code >= http.StatusBadRequest:
 		return Invalid
 	}
 	return Unanswered
 }
 
-// MayPass reports whether the same request may well succeed if it is sent again soon.
-func (k Kind) MayPass() bool { return k == Passing || k == Unanswered }
+// IsTransient reports whether the same request may well succeed if it is sent again soon.
+func (k Kind) IsTransient() bool { return k == Transient || k == Unanswered }
 
 // Code returns the HTTP status of an API error, or 0 if the server gave none.
 func Code(err error) int {
@@ -85,7 +85,7 @@ func IsGone(err error) bool {
 	switch Of(err) {
 	case Absent:
 		return true
-	case Passing:
+	case Transient:
 		return apierrors.IsConflict(err) && says(err, "UID")
 	case Invalid:
 		return says(err, "metadata.uid")
@@ -114,9 +114,9 @@ func wasNotSent(err error) bool {
 	return errors.As(err, &op) && op.Op == "dial" || says(err, "client rate limiter Wait returned an error", "would exceed context deadline")
 }
 
-// namesARight tells the authorizer's 403, and that of the admission plugin for owner
+// namesAPermission tells the authorizer's 403, and that of the admission plugin for owner
 // references, from those of quota and other admission.
-func namesARight(err error) bool {
+func namesAPermission(err error) bool {
 	return missingRight.MatchString(err.Error())
 }
 

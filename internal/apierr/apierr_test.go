@@ -93,33 +93,33 @@ func TestWhatAnErrorMeans(t *testing.T) {
 			meaning{kind: apierr.Denied},
 		},
 
-		"no token": {apierrors.NewUnauthorized("Unauthorized"), meaning{kind: apierr.NoRight}},
-		"RBAC":     {forbidden(`User "u" cannot patch resource "pods" in API group "" in the namespace "ns"`), meaning{kind: apierr.NoRight}},
+		"no token": {apierrors.NewUnauthorized("Unauthorized"), meaning{kind: apierr.NoPermission}},
+		"RBAC":     {forbidden(`User "u" cannot patch resource "pods" in API group "" in the namespace "ns"`), meaning{kind: apierr.NoPermission}},
 		"an owner reference": {
-			forbidden("cannot set an ownerRef on a resource you can't delete: , <nil>"), meaning{kind: apierr.NoRight},
+			forbidden("cannot set an ownerRef on a resource you can't delete: , <nil>"), meaning{kind: apierr.NoPermission},
 		},
 		"a blocking owner reference": {
 			forbidden("cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"),
-			meaning{kind: apierr.NoRight},
+			meaning{kind: apierr.NoPermission},
 		},
 
-		"a lost write": {conflict("the object has been modified; please apply your changes to the latest version and try again"), meaning{kind: apierr.Passing, conflict: true}},
+		"a lost write": {conflict("the object has been modified; please apply your changes to the latest version and try again"), meaning{kind: apierr.Transient, conflict: true}},
 		"a delete of another UID": {
 			conflict("the UID in the precondition (a) does not match the UID in record (b). The object might have been deleted and then recreated"),
-			meaning{kind: apierr.Passing, conflict: true, gone: true},
+			meaning{kind: apierr.Transient, conflict: true, gone: true},
 		},
 		"the same from storage": {
-			conflict("Precondition failed: UID in precondition: a, UID in object meta: b"), meaning{kind: apierr.Passing, conflict: true, gone: true},
+			conflict("Precondition failed: UID in precondition: a, UID in object meta: b"), meaning{kind: apierr.Transient, conflict: true, gone: true},
 		},
-		"a taken name":           {apierrors.NewAlreadyExists(pods, "p"), meaning{kind: apierr.Passing}},
-		"a taken generated name": {apierrors.NewGenerateNameConflict(pods, "p", 1), meaning{kind: apierr.Passing}},
-		"throttling":             {apierrors.NewTooManyRequests("try again later", 1), meaning{kind: apierr.Passing}},
-		"an expired list":        {apierrors.NewResourceExpired("too old resource version"), meaning{kind: apierr.Passing}},
-		"a proxy's 404":          {proxy(404), meaning{kind: apierr.Passing}},
-		"a webhook that is down": {internal(`failed calling webhook "check.example.com": connection refused`), meaning{kind: apierr.Passing}},
-		"a failed dial":          {transport(&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}), meaning{kind: apierr.Passing}},
+		"a taken name":           {apierrors.NewAlreadyExists(pods, "p"), meaning{kind: apierr.Transient}},
+		"a taken generated name": {apierrors.NewGenerateNameConflict(pods, "p", 1), meaning{kind: apierr.Transient}},
+		"throttling":             {apierrors.NewTooManyRequests("try again later", 1), meaning{kind: apierr.Transient}},
+		"an expired list":        {apierrors.NewResourceExpired("too old resource version"), meaning{kind: apierr.Transient}},
+		"a proxy's 404":          {proxy(404), meaning{kind: apierr.Transient}},
+		"a webhook that is down": {internal(`failed calling webhook "check.example.com": connection refused`), meaning{kind: apierr.Transient}},
+		"a failed dial":          {transport(&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}), meaning{kind: apierr.Transient}},
 		"the client's rate limit": {
-			fmt.Errorf("client rate limiter Wait returned an error: %w", context.DeadlineExceeded), meaning{kind: apierr.Passing},
+			fmt.Errorf("client rate limiter Wait returned an error: %w", context.DeadlineExceeded), meaning{kind: apierr.Transient},
 		},
 
 		"an etcd timeout":    {status(500, "", "etcdserver: request timed out"), meaning{kind: apierr.Unanswered}},
@@ -142,5 +142,5 @@ func TestWhatAnErrorMeans(t *testing.T) {
 
 func TestNoErrorMeansNothing(t *testing.T) {
 	assert.Equal(t, apierr.None, apierr.Of(nil))
-	assert.False(t, apierr.Of(nil).MayPass() || apierr.IsGone(nil) || apierr.IsConflict(nil) || apierr.IsQuota(nil) || apierr.IsNamespaceClosed(nil))
+	assert.False(t, apierr.Of(nil).IsTransient() || apierr.IsGone(nil) || apierr.IsConflict(nil) || apierr.IsQuota(nil) || apierr.IsNamespaceClosed(nil))
 }

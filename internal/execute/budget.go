@@ -72,7 +72,7 @@ func forEach[T any](ctx context.Context, s *step, items []T, opts parallel.Optio
 		}
 		started.Add(1)
 		err := fn(ctx, i)
-		if errors.Is(err, errCutOff) || apierr.Of(err) == apierr.NoRight {
+		if errors.Is(err, errHookTimeout) || apierr.Of(err) == apierr.NoPermission {
 			pointless.Store(true)
 		}
 		return err
@@ -100,7 +100,7 @@ func (s *step) forEachRow(ctx context.Context, rows []*members.Row, work plan.Wo
 			done(i)
 		case !errors.Is(err, errSkipped):
 			s.state.table.NoteFailure(rows[i])
-			if failed == nil || errors.Is(err, errCutOff) {
+			if failed == nil || errors.Is(err, errHookTimeout) {
 				failed = err
 			}
 		}

@@ -28,10 +28,10 @@ var ErrNotYet = errors.New("the member's pod is not wanted yet")
 func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 	began := s.now()
 	rows, pods := s.buildPods(ctx, rows)
-	if len(pods) == 0 || !s.checkPatchRight(ctx) || !s.prepare(ctx, plan.Creating) || !s.statusStands(ctx, plan.Creating) {
+	if len(pods) == 0 || !s.checkPatchPermission(ctx) || !s.prepare(ctx, plan.Creating) || !s.reconfirmStatus(ctx, plan.Creating) {
 		return
 	}
-	// The spec's functions are not at the cost of this batch, or a slow one would leave time for one pod.
+	// Time spent in Spec.Pod and Prepare does not count against the step's limit, or slow ones would leave time for one pod.
 	takeBack := s.budget.lend(s.now().Sub(began))
 	creations := make([]podcache.Creation, len(pods))
 	errs := forEach(ctx, s, pods, parallel.Options{SlowStart: true, StopOnError: true}, func(ctx context.Context, i int) error {
@@ -54,7 +54,7 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 		case s.noteCreation(rows[i], creations[i]):
 			progressed = true
 		case errors.Is(err, errSkipped):
-		case errors.Is(err, podcache.ErrNameTaken), !kind.MayPass() && !apierrors.IsUnauthorized(err):
+		case errors.Is(err, podcache.ErrNameTaken), !kind.IsTransient() && !apierrors.IsUnauthorized(err):
 			if refusal == nil || kind == apierr.Invalid {
 				refusal, refused = err, rows[i].Name
 			}
@@ -92,7 +92,7 @@ func (s *step) refuse(pod string, err error, invalid bool) {
 	refusal := &s.state.notes.Refusal
 	*refusal = plan.Refusal{Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err), Announced: refusal.Announced}
 	s.input.Step.Stopped |= plan.Creating | plan.Launching
-	if !invalid && apierr.Of(err) == apierr.NoRight {
+	if !invalid && apierr.Of(err) == apierr.NoPermission {
 		s.fail(plan.Creating, err, false) // the controller's problem too
 	}
 }
@@ -163,10 +163,10 @@ func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, err
 	if pod.Spec.RestartPolicy == "" {
 		pod.Spec.RestartPolicy = corev1.RestartPolicyNever // the server's default never finishes
 	}
-	if s.input.Spec.Track {
+	if s.input.Spec.TrackPods {
 		pod.Finalizers = append(pod.Finalizers, podstate.TrackingFinalizer)
 	}
-	if s.input.Spec.Gate && !podstate.HasGate(pod) {
+	if s.input.Spec.GatedStart && !podstate.HasGate(pod) {
 		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: podstate.Gate})
 	}
 	return pod, nil

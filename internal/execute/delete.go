@@ -28,7 +28,7 @@ func (s *step) deletePods(ctx context.Context, rows []*members.Row) {
 		if r.asked = rows[i].Pod; table.Has(rows[i], members.ToRelease) {
 			r.patched, err = s.release(ctx, r.asked)
 			// A release that is refused for good must not keep the pod running.
-			if r.released = err == nil; r.released && r.patched == nil || apierr.Of(err).MayPass() {
+			if r.released = err == nil; r.released && r.patched == nil || apierr.Of(err).IsTransient() {
 				return err
 			}
 		}

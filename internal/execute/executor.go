@@ -28,15 +28,15 @@ import (
 
 // Config is podsteward.Options, with its defaults filled in.
 type Config struct {
-	Plan                     plan.Options
-	Scheme                   grouping.Scheme
-	Hooks                    Hooks
-	Metrics                  Metrics
-	Resources                []deletion.Resource
-	Until                    deletion.Condition
-	Parallelism, MaxLaunches int
-	Clock                    clock.Clock
-	NewID                    func() string
+	Plan                               plan.Options
+	Scheme                             grouping.Scheme
+	Hooks                              Hooks
+	Metrics                            Metrics
+	Resources                          []deletion.Resource
+	Until                              deletion.Condition
+	Parallelism, MaxConcurrentLaunches int
+	Clock                              clock.Clock
+	NewID                              func() string
 }
 
 // Metrics is podsteward.Metrics.
@@ -101,7 +101,7 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 		config: config, clock: &serverClock{Clock: config.Clock}, pods: pods, hooks: &hookCaller{timeout: hooks.Timeout},
 		mayPatch: utilcache.NewLRUExpireCacheWithClock(maxPatchChecks, config.Clock),
 	}
-	e.launcher = &launcher{limit: config.MaxLaunches, enqueue: e.enqueue}
+	e.launcher = &launcher{limit: config.MaxConcurrentLaunches, enqueue: e.enqueue}
 	var err error
 	e.cache, err = podcache.New(timedClient{pods, e.clock}, podcache.Options{
 		Scheme: config.Scheme, AssumeTTL: options.AssumeTTL, DeleteTTL: options.DeleteTTL, Parallelism: config.Parallelism, Clock: config.Clock,

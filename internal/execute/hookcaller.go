@@ -12,7 +12,7 @@ import (
 	"github.com/podsteward/podsteward/parallel"
 )
 
-var errCutOff = errors.New("the hook was cut off")
+var errHookTimeout = errors.New("the hook did not return in time")
 
 // slowFailure is how long a hook that fails must have taken to count as hung. Its own timeout may be
 // shorter than ours. Like ours, this is in real time.
@@ -30,7 +30,7 @@ const (
 	hookKinds
 )
 
-// hungHooks has, for each hook whose last call for a job was cut off or failed slowly, that call's error.
+// hungHooks has, for each hook whose last call for a job timed out or failed slowly, that call's error.
 type hungHooks [hookKinds]error
 
 // hookCaller bounds what hooks can cost.
@@ -50,7 +50,7 @@ func (h *hookCaller) inTurn(kind hookKind, hung *hungHooks, calls func() error) 
 		defer h.busy[kind].Store(false)
 	}
 	began := time.Now()
-	if err, hung[kind] = calls(), nil; errors.Is(err, errCutOff) || err != nil && time.Since(began) > slowFailure {
+	if err, hung[kind] = calls(), nil; errors.Is(err, errHookTimeout) || err != nil && time.Since(began) > slowFailure {
 		hung[kind] = err
 	}
 	return true, err
@@ -75,7 +75,7 @@ func callHook[T any](ctx context.Context, h *hookCaller, hook func(context.Conte
 		}
 	case <-ctx.Done():
 	}
-	return zero, fmt.Errorf("%w: %w", errCutOff, ctx.Err())
+	return zero, fmt.Errorf("%w: %w", errHookTimeout, ctx.Err())
 }
 
 func (h *hookCaller) run(ctx context.Context, hook func(context.Context) error) error {

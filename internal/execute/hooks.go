@@ -46,7 +46,7 @@ func (s *step) incident(row *members.Row) Incident {
 	return Incident{Submission: submission, PodName: row.Name, Pod: row.Pod, Events: row.Events(), Issue: row.Issue, Judged: s.now()}
 }
 
-// incidents copies what hooks get, since one that is cut off outlives the step.
+// incidents copies what hooks get, since one that times out outlives the step.
 func (s *step) incidents(rows []*members.Row) []Incident {
 	incidents := make([]Incident, len(rows))
 	for i, row := range rows {
@@ -78,7 +78,7 @@ func (s *step) callEach(ctx context.Context, kind hookKind, n int, call func(con
 	called, first := s.hooks.inTurn(kind, &s.state.hung, func() (first error) {
 		errs = forEach(ctx, s, make([]struct{}, n), parallel.Options{}, call)
 		for _, err := range errs {
-			if err != nil && !errors.Is(err, errSkipped) && (first == nil || errors.Is(err, errCutOff)) {
+			if err != nil && !errors.Is(err, errSkipped) && (first == nil || errors.Is(err, errHookTimeout)) {
 				first = err
 			}
 		}
@@ -183,7 +183,7 @@ func (s *step) offerRecovery(ctx context.Context, rows []*members.Row) {
 	if failed != nil {
 		klog.FromContext(ctx).Error(failed, "Could not recover a pod", "job", s.job)
 	}
-	attempt.CutOff = errors.Is(failed, errCutOff)
+	attempt.TimedOut = errors.Is(failed, errHookTimeout)
 	for i, err := range errs {
 		if !errors.Is(err, errSkipped) {
 			attempt.Tried = attempt.Tried || tried[i] || err != nil
@@ -223,7 +223,7 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 		s.fail(plan.SavingEvidence, err, false)
 	}
 	for i := range rows {
-		if errors.Is(eventsHung[i], errCutOff) {
+		if errors.Is(eventsHung[i], errHookTimeout) {
 			s.state.hung[eventsHook] = eventsHung[i]
 		}
 		if fetched[i] {

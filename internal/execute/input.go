@@ -17,8 +17,8 @@ import (
 // askInterval spaces the sweeps over more than a batch of members that the spec holds back.
 const askInterval = time.Second
 
-// news is what the cache has learned since the job's last step.
-type news struct {
+// podUpdates is what the cache has learned since the job's last step.
+type podUpdates struct {
 	inbox
 	// entries is the whole job for a new table, and after a launch the pods that it created.
 	entries []podcache.Entry
@@ -39,8 +39,8 @@ func stageOf(status *lifecycle.Status) stage {
 	return s
 }
 
-func (s *step) gatherNews(in inbox) news {
-	n := news{inbox: in}
+func (s *step) collectUpdates(in inbox) podUpdates {
+	n := podUpdates{inbox: in}
 	returned := s.pollLaunch()
 	switch {
 	case s.state.table == nil:
@@ -52,7 +52,7 @@ func (s *step) gatherNews(in inbox) news {
 	return n
 }
 
-func (s *step) takeIn(n news) {
+func (s *step) applyUpdates(n podUpdates) {
 	table := s.state.table
 	slices.SortFunc(n.entries, func(a, b podcache.Entry) int { return members.CompareAge(a.Pod, b.Pod) })
 	for _, entry := range n.entries {

@@ -27,9 +27,9 @@ type Observation struct {
 // judges each submission that the job's pods name.
 func (e *Executor) Observe(ctx context.Context, job grouping.Job, classifier *issues.Classifier) (found Observation, err error) {
 	request := Request{Call: plan.Observe, Policy: members.Policy{Classifier: classifier}}
-	err = e.withStep(ctx, job, &request, func(s *step, news news) error {
+	err = e.withStep(ctx, job, &request, func(s *step, updates podUpdates) error {
 		s.follow()
-		s.takeIn(news)
+		s.applyUpdates(updates)
 		if err := s.performPlans(ctx); err != nil {
 			return err
 		}

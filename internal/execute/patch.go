@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,9 +87,9 @@ func (s *step) liftGates(ctx context.Context, rows []*members.Row) {
 	}, func(i int) { s.state.table.Patched(rows[i], patched[i], false) })
 }
 
-// checkPatchRight finds a missing right to patch pods before a finalizer or gate of ours holds any.
-func (s *step) checkPatchRight(ctx context.Context) bool {
-	if !s.input.Spec.Track && !s.input.Spec.Gate {
+// checkPatchPermission finds a missing permission to patch pods before a finalizer or gate of ours holds any.
+func (s *step) checkPatchPermission(ctx context.Context) bool {
+	if !s.input.Spec.TrackPods && !s.input.Spec.GatedStart {
 		return true
 	}
 	if _, ok := s.mayPatch.Get(s.job.Namespace); ok {
@@ -100,12 +101,17 @@ func (s *step) checkPatchRight(ctx context.Context) bool {
 	case kind == apierr.None, kind == apierr.Absent:
 		s.mayPatch.Add(s.job.Namespace, true, patchCheckLasts)
 		return true
-	case kind.MayPass():
+	case kind.IsTransient():
 		s.fail(plan.Creating, fmt.Errorf("check permission to patch pods: %w", err), false)
 	default:
 		s.refuse("", fmt.Errorf("tracking and a gated start need permission to patch pods: %w", err), false)
 	}
 	return false
+}
+
+// holdsAPod reports whether our finalizer or gate may be on any of the job's pods.
+func (s *step) holdsAPod() bool {
+	return s.state.table.Count(members.NotInInformer) > 0 || slices.ContainsFunc(s.cache.Job(s.job), isHeld)
 }
 
 func isHeld(entry podcache.Entry) bool {

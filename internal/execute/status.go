@@ -9,7 +9,6 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/apierr"
-	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -128,8 +127,8 @@ func (s *step) needsConfirmation(p *plan.Plan) bool {
 	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
 }
 
-// statusStands confirms the status again if a callback has taken long, and reports whether it is unchanged.
-func (s *step) statusStands(ctx context.Context, work plan.Work) bool {
+// reconfirmStatus confirms the status again if a callback has taken long, and reports whether it is unchanged.
+func (s *step) reconfirmStatus(ctx context.Context, work plan.Work) bool {
 	if s.now().Sub(s.confirmation.at) <= stepTime {
 		return true
 	}
@@ -168,7 +167,7 @@ func (s *step) replaced() bool {
 // lost is not judged again: the next plan is made from the winner's.
 func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 	from, to := s.input.Status, *p.Status
-	// A status that no reader would accept must never be stored.
+	// A status that no reader would accept must never be stored. Transition validates it; the event changes nothing that is kept.
 	if _, err := lifecycle.Transition(to, lifecycle.Block{Submission: to.Submission, State: to.State}, s.now(), to.Submission); err != nil {
 		return false, fmt.Errorf("plan the next status: %w", err)
 	}
@@ -200,9 +199,4 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 		}
 	}
 	return err == nil, nil
-}
-
-// holdsAPod reports whether our finalizer or gate may be on any of the job's pods.
-func (s *step) holdsAPod() bool {
-	return s.state.table.Count(members.Blind) > 0 || slices.ContainsFunc(s.cache.Job(s.job), isHeld)
 }

@@ -54,12 +54,12 @@ type step struct {
 // Step takes one step for the job.
 func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) (Result, error) {
 	var result Result
-	err := e.withStep(ctx, job, &request, func(s *step, news news) error {
+	err := e.withStep(ctx, job, &request, func(s *step, updates podUpdates) error {
 		if request.Call == plan.Release && !s.holdsAPod() {
 			s.state.table = nil
 			return nil
 		}
-		err := s.run(ctx, news)
+		err := s.run(ctx, updates)
 		result = s.result
 		result.Status, result.RequeueAfter = s.input.Status, s.untilWake()
 		return err
@@ -68,7 +68,7 @@ func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) 
 }
 
 // withStep runs fn in the job's turn, and then keeps the job's state if a later step will want it.
-func (e *Executor) withStep(ctx context.Context, job grouping.Job, request *Request, fn func(*step, news) error) error {
+func (e *Executor) withStep(ctx context.Context, job grouping.Job, request *Request, fn func(*step, podUpdates) error) error {
 	if !e.cache.HasSynced() {
 		return fmt.Errorf("job %s: %w", job, podcache.ErrNotSynced)
 	}
@@ -88,27 +88,27 @@ func (e *Executor) withStep(ctx context.Context, job grouping.Job, request *Requ
 	s := &step{Executor: e, job: job, request: request, state: &slot.state}
 	s.input = plan.Input{Call: request.Call, Options: &e.config.Plan, Spec: request.Spec, Notes: &s.state.notes}
 	s.input.Step.Batch = batchSize(ctx)
-	err = fn(s, s.gatherNews(e.jobs.takeInbox(slot)))
+	err = fn(s, s.collectUpdates(e.jobs.takeInbox(slot)))
 	keep, returned = s.finish(err), true
 	return err
 }
 
-func (s *step) run(ctx context.Context, news news) error {
-	// The news was gathered before this read, so that the status is no older than any pod in it.
+func (s *step) run(ctx context.Context, updates podUpdates) error {
+	// The updates were collected before this read, so that the status is no older than any pod in them.
 	// In the other order, a slow replica would take the next submission's pods for strays.
-	readErr := s.readStatus(ctx, !news.written)
+	readErr := s.readStatus(ctx, !updates.written)
 	if readErr != nil && apierr.IsAbsent(readErr) {
 		// The record has gone with its owner. No finalizer of ours may outlast it.
 		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
 		s.takeStatus(lifecycle.Record{})
 	} else if readErr != nil {
-		s.takeIn(news)
+		s.applyUpdates(updates)
 		return readErr
 	}
 	s.follow()
-	s.takeIn(news)
+	s.applyUpdates(updates)
 	s.confirmation.learned = s.state.table.Learned
-	s.askAgain(len(news.changes) > 0)
+	s.askAgain(len(updates.changes) > 0)
 
 	err := s.performPlans(ctx)
 	if s.request.Call == plan.Release {
@@ -121,7 +121,7 @@ func (s *step) performPlans(ctx context.Context) error {
 	s.budget.begin(s.config.Clock, s.input.Step.Batch)
 	for range maxPlans {
 		if s.replaced() {
-			return s.failure(nil) // statusStands has noted why
+			return s.failure(nil) // reconfirmStatus has noted why
 		}
 		p := s.nextPlan()
 		if p.Idle() && !s.needsConfirmation(&p) {
@@ -170,6 +170,7 @@ func (s *step) act(ctx context.Context, p *plan.Plan) {
 		s.state.notes.List.Fresh = false
 	}
 	s.deleteObjects(ctx, p.DeleteObjects)
+	s.settle() // afterwards, the cache would forget a new pod that has the name of one found gone
 	s.createPods(ctx, p.Create)
 	s.liftGates(ctx, p.Lift)
 	s.releasePods(ctx, p.Release)
@@ -181,7 +182,7 @@ func (s *step) act(ctx context.Context, p *plan.Plan) {
 func (s *step) fail(work plan.Work, err error, progressed bool) {
 	s.input.Step.Stopped |= work
 	switch {
-	case progressed && apierr.Of(err) != apierr.NoRight:
+	case progressed && apierr.Of(err) != apierr.NoPermission:
 		s.wake = s.now()
 	case s.err == nil:
 		s.err, s.input.Step.Failure = err, err.Error()

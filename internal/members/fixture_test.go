@@ -104,7 +104,7 @@ func describe(table *members.Table) string {
 			text string
 		}{
 			{r.Presence == members.Watched, "watched"}, {r.Presence == members.Unwatched, "unwatched"}, {r.Presence == members.Gone, "gone"},
-			{r.Doubtful, "doubtful"}, {!r.UnansweredAt.IsZero(), "unanswered"}, {r.Known.Finished, "finished"}, {r.Due, string(r.Issue.Kind)},
+			{r.NeedsLiveRead, "doubtful"}, {!r.UnansweredAt.IsZero(), "unanswered"}, {r.Known.Finished, "finished"}, {r.Due, string(r.Issue.Kind)},
 		} {
 			if word.when {
 				line += " " + word.text

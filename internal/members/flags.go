@@ -11,25 +11,25 @@ type Flags uint64
 
 // Facts.
 const (
-	Present     Flags = 1 << iota // has a pod
-	Blind                         // has a pod that the informer does not show
-	Started                       // has a pod of this submission that has run
-	Completed                     // a member whose pod the informer shows in its final phase
-	Deciding                      // a decider that has not finished
-	Unrecorded                    // a member that the status does not have as created
-	Missing                       // a member that has had no pod, and is not held back
-	HeldBack                      // a member that the spec holds back
-	Replacing                     // a member that waits for its new pod
-	Lost                          // an unfinished member whose pod is going or gone
-	Ignored                       // a member whose issue is due and ignored
-	Replaceable                   // a member to replace
-	Recoverable                   // a live pod whose issue is due
+	Present       Flags = 1 << iota // has a pod
+	NotInInformer                   // has a pod that the informer does not show
+	Started                         // has a pod of this submission that has run
+	Completed                       // a member whose pod the informer shows in its final phase
+	Deciding                        // a decider that has not finished
+	Unrecorded                      // a member that the status does not have as created
+	Missing                         // a member that has had no pod, and is not held back
+	HeldBack                        // a member that the spec holds back
+	Replacing                       // a member that waits for its new pod
+	Lost                            // an unfinished member whose pod is going or gone
+	Ignored                         // a member whose issue is due and ignored
+	Replaceable                     // a member to replace
+	Recoverable                     // a live pod whose issue is due
 
 	// What a teardown waits for.
-	Remaining  // a pod that must go
-	Unanswered // a create that may yet land
-	Stopping   // a pod that has exited and lacks its final phase
-	Inspected  // a pod that is held for inspection
+	Remaining         // a pod that must go
+	Unanswered        // a create that may yet land
+	Stopping          // a pod that has exited and lacks its final phase
+	HeldForInspection // a pod that is held for inspection
 
 	// Work.
 	ToRead       // needs a live read

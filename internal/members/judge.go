@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
@@ -59,7 +59,7 @@ func (t *Table) judge(r *Row, clock Clock) {
 
 // IsCurrent reports whether the row's pod is of the current submission.
 func (t *Table) IsCurrent(r *Row) bool {
-	return r.Submission == t.Submission.ID || t.status.Mode == mode.External
+	return r.Submission == t.Submission.ID || t.status.PodOrigin == origin.External
 }
 
 func (t *Table) judgeMember(r *Row, clock Clock) {
@@ -131,7 +131,7 @@ func (t *Table) respond(r *Row, clock Clock) bool {
 		r.Due, r.Known.Finished = false, r.Presence == Gone || r.Present() && podstate.Exited(r.Pod)
 	case Replace:
 		_, affordable := Charge(r.Issue.Blame, r.Spent(), t.policy.Budget)
-		if r.Replaceable = affordable && t.status.Mode == mode.Created; !r.Replaceable {
+		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created; !r.Replaceable {
 			return false
 		}
 	default:

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/mode"
 	"github.com/podsteward/podsteward/internal/objectname"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
@@ -65,7 +65,7 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 	id := identity{ofJob: keyed && keys.Job == t.Submission.Job}
 	if id.ofJob {
 		id.submission = keys.ID
-		if keys.ID == "" && t.status.Mode == mode.Adopted && t.Submission.ID == statusformat.Unlabeled {
+		if keys.ID == "" && t.status.PodOrigin == origin.Adopted && t.Submission.ID == statusformat.Unlabeled {
 			id.submission = statusformat.Unlabeled
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/teardown"
 )
@@ -30,7 +30,7 @@ func (t *Table) TakeSettled() Settled {
 
 // Shown takes in a pod as the informer shows it.
 func (t *Table) Shown(pod *corev1.Pod) {
-	if r := t.observe(pod, false); r != nil && r.Presence != Gone && !r.Doubtful {
+	if r := t.observe(pod, false); r != nil && r.Presence != Gone && !r.NeedsLiveRead {
 		r.Presence, r.Assumed = Watched, false
 	}
 }
@@ -44,10 +44,10 @@ func (t *Table) Removed(pod *corev1.Pod) {
 	}
 	// The event for the write that takes the last finalizer off still lists it.
 	heldOnlyByUs := r.Released && slices.Equal(pod.Finalizers, []string{podstate.TrackingFinalizer})
-	if r.Assumed = false; teardown.Released(pod) || teardown.GraceWaived(pod) && heldOnlyByUs {
+	if r.Assumed = false; teardown.AwaitsRemoval(pod) || teardown.GraceWaived(pod) && heldOnlyByUs {
 		t.Absent(r)
 	} else {
-		r.Presence, r.Doubtful = Unwatched, true
+		r.Presence, r.NeedsLiveRead = Unwatched, true
 	}
 }
 
@@ -90,7 +90,7 @@ func (t *Table) Read(pod *corev1.Pod, now time.Time) *Row {
 	if _, keyed := t.scheme.Read(pod); !keyed {
 		r.Presence, r.Assumed = Unwatched, false
 	}
-	r.Doubtful, r.Unlisted, r.Verified, r.ReadAt, r.readEpoch = false, false, true, now, t.epoch
+	r.NeedsLiveRead, r.Unlisted, r.Verified, r.ReadAt, r.readEpoch = false, false, true, now, t.epoch
 	return r
 }
 
@@ -123,7 +123,7 @@ func (t *Table) Listed(pods []*corev1.Pod, wholeNamespace bool, now, landedBy ti
 		case wholeNamespace || r.Name == "":
 			t.ReadAbsent(r, landedBy)
 		default:
-			r.Doubtful, r.Unlisted = true, true
+			r.NeedsLiveRead, r.Unlisted = true, true
 			t.touch(r)
 		}
 	}
@@ -137,7 +137,7 @@ func (t *Table) Absent(r *Row) {
 	if r.Presence != Watched && r.UnansweredAt.IsZero() && r.Name != "" {
 		t.settled.Gone = append(t.settled.Gone, r.Name)
 	}
-	r.Doubtful, r.Unlisted, r.Assumed, r.readEpoch = false, false, false, t.epoch
+	r.NeedsLiveRead, r.Unlisted, r.Assumed, r.readEpoch = false, false, false, t.epoch
 	t.touch(r)
 	switch {
 	case r.Member < 0 && r.UnansweredAt.IsZero():
@@ -217,7 +217,7 @@ func (t *Table) place(pod *corev1.Pod) *Row {
 	}
 	t.Learned++
 	r := t.rowFor(pod, id)
-	r.Presence, r.Doubtful, r.Unlisted, r.Verified, r.Released = Unwatched, false, false, false, false
+	r.Presence, r.NeedsLiveRead, r.Unlisted, r.Verified, r.Released = Unwatched, false, false, false, false
 	r.ReadAt, r.UnansweredAt, r.TerminatingSince, r.DeleteSentAt = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	t.fill(r, podstate.WithHistory(nil, pod), id)
 	return r
@@ -229,7 +229,7 @@ func (t *Table) rowFor(pod *corev1.Pod, id identity) *Row {
 		if r = t.others[pod.Name]; r == nil {
 			r = t.addOther(pod.Name)
 		}
-	} else if t.status.Mode != mode.Created {
+	} else if t.status.PodOrigin != origin.Created {
 		if t.launched == nil {
 			t.launched = map[string]*Row{}
 		}
@@ -246,17 +246,17 @@ func (t *Table) fill(r *Row, pod *corev1.Pod, id identity) {
 	if r.Member >= 0 {
 		r.Known.Created, r.HeldBack = true, false
 		_, lifted := pod.Annotations[podstate.GateLiftedAnnotation]
-		r.Known.Lifted = r.Known.Lifted || lifted && t.status.Mode == mode.Created && !podstate.HasGate(pod)
+		r.Known.Lifted = r.Known.Lifted || lifted && t.status.PodOrigin == origin.Created && !podstate.HasGate(pod)
 	}
 	t.touch(r)
 }
 
 // memberFor returns the member whose pod this is, or nil.
 func (t *Table) memberFor(pod *corev1.Pod, id identity) *Row {
-	if id.submission != t.Submission.ID && t.status.Mode != mode.External {
+	if id.submission != t.Submission.ID && t.status.PodOrigin != origin.External {
 		return nil
 	}
-	if t.status.Mode == mode.Created {
+	if t.status.PodOrigin == origin.Created {
 		r, _ := t.named(pod.Name)
 		// A member that was let through the gate has had its pod. Whether this is that
 		// pod, as a stale informer shows it, is not known before the member has a row of it.

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 )
 
 type news = func(*members.Table)
@@ -38,9 +38,9 @@ func TestWhatIsKnownOfAPod(t *testing.T) {
 	held := func(p *corev1.Pod) { p.Finalizers = []string{"example.com/x"} }
 	older := func(p *corev1.Pod) { p.CreationTimestamp.Time = now.Add(-time.Second) }
 	for _, test := range []struct {
-		name, mode string
-		news       []news
-		want       string
+		name, origin string
+		news         []news
+		want         string
 	}{
 		{name: "a reply is not the informer's word", news: []news{assumed(pod(0, 1))}, want: "0: member 0 unwatched v1"},
 		{name: "an informer that is behind undoes no read", news: []news{read(pod(0, 10)), shown(pod(0, 9))}, want: "0: member 0 watched v10"},
@@ -68,28 +68,28 @@ func TestWhatIsKnownOfAPod(t *testing.T) {
 		{name: "a create with no answer may land after a read", news: []news{unanswered(names.Pod(0, 0), time.Second), absent("0")}, want: "0: member 0 unanswered"},
 		{name: "until its TTL", news: []news{unanswered(names.Pod(0, 0), time.Minute), absent("0")}},
 		{name: "or its pod is seen", news: []news{unanswered(names.Pod(0, 0), 0), shown(pod(0, 1))}, want: "0: member 0 watched v1"},
-		{name: "a launch's too", mode: mode.Launched, news: []news{unanswered("a", 0), shown(pod(1, 1, named("a")))}, want: "a: member 1 watched v1"},
+		{name: "a launch's too", origin: origin.Launched, news: []news{unanswered("a", 0), shown(pod(1, 1, named("a")))}, want: "a: member 1 watched v1"},
 
 		{
-			name: "a launched member is its first pod", mode: mode.Launched, news: []news{shown(pod(0, 1, named("b"))), shown(pod(0, 2, named("a"), evicted))},
+			name: "a launched member is its first pod", origin: origin.Launched, news: []news{shown(pod(0, 1, named("b"))), shown(pod(0, 2, named("a"), evicted))},
 			want: "a: other watched v2; b: member 0 watched v1",
 		},
 		{
-			name: "which in a list is the oldest", mode: mode.Launched, news: []news{listed(false, pod(0, 1, named("a")), pod(0, 2, named("b"), older))},
+			name: "which in a list is the oldest", origin: origin.Launched, news: []news{listed(false, pod(0, 1, named("a")), pod(0, 2, named("b"), older))},
 			want: "a: other unwatched v1; b: member 0 unwatched v2",
 		},
 		{
-			name: "also once that is gone", mode: mode.Launched, news: []news{shown(pod(0, 1, named("a"))), absent("a"), shown(pod(0, 2, named("b")))},
+			name: "also once that is gone", origin: origin.Launched, news: []news{shown(pod(0, 1, named("a"))), absent("a"), shown(pod(0, 2, named("b")))},
 			want: "a: member 0 gone Vanished; b: other watched v2",
 		},
 		{
-			name: "and if the next one has its name", mode: mode.Launched, news: []news{shown(pod(0, 1, named("a"))), shown(pod(0, 2, named("a"), anotherUID)), absent("a")},
+			name: "and if the next one has its name", origin: origin.Launched, news: []news{shown(pod(0, 1, named("a"))), shown(pod(0, 2, named("a"), anotherUID)), absent("a")},
 			want: "a: member 0 gone Vanished",
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			status := running(2)
-			status.Mode = test.mode
+			status.PodOrigin = test.origin
 			table := tableOf(status, judges)
 			for _, tell := range test.news {
 				tell(table)

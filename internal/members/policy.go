@@ -13,10 +13,10 @@ import (
 
 // Member is podsteward.Member.
 type Member struct {
-	Submission grouping.Submission
-	Attempt    int
-	Index      int
-	Generation int
+	Submission   grouping.Submission
+	Attempt      int
+	Index        int
+	Replacements int
 }
 
 // Response is podsteward.Response.

@@ -56,7 +56,7 @@ func TestFindingRowsByFlagAgreesWithAPlainScan(t *testing.T) {
 	const size = 150
 	rng := rand.New(rand.NewPCG(3, 4))
 	table := tableOf(running(size), members.Policy{})
-	rare := []members.Flags{members.Blind, members.ToCreate, members.ToDeleteAfterOwners}
+	rare := []members.Flags{members.NotInInformer, members.ToCreate, members.ToDeleteAfterOwners}
 	flags := map[*members.Row]members.Flags{}
 	mark := func(r *members.Row) members.Marks {
 		if flags[r] = members.Present; rng.IntN(4) == 0 {

@@ -47,9 +47,9 @@ type Row struct {
 	// Submission is the ID that the pod carries, and Own says that a Steward created it.
 	Submission string
 	Own        bool
-	// Doubtful says that only a read can tell whether the pod exists, and Unlisted
+	// NeedsLiveRead says that only a read can tell whether the pod exists, and Unlisted
 	// that a list by labels has not.
-	Doubtful, Unlisted bool
+	NeedsLiveRead, Unlisted bool
 	// Assumed says that the informer has never shown a pod that this process created.
 	Assumed bool
 	// Verified says that the pod was read live while the status had no use for it.

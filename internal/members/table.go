@@ -12,7 +12,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/memberset"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
@@ -68,7 +68,7 @@ func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 	old, oldPolicy := t.status, t.policy
 	t.policy = policy
 	if status.Incarnation != old.Incarnation || status.Submission != old.Submission || status.Members != old.Members ||
-		status.Mode != old.Mode || status.Mode != mode.Created && policy.FromSpec && !oldPolicy.FromSpec {
+		status.PodOrigin != old.PodOrigin || status.PodOrigin != origin.Created && policy.FromSpec && !oldPolicy.FromSpec {
 		t.rebuild(status)
 		old = lifecycle.Status{}
 	} else if !policy.judgesAs(oldPolicy) {
@@ -135,7 +135,7 @@ func (t *Table) nextGeneration(r *Row, generation int) {
 	previous := t.names.Pod(r.Member, generation-1)
 	if !r.Known.Created && t.others[previous] == nil && (previous != old.Name || old.Presence != Gone) {
 		unseen := t.addOther(previous)
-		unseen.Own, unseen.Submission, unseen.Doubtful = true, t.Submission.ID, true
+		unseen.Own, unseen.Submission, unseen.NeedsLiveRead = true, t.Submission.ID, true
 	}
 }
 
@@ -149,7 +149,7 @@ func (t *Table) rebuild(status lifecycle.Status) {
 	members := make([]Row, status.Members)
 	for i := range members {
 		members[i] = Row{Member: i, id: i}
-		if t.rows[i] = &members[i]; status.Mode == mode.Created {
+		if t.rows[i] = &members[i]; status.PodOrigin == origin.Created {
 			members[i].Name = t.names.Pod(i, 0)
 		}
 	}
@@ -170,7 +170,7 @@ func (t *Table) refile(old *Row) {
 		}
 		r = t.rowFor(old.Pod, id)
 		t.fill(r, old.Pod, id)
-		r.Presence, r.Doubtful, r.Unlisted, r.Assumed, r.Released = old.Presence, old.Doubtful, old.Unlisted, old.Assumed, old.Released
+		r.Presence, r.NeedsLiveRead, r.Unlisted, r.Assumed, r.Released = old.Presence, old.NeedsLiveRead, old.Unlisted, old.Assumed, old.Released
 		r.ReadAt, r.TerminatingSince, r.DeleteSentAt, r.DeleteWasSecond = old.ReadAt, old.TerminatingSince, old.DeleteSentAt, old.DeleteWasSecond
 	case !old.UnansweredAt.IsZero():
 		t.Unanswered(old.Name, old.UnansweredAt)
@@ -203,7 +203,7 @@ func (t *Table) holds(r *Row) bool { return r.id < len(t.rows) && t.rows[r.id] =
 
 // named returns the member and the other row of that name. Either may be nil.
 func (t *Table) named(name string) (member, other *Row) {
-	if t.status.Mode != mode.Created {
+	if t.status.PodOrigin != origin.Created {
 		return t.launched[name], t.others[name]
 	}
 	if i, generation, ok := t.names.parse(name); ok && i < int(t.status.Members) && t.rows[i].Replaced.Generation == generation {
@@ -231,7 +231,7 @@ func (t *Table) Replaced() replacements.Members { return t.replaced }
 
 // Member names a member's row for the spec's functions.
 func (t *Table) Member(r *Row) Member {
-	return Member{Submission: t.Submission, Attempt: int(t.status.Attempt), Index: r.Member, Generation: r.Replaced.Generation}
+	return Member{Submission: t.Submission, Attempt: int(t.status.Attempt), Index: r.Member, Replacements: r.Replaced.Generation}
 }
 
 // Remaining sums up the pods that a teardown waits for.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -15,7 +15,7 @@ import (
 // revision and a launch that is done, so that nothing restarts and nothing starts.
 func (p *planner) adopt() {
 	adoption := p.Spec.Adopt
-	id, state := cmp.Or(adoption.ID, statusformat.Unlabeled), cmp.Or(adoption.State, lifecycle.Running)
+	id, state := cmp.Or(adoption.SubmissionID, statusformat.Unlabeled), cmp.Or(adoption.State, lifecycle.Running)
 	if !state.Active() && !state.Terminal() {
 		p.plan.Err = fmt.Errorf("%w: Spec.Adopt: a job cannot be adopted in state %.40q", lifecycle.ErrInvalid, state)
 		return
@@ -29,11 +29,11 @@ func (p *planner) adopt() {
 	if !adoption.Since.IsZero() {
 		next.Since = timestamp.RoundDown(adoption.Since)
 	}
-	if next.Mode != mode.External {
-		next.Mode, next.LaunchDeadline, next.LaunchDone = mode.Adopted, timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout)), true
+	if next.PodOrigin != origin.External {
+		next.PodOrigin, next.LaunchDeadline, next.LaunchDone = origin.Adopted, timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout)), true
 	}
 	// An ID that was left out by mistake would cost an ended job its pods, as those of another submission.
-	if state.Active() || adoption.ID == "" {
+	if state.Active() || adoption.SubmissionID == "" {
 		if _, complete := p.listLive(); !complete {
 			return
 		}
@@ -47,9 +47,9 @@ func (p *planner) adopt() {
 
 // adoptionProblem says why the job's pods do not fit the adoption, or returns "".
 func (p *planner) adoptionProblem(state lifecycle.State) string {
-	id, pods := p.Spec.Adopt.ID, p.Table.First(members.Present, 1)
+	id, pods := p.Spec.Adopt.SubmissionID, p.Table.First(members.Present, 1)
 	switch {
-	case len(pods) == 0 && state.Terminal(), len(pods) > 0 && p.Spec.Mode == mode.External, p.podOfSubmission(id) != nil:
+	case len(pods) == 0 && state.Terminal(), len(pods) > 0 && p.Spec.PodOrigin == origin.External, p.podOfSubmission(id) != nil:
 		return ""
 	case len(pods) == 0 && id == "":
 		return "no pod has the job's labels"

@@ -4,13 +4,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
 func adopting(state lifecycle.State) plan.Spec {
-	return plan.Spec{Revision: 3, Adopt: &plan.Adoption{ID: "s1", State: state, Since: ago(time.Hour)}}
+	return plan.Spec{Revision: 3, Adopt: &plan.Adoption{SubmissionID: "s1", State: state, Since: ago(time.Hour)}}
 }
 
 func TestAdoption(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "records a launch that is done",
 			spec: adopting(""), pods: healthy, listed: true,
-			want: "write Version=2 Submission=s1 State=Running Since=-1h0m0s Revision=3 Members=2 Mode=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			want: "write Version=2 Submission=s1 State=Running Since=-1h0m0s Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
 		},
 		{
 			name: "of no pod writes nothing",
@@ -33,12 +33,12 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "of a job that has ended needs no pod, and owes no outcome",
 			spec: adopting(lifecycle.Failed), options: plan.Options{HasOutcome: true},
-			want: "write Version=2 Submission=s1 State=Failed Since=-1h0m0s Revision=3 Members=2 Mode=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			want: "write Version=2 Submission=s1 State=Failed Since=-1h0m0s Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
 		},
 		{
 			name: "of a job that has ended keeps its outcome from an abort",
-			spec: plan.Spec{Abort: true, Adopt: &plan.Adoption{ID: "s1", State: lifecycle.Succeeded}},
-			want: "write Version=2 Submission=s1 State=Succeeded Members=2 Mode=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			spec: plan.Spec{Abort: true, Adopt: &plan.Adoption{SubmissionID: "s1", State: lifecycle.Succeeded}},
+			want: "write Version=2 Submission=s1 State=Succeeded Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
 		},
 		{
 			name: "in the middle of a teardown is refused",
@@ -52,13 +52,13 @@ func TestAnAdoptedJob(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "leaves other submissions' pods alone",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.Adopted, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.Adopted, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
 			pods:   pods(pod(0, named("a")), pod(1, named("b")), pod(0, earlier)), listed: true,
 			want: "nothing",
 		},
 		{
 			name:   "creates no missing member",
-			status: lifecycle.Status{State: lifecycle.Running, Since: stamp(0), Mode: mode.Adopted, Created: "0", LaunchDeadline: stamp(time.Minute), LaunchDone: true},
+			status: lifecycle.Status{State: lifecycle.Running, Since: stamp(0), PodOrigin: origin.Adopted, Created: "0", LaunchDeadline: stamp(time.Minute), LaunchDone: true},
 			pods:   pods(pod(0, named("a"))),
 			want:   "wake in 30s",
 		},

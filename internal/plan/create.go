@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
@@ -26,7 +26,7 @@ func (m *marker) markCreation() {
 		m.set(members.HeldBack, true)
 	default:
 		m.set(members.Missing, true)
-		m.set(members.ToCreate, m.mode == mode.Created && m.mayReplace())
+		m.set(members.ToCreate, m.origin == origin.Created && m.markReplacing())
 	}
 }
 
@@ -108,6 +108,6 @@ func (p *planner) resolveRefusal() bool {
 	case issue.Action == issues.ActionFail:
 		return p.fail(p.withProgress(), cause, !refusal.Invalid, time.Time{})
 	default:
-		return p.giveBack()
+		return p.restartToFreeQuota()
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/internal/timestamp"
@@ -34,7 +34,7 @@ func (m *marker) markDeletion() {
 	case !m.marks.Blocker.Due || sent && !m.reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
 	case !row.Verified:
 		// The informer may be behind, and show as unfinished a pod that is to be kept.
-		m.set(members.ToVerify, !row.Doubtful)
+		m.set(members.ToVerify, !row.NeedsLiveRead)
 	case row.Own || !m.options.HasResources:
 		m.set(members.ToDelete, true)
 	default:
@@ -60,33 +60,33 @@ func (m *marker) statusRejects() bool {
 	switch {
 	case outcome == lifecycle.Aborted:
 		return true
-	case m.mode == mode.External:
-		return m.releasedForIssue()
+	case m.origin == origin.External:
+		return m.deletableForIssue()
 	case m.isEarlier(row.Submission):
-		return m.mode != mode.Adopted || !m.state.Active()
+		return m.origin != origin.Adopted || !m.state.Active()
 	case m.finalizing:
 		return true
-	case row.Own && row.Member < 0 && m.mode == mode.Created && m.state.Active():
+	case row.Own && row.Member < 0 && m.origin == origin.Created && m.state.Active():
 		return true // a replaced pod, or a late create
 	case m.state.Active():
 		// The member's own pod has ended, so this one came from a late create.
-		return row.Recorded.Finished && m.mode == mode.Created && !hasEnded(row.Pod)
+		return row.Recorded.Finished && m.origin == origin.Created && !hasEnded(row.Pod)
 	case outcome == "":
 		return m.state == lifecycle.Restarting && row.Submission != ""
 	}
-	return !m.kept()
+	return !m.markRetained()
 }
 
 // isEarlier reports whether an ID is another submission's. An object with none serves the whole job.
 func (r *Rules) isEarlier(id string) bool { return id != "" && id != r.submission }
 
-// releasedForIssue reports whether an external job's pod is one of those that failed it.
-func (m *marker) releasedForIssue() bool {
+// deletableForIssue reports whether an external job's pod is one of those that failed it.
+func (m *marker) deletableForIssue() bool {
 	row := m.row
 	switch {
-	case m.state != lifecycle.Failing || row.Member < 0 || m.heldForInspection():
+	case m.state != lifecycle.Failing || row.Member < 0 || m.markHeld():
 		return false
-	case row.Terminating(): // whoever deleted it, or replicas would wait for different pods
+	case row.Terminating(): // no matter who deleted it, so that all replicas wait for the same pods
 		return row.Name == m.causePod || row.Due && !m.options.ObserveOnly
 	case podstate.Exited(row.Pod) && row.DeleteSentAt.IsZero():
 		return false
@@ -96,8 +96,8 @@ func (m *marker) releasedForIssue() bool {
 	return row.Due && !m.options.ObserveOnly && !m.lacksEvidence()
 }
 
-func (m *marker) heldForInspection() bool {
+func (m *marker) markHeld() bool {
 	held := m.row.Name == m.causePod && !m.finalizing && !m.row.Terminating() && !m.reached(time.Unix(m.holdUntil, 0))
-	m.set(members.Inspected, held)
+	m.set(members.HeldForInspection, held)
 	return held
 }

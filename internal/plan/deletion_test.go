@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -74,24 +74,24 @@ func TestAnExternalJobLoses(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "only the pods with an issue when it fails",
-			status: lifecycle.Status{State: lifecycle.Failing, Mode: mode.External, Members: 3, Created: "0-2", Pod: "a"},
+			status: lifecycle.Status{State: lifecycle.Failing, PodOrigin: origin.External, Members: 3, Created: "0-2", Pod: "a"},
 			pods:   pods(pod(0, named("a"), badImage), pod(1, named("b"), badImage), pod(2, named("c"))), listed: true,
 			want: "delete a b",
 		},
 		{
 			name:   "no pod that has exited",
-			status: lifecycle.Status{State: lifecycle.Failing, Mode: mode.External, Created: "0-1", Pod: "a"},
+			status: lifecycle.Status{State: lifecycle.Failing, PodOrigin: origin.External, Created: "0-1", Pod: "a"},
 			pods:   pods(pod(0, named("a"), failed), pod(1, named("b"))), listed: true,
 			want: "write State=Failed",
 		},
 		{
 			name: "no pod to Finalize once it has succeeded",
-			call: plan.Finalize, status: lifecycle.Status{State: lifecycle.Succeeded, Mode: mode.External}, pods: pods(pod(0, named("a"))), listed: true,
+			call: plan.Finalize, status: lifecycle.Status{State: lifecycle.Succeeded, PodOrigin: origin.External}, pods: pods(pod(0, named("a"))), listed: true,
 			want: "finalized",
 		},
 		{
 			name:   "every pod to an abort",
-			status: lifecycle.Status{State: lifecycle.Aborting, Mode: mode.External}, pods: pods(pod(0, named("a")), pod(9, named("z"))), listed: true,
+			status: lifecycle.Status{State: lifecycle.Aborting, PodOrigin: origin.External}, pods: pods(pod(0, named("a")), pod(9, named("z"))), listed: true,
 			want: "delete a z",
 		},
 	})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -28,18 +28,18 @@ func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
 	case members.RestartFree:
 		charge, affordable = lifecycle.Retries{}, true
 	case members.Replace:
-		if p.Spec.Mode != mode.Created {
+		if p.Spec.PodOrigin != origin.Created {
 			p.plan.Err = fmt.Errorf("%w: Spec.OnIssue asks for a replacement, which needs Spec.Pod", lifecycle.ErrInvalid)
 			return false
 		}
 		// Its own budget is spent, unless it cannot be replaced in this submission.
-		affordable = affordable && (row.Replaceable || status.Mode == mode.Adopted)
+		affordable = affordable && (row.Replaceable || status.PodOrigin == origin.Adopted)
 	case members.Fail:
 		restart = false
 	default:
 		restart = issue.Blame == issues.BlameUser || issue.Action == issues.ActionRetry
 	}
-	if restart && affordable && status.Mode != mode.External {
+	if restart && affordable && status.PodOrigin != origin.External {
 		return p.restart(status, cause, charge)
 	}
 	var holdUntil time.Time
@@ -52,12 +52,12 @@ func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
 // retryReported acts on a failure that Steward.ReportRetryable recorded.
 func (p *planner) retryReported() bool {
 	s := &p.Status
-	return s.Retryable && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1})
+	return s.RetryRequested && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1})
 }
 
 // retry restarts the job for a fault of the infrastructure's, or fails it if it has no retry left.
 func (p *planner) retry(status lifecycle.Status, cause lifecycle.Cause) bool {
-	if charge, affordable := members.Charge(issues.BlameInfrastructure, status.Retries, p.Spec.Budget); affordable && status.Mode != mode.External {
+	if charge, affordable := members.Charge(issues.BlameInfrastructure, status.Retries, p.Spec.Budget); affordable && status.PodOrigin != origin.External {
 		return p.restart(status, cause, charge)
 	}
 	return p.fail(status, cause, true, time.Time{})
@@ -65,7 +65,11 @@ func (p *planner) retry(status lifecycle.Status, cause lifecycle.Cause) bool {
 
 // restart writes the decision, the retry count and the backoff in one status update.
 func (p *planner) restart(status lifecycle.Status, cause lifecycle.Cause, charge lifecycle.Retries) bool {
-	wait := p.backoff(status.Retries.User + status.Retries.Infrastructure)
+	earlier := status.Retries.User + status.Retries.Infrastructure
+	if charge == (lifecycle.Retries{}) {
+		earlier = max(earlier, status.Attempt-1) // or free restarts would never slow down
+	}
+	wait := p.backoff(earlier)
 	return p.write(p.apply(status, lifecycle.Restart{Submission: status.Submission, Cause: cause, Charge: charge, NotBefore: p.Now.Add(wait)}))
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -69,7 +69,7 @@ func TestAFault(t *testing.T) {
 		},
 		{
 			name:   "never restarts an external job",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.External, Created: "0-1"}, pods: oneEvicted, listed: true,
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.External, Created: "0-1"}, pods: oneEvicted, listed: true,
 			want: "write State=Failing Reason=Disrupted Pod=0 Retryable=true",
 		},
 	})
@@ -93,6 +93,11 @@ func TestTheResponse(t *testing.T) {
 			want: "write State=Restarting Reason=Failed Pod=0 NotBefore=5s",
 		},
 		{
+			name:   "RestartFree backs off by the attempts",
+			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", Attempt: 4}, policy: responds(members.RestartFree), pods: oneFailed, listed: true,
+			want: "write State=Restarting Reason=Failed Pod=0 NotBefore=40s",
+		},
+		{
 			name:   "Ignore finishes a member that has ended",
 			status: running, policy: responds(members.Ignore), pods: oneFailed,
 			want: "write Finished=0",
@@ -104,12 +109,12 @@ func TestAReportedFailure(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "restarts the job",
-			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", Retryable: true, Reason: "Lost"}, pods: healthy,
-			want: "write State=Restarting Retries={0 1} NotBefore=5s Retryable=false",
+			status: lifecycle.Status{State: lifecycle.Running, Created: "0-1", RetryRequested: true, Reason: "Lost"}, pods: healthy,
+			want: "write State=Restarting Retries={0 1} NotBefore=5s RetryRequested=false",
 		},
 		{
 			name:   "fails it with no retry left",
-			status: lifecycle.Status{State: lifecycle.Running, Retryable: true, Retries: lifecycle.Retries{Infrastructure: 3}},
+			status: lifecycle.Status{State: lifecycle.Running, RetryRequested: true, Retries: lifecycle.Retries{Infrastructure: 3}},
 			want:   "write State=Failing",
 		},
 	})

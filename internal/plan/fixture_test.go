@@ -17,7 +17,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -74,7 +74,7 @@ func (r row) withDefaults() row {
 	if s.State != "" {
 		s.Version, s.Incarnation, s.Run, s.Attempt, s.Submission = cmp.Or(s.Version, 1), "i", 1, cmp.Or(s.Attempt, 1), "s1"
 		s.Since, s.Members = cmp.Or(s.Since, stamp(-time.Minute)), max(cmp.Or(s.Members, 2), 0)
-		if s.Mode != "" || s.OutcomePending || s.Retryable || s.Replacements != "" || s.GateLifted != "" || !s.DeadlineStart.IsZero() {
+		if s.PodOrigin != "" || s.OutcomeUndelivered || s.Retryable || s.RetryRequested || s.Replacements != "" || s.GateLifted != "" || !s.DeadlineStart.IsZero() {
 			s.Version = 2
 		}
 	}
@@ -82,8 +82,8 @@ func (r row) withDefaults() row {
 		if spec.Members = cmp.Or(spec.Members, int(s.Members)); s.State == "" {
 			spec.Members = cmp.Or(spec.Members, 2)
 		}
-		if spec.Members = max(spec.Members, 0); s.Mode != mode.Adopted {
-			spec.Mode = cmp.Or(spec.Mode, s.Mode)
+		if spec.Members = max(spec.Members, 0); s.PodOrigin != origin.Adopted {
+			spec.PodOrigin = cmp.Or(spec.PodOrigin, s.PodOrigin)
 		}
 		spec.Budget, spec.LaunchTimeout = cmp.Or(spec.Budget, lifecycle.Retries{Infrastructure: 3}), time.Minute
 	}

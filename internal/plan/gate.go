@@ -10,26 +10,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// minGiveBack and maxGiveBack bound the mean wait of a gang that gave its pods back.
+// minQuotaWait and maxQuotaWait bound the mean wait of a gang that deleted its pods to free the quota.
 const (
-	minGiveBack = 3 * time.Second
-	maxGiveBack = 2 * time.Minute
+	minQuotaWait = 3 * time.Second
+	maxQuotaWait = 2 * time.Minute
 )
 
 func (m *marker) markGate() {
 	row := m.row
-	if row.Member < 0 || !m.state.Active() || m.mode != mode.Created || !row.Known.Created || row.Known.Finished {
+	if row.Member < 0 || !m.state.Active() || m.origin != origin.Created || !row.Known.Created || row.Known.Finished {
 		return
 	}
 	switch {
-	case !row.Present() || row.Terminating() || row.Doubtful:
+	case !row.Present() || row.Terminating() || row.NeedsLiveRead:
 		m.set(members.Lost, true)
 	case !podstate.HasGate(row.Pod):
 	case row.Recorded.Lifted:
@@ -44,7 +44,7 @@ func (m *marker) markGate() {
 // In a gang that has started, a replacement waits for no other.
 func (p *planner) liftGates() bool {
 	whole := p.count(members.Missing|members.Lost|members.ToRecordCreated|members.Replaceable) == 0
-	if whole || !p.Spec.Gate {
+	if whole || !p.Spec.GatedStart {
 		return p.pick(&p.plan.Lift, members.ToLift, Lifting)
 	}
 	return p.Status.GateLifted != "" && p.pick(&p.plan.Lift, members.ToLiftAlone, Lifting)
@@ -52,18 +52,18 @@ func (p *planner) liftGates() bool {
 
 // gangIsPartial reports whether a gated gang lacks pods, and none of it has been let go.
 func (p *planner) gangIsPartial() bool {
-	return p.Spec.Gate && p.Status.GateLifted == "" && p.Status.Replacements == "" && p.count(members.Missing) > 0 &&
+	return p.Spec.GatedStart && p.Status.GateLifted == "" && p.Status.Replacements == "" && p.count(members.Missing) > 0 &&
 		p.count(members.ToLift) == int(p.Status.Members)-p.count(members.Missing|members.HeldBack)
 }
 
-// giveBack restarts, at no cost in retries, a gated gang that a quota let in only partly. Two such
+// restartToFreeQuota restarts, at no cost in retries, a gated gang that a quota let in only partly. Two such
 // gangs would otherwise wait for each other. The create deadline runs on through these restarts.
-func (p *planner) giveBack() bool {
+func (p *planner) restartToFreeQuota() bool {
 	if !p.Notes.Refusal.Quota || !p.gangIsPartial() || p.count(members.ToLift) == 0 {
 		return false
 	}
 	since := p.refusedSince()
-	mean := min(max(p.Now.Sub(since), minGiveBack), maxGiveBack)
+	mean := min(max(p.Now.Sub(since), minQuotaWait), maxQuotaWait)
 	notBefore := timestamp.Earliest(p.Now.Add(p.jitter(mean)), since.Add(p.Options.CreateDeadline))
 	next := p.apply(p.withProgress(), lifecycle.Restart{Submission: p.Status.Submission, NotBefore: notBefore, Cause: lifecycle.Cause{
 		Reason:  string(issues.KindCreateRefused),
@@ -77,6 +77,6 @@ func (p *planner) giveBack() bool {
 func (p *planner) jitter(mean time.Duration) time.Duration {
 	seed := fnv.New64a()
 	_, _ = seed.Write([]byte(p.Table.Submission.Job.String() + p.Status.Incarnation))
-	dice := rand.New(rand.NewPCG(seed.Sum64(), uint64(p.Status.Attempt)))
-	return time.Duration(float64(mean) * (0.25 + 1.5*dice.Float64()))
+	rng := rand.New(rand.NewPCG(seed.Sum64(), uint64(p.Status.Attempt)))
+	return time.Duration(float64(mean) * (0.25 + 1.5*rng.Float64()))
 }

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	gates    = plan.Spec{Gate: true}
+	gates    = plan.Spec{GatedStart: true}
 	twoGated = pods(pod(0, gated), pod(1, gated))
 )
 

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -57,23 +57,23 @@ type Options struct {
 // Spec is the data of podsteward.Spec.
 type Spec struct {
 	// Err says why the spec cannot be followed.
-	Err      error
-	Mode     string
-	Members  int
-	Revision int64
-	Budget   lifecycle.Retries
-	Adopt    *Adoption
+	Err       error
+	PodOrigin string
+	Members   int
+	Revision  int64
+	Budget    lifecycle.Retries
+	Adopt     *Adoption
 	// ChoosesID says that Step.ChosenID replaces the random submission ID.
-	ChoosesID                                   bool
-	Suspend, Abort, Rerun, Track, Gate          bool
-	Deadline, LaunchTimeout, Backoff, Retention time.Duration
+	ChoosesID                                    bool
+	Suspend, Abort, Rerun, TrackPods, GatedStart bool
+	Deadline, LaunchTimeout, Backoff, Retention  time.Duration
 }
 
 // Adoption is podsteward.Adoption.
 type Adoption struct {
-	ID    string
-	State lifecycle.State
-	Since time.Time
+	SubmissionID string
+	State        lifecycle.State
+	Since        time.Time
 }
 
 // Step is what holds for one call.
@@ -173,8 +173,8 @@ type Refusal struct {
 // RecoveryAttempt is the recovery that is being offered to a job's pods.
 type RecoveryAttempt struct {
 	Number int32
-	// Tried says that the hook tried something for a pod, and CutOff that it hung.
-	Tried, CutOff bool
+	// Tried says that the hook tried something for a pod, and TimedOut that it hung.
+	Tried, TimedOut bool
 }
 
 // Launch is one call of the spec's launch function.
@@ -191,16 +191,16 @@ type Launch struct {
 func (in *Input) specErr() error {
 	spec, status := &in.Spec, &in.Status
 	// An external job never restarts, so no revision changes its shape.
-	sameSubmission := spec.Revision == status.Revision || spec.Revision > status.Revision && status.Mode == mode.External
+	sameSubmission := spec.Revision == status.Revision || spec.Revision > status.Revision && status.PodOrigin == origin.External
 	switch {
 	case spec.Err != nil || in.Call != Sync || !status.State.Active() || !sameSubmission:
 		return spec.Err
-	case status.Mode == mode.External && (spec.Mode != mode.External || spec.Members != int(status.Members)):
+	case status.PodOrigin == origin.External && (spec.PodOrigin != origin.External || spec.Members != int(status.Members)):
 		return fmt.Errorf("%w: the job started as an external one of %d members, which cannot change", lifecycle.ErrInvalid, status.Members)
 	case spec.Members != int(status.Members):
 		return fmt.Errorf("%w: revision %d started with %d members and now has %d; raise the revision",
 			lifecycle.ErrInvalid, spec.Revision, status.Members, spec.Members)
-	case spec.Mode != status.Mode && status.Mode != mode.Adopted:
+	case spec.PodOrigin != status.PodOrigin && status.PodOrigin != origin.Adopted:
 		return fmt.Errorf("%w: the pods of revision %d now have another source (Pod, Launch or External); raise the revision", lifecycle.ErrInvalid, spec.Revision)
 	}
 	return nil
@@ -219,5 +219,5 @@ func (in *Input) runsSpec() bool {
 // Judges reports whether the pods' issues are of any consequence.
 func (in *Input) Judges() bool {
 	return in.Call == Observe || in.runsSpec() ||
-		in.Status.Mode == mode.External && in.Status.State == lifecycle.Failing && in.hasCurrentSpec()
+		in.Status.PodOrigin == origin.External && in.Status.State == lifecycle.Failing && in.hasCurrentSpec()
 }

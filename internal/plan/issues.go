@@ -60,8 +60,8 @@ func (p *planner) decisionIsLate() bool {
 	return p.mustDecide() && p.Now.After(p.Table.DueSince.Add(evidenceWindow))
 }
 
-// troubled reports whether any member has a problem, due or not.
-func (p *planner) troubled() bool {
+// hasProblem reports whether any member has a problem, due or not.
+func (p *planner) hasProblem() bool {
 	issue, _ := p.Table.Verdict()
 	return members.IsProblem(issue) || p.count(members.Replaceable) > 0
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -16,7 +16,7 @@ const launchGrace = 10 * time.Second
 
 // launch records the submission's launch. Only the writer that wins then makes the call.
 func (p *planner) launch() bool {
-	if p.Status.Mode != mode.Launched || !p.Status.LaunchDeadline.IsZero() {
+	if p.Status.PodOrigin != origin.Launched || !p.Status.LaunchDeadline.IsZero() {
 		return false
 	}
 	if !p.may(Launching) {
@@ -47,6 +47,8 @@ func (p *planner) recordLaunchReturn() bool {
 		return !next.State.Active() && p.reached(next.LaunchDeadline.Add(launchGrace)) && p.write(next)
 	case launch.Err == nil || !next.State.Active():
 		return p.write(next)
+	case !p.runsSpec():
+		return false // the result is kept until a Sync has the current spec, with its budget
 	case errors.Is(launch.Err, lifecycle.ErrInvalid):
 		return p.fail(next, lifecycle.Cause{Reason: "LaunchFailed", Message: "The launch failed: " + launch.Err.Error()}, false, time.Time{})
 	case launch.TimedOut:

@@ -5,32 +5,32 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
 func launched(state lifecycle.State, deadline time.Duration, done bool) lifecycle.Status {
-	return lifecycle.Status{State: state, Since: stamp(0), Mode: mode.Launched, LaunchDeadline: stamp(deadline), LaunchDone: done}
+	return lifecycle.Status{State: state, Since: stamp(0), PodOrigin: origin.Launched, LaunchDeadline: stamp(deadline), LaunchDone: done}
 }
 
 func returned(err error) plan.Launch { return plan.Launch{Submission: "s1", Err: err} }
 
 var (
 	inFlight = plan.Launch{Submission: "s1", Running: true}
-	appeared = lifecycle.Status{State: lifecycle.Running, Mode: mode.Launched, Created: "0-1", LaunchDeadline: stamp(-time.Second)}
+	appeared = lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.Launched, Created: "0-1", LaunchDeadline: stamp(-time.Second)}
 )
 
 func TestALaunch(t *testing.T) {
 	check(t, []row{
 		{
 			name:   "waits for a live list",
-			status: lifecycle.Status{State: lifecycle.Pending, Mode: mode.Launched},
+			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched},
 			want:   "list",
 		},
 		{
 			name:   "is recorded and then called",
-			status: lifecycle.Status{State: lifecycle.Pending, Mode: mode.Launched}, listed: true,
+			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched}, listed: true,
 			want: "write LaunchDeadline=1m0s; launch",
 		},
 		{
@@ -40,7 +40,7 @@ func TestALaunch(t *testing.T) {
 		},
 		{
 			name:   "is not called on a stale spec",
-			status: lifecycle.Status{State: lifecycle.Pending, Mode: mode.Launched, Revision: 1}, listed: true,
+			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched, Revision: 1}, listed: true,
 			want: "nothing",
 		},
 	})
@@ -67,6 +67,12 @@ func TestALaunchThatReturns(t *testing.T) {
 			name:   "with an error after a decision changes none",
 			status: launched(lifecycle.Aborting, time.Minute, false), launch: returned(errors.New("canceled")),
 			want: "write LaunchDone=true",
+		},
+		{
+			name:   "with an error is not judged by a stale spec",
+			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched, Revision: 1, LaunchDeadline: stamp(time.Minute)},
+			launch: returned(errors.New("exit 1")),
+			want:   "nothing",
 		},
 		{
 			name:   "for an earlier submission is ignored",
@@ -100,7 +106,7 @@ func TestAtTheLaunchDeadline(t *testing.T) {
 		},
 		{
 			name:   "a job with no members needs some pod",
-			status: lifecycle.Status{State: lifecycle.Pending, Members: noMembers, Mode: mode.Launched, LaunchDeadline: stamp(0)}, listed: true,
+			status: lifecycle.Status{State: lifecycle.Pending, Members: noMembers, PodOrigin: origin.Launched, LaunchDeadline: stamp(0)}, listed: true,
 			want: "write State=Restarting Reason=LaunchTimedOut Retries={0 1} NotBefore=5s",
 		},
 	})

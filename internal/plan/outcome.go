@@ -4,10 +4,10 @@ package plan
 func (p *planner) deliver() bool {
 	next := p.Status
 	switch {
-	case !next.OutcomePending || !next.State.Terminal():
+	case !next.OutcomeUndelivered || !next.State.Terminal():
 		return false
 	case p.Notes.Delivered:
-		next.OutcomePending, next.Blocked = false, ""
+		next.OutcomeUndelivered, next.Blocked = false, ""
 		return p.write(next)
 	}
 	p.plan.Deliver = p.Options.HasOutcome && p.may(Delivering)
@@ -16,7 +16,7 @@ func (p *planner) deliver() bool {
 
 // outcomeProblem words an outcome that cannot be delivered, or returns "".
 func (p *planner) outcomeProblem() string {
-	if p.Status.OutcomePending && !p.Options.HasOutcome {
+	if p.Status.OutcomeUndelivered && !p.Options.HasOutcome {
 		return "The outcome has yet to be delivered, and this controller has no Hooks.Outcome."
 	}
 	return ""

@@ -9,7 +9,7 @@ import (
 
 var (
 	delivers = plan.Options{HasOutcome: true}
-	owed     = lifecycle.Status{State: lifecycle.Succeeded, OutcomePending: true}
+	owed     = lifecycle.Status{State: lifecycle.Succeeded, OutcomeUndelivered: true}
 )
 
 func TestTheOutcome(t *testing.T) {
@@ -17,12 +17,12 @@ func TestTheOutcome(t *testing.T) {
 		{
 			name:    "is owed from the first record",
 			options: delivers,
-			want:    "write Version=2 Submission=s2 State=Pending Members=2 OutcomePending=true",
+			want:    "write Version=2 Submission=s2 State=Pending Members=2 OutcomeUndelivered=true",
 		},
 		{
 			name:   "is owed for a run that was under way",
 			status: running, options: delivers, pods: healthy,
-			want: "write Version=2 OutcomePending=true",
+			want: "write Version=2 OutcomeUndelivered=true",
 		},
 		{
 			name:   "is not owed for a run that had ended",
@@ -31,7 +31,7 @@ func TestTheOutcome(t *testing.T) {
 		},
 		{
 			name:   "is not delivered before the pods are gone",
-			status: lifecycle.Status{State: lifecycle.Aborting, OutcomePending: true}, options: delivers, pods: healthy, listed: true,
+			status: lifecycle.Status{State: lifecycle.Aborting, OutcomeUndelivered: true}, options: delivers, pods: healthy, listed: true,
 			want: "delete 0 1",
 		},
 		{
@@ -42,7 +42,7 @@ func TestTheOutcome(t *testing.T) {
 		{
 			name:   "is then recorded as delivered",
 			status: owed, options: delivers, notes: plan.Notes{Delivered: true},
-			want: "write OutcomePending=false",
+			want: "write OutcomeUndelivered=false",
 		},
 		{
 			name:   "holds a rerun back",

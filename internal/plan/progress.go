@@ -26,7 +26,7 @@ func (m *marker) markProgress() {
 	if row.Member < 0 {
 		return
 	}
-	m.set(members.Completed, row.Presence == members.Watched && !row.Doubtful && !row.Terminating() && podstate.Finished(row.Pod))
+	m.set(members.Completed, row.Presence == members.Watched && !row.NeedsLiveRead && !row.Terminating() && podstate.Finished(row.Pod))
 	if m.state.Active() {
 		m.set(members.Deciding, !row.Follower && !row.Known.Finished)
 		m.set(members.ToRecordCreated, row.Known.Created && !row.Recorded.Created)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -21,11 +21,11 @@ const (
 // markReads asks for a live read of a row of which the informer proves nothing.
 func (m *marker) markReads() {
 	row := m.row
-	m.set(members.Blind, row.Presence == members.Unwatched)
+	m.set(members.NotInInformer, row.Presence == members.Unwatched)
 	switch {
 	case row.Unlisted:
 		m.marks.Flags = m.marks.Flags&^members.ToRead | members.ToReadByName
-	case row.Doubtful:
+	case row.NeedsLiveRead:
 		m.set(members.ToRead, true)
 	case row.Presence == members.Unwatched:
 		m.set(members.ToRead, m.reached(m.nextRead()))
@@ -56,17 +56,17 @@ func (m *marker) mayHideAPod() bool {
 	case m.state.Active():
 		return m.runsSpec && m.row.Known.Created && !m.row.Known.Finished
 	}
-	return m.mode == mode.Created && m.row.Member < m.mayHavePod && (!m.state.Terminal() || m.finalizing)
+	return m.origin == origin.Created && m.row.Member < m.mayHavePod && (!m.state.Terminal() || m.finalizing)
 }
 
-// readDoubtful makes the reads that rows ask for, in the fewest calls: by name for a few, by a
+// readPods makes the reads that rows ask for, in the fewest calls: by name for a few, by a
 // list for many, and by a list of the whole namespace for many that a list by labels has missed.
-func (p *planner) readDoubtful() bool {
+func (p *planner) readPods() bool {
 	if p.count(Unread) == 0 {
 		return false
 	}
-	nameless := p.Status.Mode != mode.Created
-	if n := p.count(members.ToRead); n > 0 && (nameless || p.listIsCheaper(max(n, p.count(members.Blind)))) {
+	nameless := p.Status.PodOrigin != origin.Created
+	if n := p.count(members.ToRead); n > 0 && (nameless || p.listIsCheaper(max(n, p.count(members.NotInInformer)))) {
 		return p.list()
 	}
 	if p.count(members.ToReadByName) > p.Step.Batch {
@@ -97,7 +97,7 @@ func (p *planner) listLive() (planned, complete bool) {
 	if !p.Notes.List.Fresh {
 		return p.list(), false
 	}
-	return p.readDoubtful(), p.count(Unread) == 0
+	return p.readPods(), p.count(Unread) == 0
 }
 
 // readLive is listLive for some rows alone.

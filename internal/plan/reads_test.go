@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -66,7 +66,7 @@ func TestALiveRead(t *testing.T) {
 		},
 		{
 			name:   "is a list for a launched pod, whose name is unknown",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.Launched, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.Launched, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
 			want:   "list",
 		},
 		{

@@ -18,7 +18,7 @@ func (p *planner) recoverPods(look func() (planned, complete bool)) (planned, ov
 	if attempt.Number != status.Recoveries+1 {
 		attempt = RecoveryAttempt{}
 	}
-	if p.count(members.ToOffer) > 0 && !attempt.CutOff {
+	if p.count(members.ToOffer) > 0 && !attempt.TimedOut {
 		if attempt.Number == 0 {
 			if planned, complete := look(); !complete {
 				return planned, false
@@ -45,7 +45,7 @@ func (p *planner) recoveryMessage() string {
 
 // withoutRecovery resets the count of recoveries once the issue is over.
 func (p *planner) withoutRecovery(s lifecycle.Status) lifecycle.Status {
-	if s.Recoveries == 0 || p.troubled() {
+	if s.Recoveries == 0 || p.hasProblem() {
 		return s
 	}
 	return p.apply(s, lifecycle.Recovery{Submission: s.Submission})

@@ -15,9 +15,9 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// mayReplace reports whether a member with no pod may get one: at once if it is its first,
+// markReplacing reports whether a member with no pod may get one: at once if it is its first,
 // and otherwise once the old one is gone and the backoff has ended.
-func (m *marker) mayReplace() bool {
+func (m *marker) markReplacing() bool {
 	if m.row.Replaced.Generation == 0 {
 		return true
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -48,13 +48,13 @@ func TestAReplacement(t *testing.T) {
 		},
 		{
 			name:   "restarts an adopted job",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.Adopted, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.Adopted, Created: "0-1", LaunchDeadline: stamp(0), LaunchDone: true},
 			policy: replaces, pods: oneEvicted, listed: true,
 			want: "write State=Restarting Reason=Disrupted Pod=0 Retries={0 1} NotBefore=5s",
 		},
 		{
 			name:   "needs Spec.Pod",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.External, Created: "0-1"}, policy: replaces, pods: oneEvicted, listed: true,
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.External, Created: "0-1"}, policy: replaces, pods: oneEvicted, listed: true,
 			want: `write Blocked="The spec cannot be followed: invalid: Spec.OnIssue asks for a replacement, which needs Spec.Pod"`,
 		},
 	})

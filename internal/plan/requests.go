@@ -3,7 +3,7 @@ package plan
 import (
 	"fmt"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -26,20 +26,20 @@ func (p *planner) followRequests() bool {
 		return p.write(p.apply(status, abort, lifecycle.Revise{Run: run, Revision: spec.Revision}))
 	case spec.Abort:
 		return p.write(p.apply(status, lifecycle.Revise{Run: run, Revision: spec.Revision}))
-	case spec.Suspend && status.State.Active() && status.Mode != mode.External:
+	case spec.Suspend && status.State.Active() && status.PodOrigin != origin.External:
 		return p.restartFree(status, "Suspended", "The job was suspended.")
 	case !newer || p.specErr() != nil:
 		return false
 	}
 	changed := fmt.Sprintf("The spec changed to revision %d.", spec.Revision)
 	switch {
-	case status.Mode == mode.External:
+	case status.PodOrigin == origin.External:
 		status.Revision = spec.Revision
 		return undecided && p.write(status)
 	case status.State.Active(), status.State == lifecycle.Restarting:
 		// In Restarting this records only the revision, so that a replica with an older spec opens nothing.
 		return p.restartFree(status, "SpecChanged", changed)
-	case spec.Rerun && status.State.Terminal() && !spec.Suspend && !status.OutcomePending:
+	case spec.Rerun && status.State.Terminal() && !spec.Suspend && !status.OutcomeUndelivered:
 		return p.restartFree(p.apply(status, lifecycle.Resubmit{Run: run, Message: changed}), "", "")
 	}
 	return false

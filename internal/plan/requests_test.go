@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -68,7 +68,7 @@ func TestANewRevision(t *testing.T) {
 		},
 		{
 			name:   "is only noted for an external job",
-			status: lifecycle.Status{State: lifecycle.Running, Mode: mode.External}, spec: plan.Spec{Revision: 1},
+			status: lifecycle.Status{State: lifecycle.Running, PodOrigin: origin.External}, spec: plan.Spec{Revision: 1},
 			want: "write Revision=1",
 		},
 		{

@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -15,7 +15,7 @@ func (p *planner) rejects(obj Object) bool {
 	switch {
 	case p.finalizing() || s.State.Outcome() != "":
 		return true
-	case obj.Submission == "" || s.State == "" || s.Mode == mode.External, s.Mode == mode.Adopted && s.State.Active():
+	case obj.Submission == "" || s.State == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
 		return false
 	}
 	return obj.Submission != s.Submission || s.State == lifecycle.Restarting

@@ -10,15 +10,15 @@ import (
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
-// kept reports whether a job that succeeds or fails keeps the pod, for its logs.
-func (m *marker) kept() bool {
+// markRetained reports whether a job that succeeds or fails keeps the pod, for its logs.
+func (m *marker) markRetained() bool {
 	row, decided := m.row, time.Unix(m.since, 0)
 	finished := m.Local(podstate.LastExit(row.Pod))
 	if finished.Unix() <= 0 {
 		finished = decided
 	}
 	switch {
-	case m.heldForInspection():
+	case m.markHeld():
 		return true
 	case !podstate.Exited(row.Pod):
 		return false
@@ -31,7 +31,7 @@ func (m *marker) kept() bool {
 		deadline := podstate.FinalPhaseDeadline(row.Pod, timestamp.Earliest(finished, decided))
 		m.set(members.Stopping, !podstate.Finished(row.Pod) && !m.reached(deadline))
 		return true
-	case m.outcomePending:
+	case m.outcomeUndelivered:
 		return true
 	}
 	// Each group of deletes costs a list of the job, so pods go in groups.

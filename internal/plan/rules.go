@@ -16,32 +16,32 @@ type Rules struct {
 	options    *Options
 	call       Call
 	submission string
-	mode       string
+	origin     string
 	// state has Pending for Running too.
 	state lifecycle.State
 	// since and holdUntil are Unix times, and zero while the job is undecided.
 	since, holdUntil int64
 	causePod         string
 	// mayHavePod is the number of members, from the first, that a create may have been sent for.
-	mayHavePod     int
-	recovery       int32
-	retention      time.Duration
-	skew           time.Duration
-	runsSpec       bool
-	tracks         bool
-	recordsLifts   bool
-	outcomePending bool
-	finalizing     bool
+	mayHavePod         int
+	recovery           int32
+	retention          time.Duration
+	skew               time.Duration
+	runsSpec           bool
+	tracks             bool
+	recordsLifts       bool
+	outcomeUndelivered bool
+	finalizing         bool
 }
 
 // Rules returns the rules for the job's rows. The table must have followed the status.
 func (in *Input) Rules() Rules {
 	status := &in.Status
 	r := Rules{
-		options: in.Options, call: in.Call, submission: status.Submission, mode: status.Mode, state: status.State,
+		options: in.Options, call: in.Call, submission: status.Submission, origin: status.PodOrigin, state: status.State,
 		recovery: status.Recoveries + 1, retention: cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention), skew: in.Skew,
-		runsSpec: in.runsSpec(), tracks: in.Spec.Track || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
-		outcomePending: status.OutcomePending, finalizing: in.finalizing(),
+		runsSpec: in.runsSpec(), tracks: in.Spec.TrackPods || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
+		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(),
 	}
 	if status.State.Active() {
 		r.state = lifecycle.Pending

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -15,11 +15,11 @@ func (p *planner) run() {
 		_ = p.cleanUp() || p.specErr() != nil && p.block(p.specProblem())
 		return
 	}
-	if p.retryReported() || p.succeed() || p.enforceDeadline() || !p.clearTheWay() {
+	if p.retryReported() || p.succeed() || p.enforceDeadline() || p.waitForEarlierPods() {
 		return
 	}
 	explain := func() bool { return p.fetchEvents() || p.announce() }
-	if p.readDoubtful() || !p.decisionIsLate() && explain() || p.enforceLaunchDeadline() || p.resolveIssues() || explain() || p.resolveRefusal() {
+	if p.readPods() || !p.decisionIsLate() && explain() || p.enforceLaunchDeadline() || p.resolveIssues() || explain() || p.resolveRefusal() {
 		return
 	}
 	// Releases and deletes come first, or a large job's start would put them off for minutes.
@@ -43,7 +43,7 @@ func (p *planner) waitingFor() string {
 	switch {
 	case p.plan.Err != nil:
 		return p.specProblem()
-	case p.Status.Recoveries > 0 && p.Now.Before(p.Status.NotBefore.Time) && p.troubled():
+	case p.Status.Recoveries > 0 && p.Now.Before(p.Status.NotBefore.Time) && p.hasProblem():
 		return p.recoveryMessage()
 	case p.refused():
 		return p.Notes.Refusal.Message
@@ -62,7 +62,7 @@ func (p *planner) waitingFor() string {
 // missingPods words a wait for pods that something else creates, once that is out of the ordinary.
 func (p *planner) missingPods() string {
 	missing := p.count(members.Missing)
-	if p.Status.Mode == mode.Created || missing == 0 && (p.Status.Members > 0 || p.count(members.Present) > 0) ||
+	if p.Status.PodOrigin == origin.Created || missing == 0 && (p.Status.Members > 0 || p.count(members.Present) > 0) ||
 		!p.reached(p.Status.Since.Add(recheck)) {
 		return ""
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -40,7 +40,7 @@ func TestAJobSucceeds(t *testing.T) {
 		},
 		{
 			name:   "not by itself if it has no members",
-			status: lifecycle.Status{State: lifecycle.Running, Members: noMembers, Mode: mode.External}, pods: pods(pod(0, succeeded)),
+			status: lifecycle.Status{State: lifecycle.Running, Members: noMembers, PodOrigin: origin.External}, pods: pods(pod(0, succeeded)),
 			want: "nothing",
 		},
 	})
@@ -55,17 +55,17 @@ func TestAJobSaysWhatItWaitsFor(t *testing.T) {
 		},
 		{
 			name:   "a spec with another source of pods",
-			status: running, spec: plan.Spec{Mode: mode.Launched}, pods: healthy,
+			status: running, spec: plan.Spec{PodOrigin: origin.Launched}, pods: healthy,
 			want: `write Blocked="The spec cannot be followed: invalid: the pods of revision 0 now have another source (Pod, Launch or External); raise the revision"`,
 		},
 		{
 			name:   "external pods, after a while",
-			status: lifecycle.Status{State: lifecycle.Pending, Mode: mode.External},
+			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.External},
 			want:   `write Blocked="Waiting for the pods of 2 of 2 members to appear."`,
 		},
 		{
 			name:   "a report",
-			status: lifecycle.Status{State: lifecycle.Pending, Members: noMembers, Mode: mode.External},
+			status: lifecycle.Status{State: lifecycle.Pending, Members: noMembers, PodOrigin: origin.External},
 			want:   `write Blocked="Waiting for a pod, or for a report of the outcome."`,
 		},
 	})

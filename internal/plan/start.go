@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -45,9 +45,9 @@ func (p *planner) opened() lifecycle.Status {
 	next := p.apply(status, lifecycle.Open{
 		From: status.State, Submission: status.Submission, Members: max(spec.Members, 1), Revision: spec.Revision, Suspend: spec.Suspend,
 	})
-	next.Members, next.Mode = int32(spec.Members), spec.Mode
-	if spec.Gate && !spec.Suspend {
-		next.CreateRefusedSince = status.CreateRefusedSince // see giveBack
+	next.Members, next.PodOrigin = int32(spec.Members), spec.PodOrigin
+	if spec.GatedStart && !spec.Suspend {
+		next.CreateRefusedSince = status.CreateRefusedSince // see restartToFreeQuota
 	}
 	return next
 }
@@ -57,10 +57,13 @@ func (p *planner) checkChosenID() error {
 	if err := statusformat.CheckID(id); err != nil {
 		return fmt.Errorf("%w: Spec.SubmissionID: %w", lifecycle.ErrInvalid, err)
 	}
+	if id == statusformat.Unlabeled {
+		return fmt.Errorf("%w: Spec.SubmissionID: %q is reserved for adopted pods that have no ID", lifecycle.ErrInvalid, id)
+	}
 	if id == p.Status.Submission {
 		return fmt.Errorf("%w: Spec.SubmissionID: %q is that of the previous attempt", lifecycle.ErrInvalid, id)
 	}
-	if row := p.podOfSubmission(id); row != nil && p.Spec.Mode != mode.External {
+	if row := p.podOfSubmission(id); row != nil && p.Spec.PodOrigin != origin.External {
 		return fmt.Errorf("%w: Spec.SubmissionID: %q is that of pod %s, which still exists", lifecycle.ErrInvalid, id, row.Name)
 	}
 	return nil
@@ -74,14 +77,14 @@ func (p *planner) podOfSubmission(id string) *members.Row {
 	return nil
 }
 
-// clearTheWay holds a submission's first pod back until earlier ones are gone, and reports
-// whether they are. A restart has seen to that, but a first attempt may follow a deleted
+// waitForEarlierPods holds a submission's first pod back until earlier ones are gone, and reports
+// whether it must wait. A restart has seen to that, but a first attempt may follow a deleted
 // job of the same name, whose pods the informer need not show.
-func (p *planner) clearTheWay() bool {
+func (p *planner) waitForEarlierPods() bool {
 	s := &p.Status
-	begun := s.Created != "" || s.Replacements != "" || !s.LaunchDeadline.IsZero() || s.Mode == mode.External
+	begun := s.Created != "" || s.Replacements != "" || !s.LaunchDeadline.IsZero() || s.PodOrigin == origin.External
 	if begun || p.Notes.Cleared || s.Attempt > 1 && p.count(members.Remaining) == 0 {
-		return true
+		return false
 	}
 	switch planned, left, gone := p.remove(true); {
 	case gone:
@@ -94,5 +97,5 @@ func (p *planner) clearTheWay() bool {
 	default:
 		p.block("")
 	}
-	return p.plan.Cleared
+	return !p.plan.Cleared
 }

@@ -71,6 +71,11 @@ func TestAChosenSubmissionID(t *testing.T) {
 			want: `invalid: Spec.SubmissionID: ID "a b" is empty or not a valid label value`,
 		},
 		{
+			name: "must not be the one that stands for no label",
+			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "unlabeled"}, listed: true,
+			want: `invalid: Spec.SubmissionID: "unlabeled" is reserved for adopted pods that have no ID`,
+		},
+		{
 			name: "must not be that of a pod",
 			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "s0"}, pods: pods(pod(0, earlier, named("old"))), listed: true,
 			want: `invalid: Spec.SubmissionID: "s0" is that of pod old, which still exists`,

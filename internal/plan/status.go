@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -40,17 +40,17 @@ func (p *planner) write(next lifecycle.Status) bool {
 func (p *planner) recordFeatures() bool { return p.write(p.Status) }
 
 func (p *planner) withFeatures(s lifecycle.Status) lifecycle.Status {
-	// A run that has ended is not owed to a hook that came later.
-	s.OutcomePending = s.OutcomePending || p.Options.HasOutcome && !s.State.Terminal()
+	// A run that ended before the hook was configured is not delivered.
+	s.OutcomeUndelivered = s.OutcomeUndelivered || p.Options.HasOutcome && !s.State.Terminal()
 	if p.hasCurrentSpec() && s.State.Outcome() == "" {
 		if p.Spec.Deadline > 0 && s.DeadlineStart.IsZero() {
 			s.DeadlineStart = s.Since
 		}
-		if p.Spec.Track || p.Spec.Gate {
+		if p.Spec.TrackPods || p.Spec.GatedStart {
 			s.Version = statusformat.V2 // an older replica would leave our finalizers and gates on
 		}
 	}
-	if s.Mode != mode.Created || !s.DeadlineStart.IsZero() || s.OutcomePending || s.Replacements != "" {
+	if s.PodOrigin != origin.Created || !s.DeadlineStart.IsZero() || s.OutcomeUndelivered || s.Replacements != "" {
 		s.Version = statusformat.V2
 	}
 	return s

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -24,7 +24,7 @@ func (p *planner) tearDown() {
 	if status.State == lifecycle.Restarting && p.enforceDeadline() || p.deliver() {
 		return
 	}
-	if status.Mode == mode.External && p.saveEvidence() {
+	if status.PodOrigin == origin.External && p.saveEvidence() {
 		return
 	}
 	planned, left, gone := p.remove(!p.informerProvesEnd() && !p.backsOff())
@@ -32,7 +32,7 @@ func (p *planner) tearDown() {
 	case planned:
 	case !gone:
 		p.block(left)
-	case status.State.Terminal() && status.OutcomePending:
+	case status.State.Terminal() && status.OutcomeUndelivered:
 		p.block(p.outcomeProblem())
 	case status.State.Terminal(), status.State == "":
 		status.Blocked = ""
@@ -59,7 +59,7 @@ func (p *planner) backsOff() bool {
 // else to remove. No create can then land under a member's name, so a list would add nothing.
 func (p *planner) informerProvesEnd() bool {
 	s := &p.Status
-	return (s.State == lifecycle.Succeeding || s.State == lifecycle.Failing) && s.Mode == mode.Created && p.Call == Sync &&
+	return (s.State == lifecycle.Succeeding || s.State == lifecycle.Failing) && s.PodOrigin == origin.Created && p.Call == Sync &&
 		!p.Options.HasResources && p.count(members.Completed) == int(s.Members) && p.count(members.Present) == int(s.Members)
 }
 
@@ -92,7 +92,7 @@ func (p *planner) remove(mustList bool) (planned bool, left string, gone bool) {
 // cleanUp does what single pods and objects need in any state: releases, deletes and reads.
 // Other kinds go first, in case they own some pods.
 func (p *planner) cleanUp() bool {
-	if p.verify() || p.deleteObjects() || p.deletePods() || p.releasePods() || p.readDoubtful() {
+	if p.verify() || p.deleteObjects() || p.deletePods() || p.releasePods() || p.readPods() {
 		return true
 	}
 	waits := p.count(members.Replacing) > 0 && p.count(members.Remaining) > 0 || p.count(members.ToDeleteAfterOwners) > 0
@@ -139,7 +139,7 @@ func (p *planner) podsLeft() string {
 		return "Waiting for the launch to return."
 	case p.count(members.Unanswered) > 0:
 		return fmt.Sprintf("Waiting to learn whether unanswered create requests (%d) took effect.", p.count(members.Unanswered))
-	case p.count(members.Inspected) > 0:
+	case p.count(members.HeldForInspection) > 0:
 		return fmt.Sprintf("Pod %s is held for inspection until %s.", s.Pod, s.NotBefore.UTC().Format(time.RFC3339))
 	case p.count(members.Stopping) > 0:
 		return "Waiting for the final phase of pods whose containers have exited."

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -37,7 +37,7 @@ func TestATeardown(t *testing.T) {
 		},
 		{
 			name:   "ends with a list",
-			status: lifecycle.Status{State: lifecycle.Aborting, Mode: mode.External}, notes: plan.Notes{List: plan.List{At: ago(time.Second)}},
+			status: lifecycle.Status{State: lifecycle.Aborting, PodOrigin: origin.External}, notes: plan.Notes{List: plan.List{At: ago(time.Second)}},
 			want: "list",
 		},
 		{
@@ -47,7 +47,7 @@ func TestATeardown(t *testing.T) {
 		},
 		{
 			name:   "does not take a failed list for an empty one",
-			status: lifecycle.Status{State: lifecycle.Aborting, Mode: mode.External}, step: plan.Step{Stopped: plan.Listing},
+			status: lifecycle.Status{State: lifecycle.Aborting, PodOrigin: origin.External}, step: plan.Step{Stopped: plan.Listing},
 			want: `write Blocked="Confirming that the pods are gone."`,
 		},
 		{

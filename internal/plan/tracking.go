@@ -38,5 +38,5 @@ func (p *planner) releasePods() bool { return p.pick(&p.plan.Release, members.To
 
 // releaseWithoutSpec plans for a job that the caller no longer knows.
 func (p *planner) releaseWithoutSpec() {
-	_ = p.deletePods() || p.releasePods() || p.verify() || p.readDoubtful()
+	_ = p.deletePods() || p.releasePods() || p.verify() || p.readPods()
 }

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	tracks     = plan.Spec{Track: true}
+	tracks     = plan.Spec{TrackPods: true}
 	tracking   = lifecycle.Status{State: lifecycle.Running, Version: 2, Created: "0-1"}
 	oneDeleted = pods(pod(0, tracked, terminating(-time.Minute)), pod(1, tracked))
 )

@@ -31,36 +31,3 @@ func annotatedTime(pod *corev1.Pod, key string) time.Time {
 	at, _ := time.Parse(time.RFC3339, text) // zero if it is damaged
 	return at
 }
-
-// SchedulerRefusal returns the PodScheduled condition if a scheduler has set it to False.
-func SchedulerRefusal(pod *corev1.Pod) *corev1.PodCondition {
-	if c := unscheduled(pod); c != nil && c.Reason != corev1.PodReasonSchedulingGated {
-		return c
-	}
-	return nil
-}
-
-// awaitsScheduler reports whether the pod is gated, or was and has not been tried since.
-func awaitsScheduler(pod *corev1.Pod) bool {
-	return len(pod.Spec.SchedulingGates) > 0 || unscheduled(pod) != nil && SchedulerRefusal(pod) == nil
-}
-
-func unscheduled(pod *corev1.Pod) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return c
-		}
-	}
-	return nil
-}
-
-// LastStatusWrite returns when the pod's status last changed, by its managed fields, or zero.
-func LastStatusWrite(pod *corev1.Pod) time.Time {
-	var last time.Time
-	for _, entry := range pod.ManagedFields {
-		if entry.Subresource == "status" && entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
-	}
-	return last
-}

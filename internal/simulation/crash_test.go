@@ -98,7 +98,7 @@ func (f flow) play(t *testing.T, replicas int, m mishap, nth int64) (writes int6
 		w.start()
 		w.submit(job, owner{
 			Life: 1, Revision: 1, Members: flowMembers, Budget: lifecycle.Retries{Infrastructure: 3},
-			Replace: f.guarded, Track: f.guarded, Gate: f.guarded,
+			Replace: f.guarded, TrackPods: f.guarded, GatedStart: f.guarded,
 		})
 		if f.intent != "" {
 			w.await(time.Second, func() bool { return w.jobs[job].status().State == f.after || time.Since(w.began) > patience })

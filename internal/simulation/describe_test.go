@@ -144,12 +144,13 @@ func describeStatus(s lifecycle.Status) string {
 		}
 	}
 	note(s.Version > 1, "v2")
-	note(s.Mode != "", s.Mode)
+	note(s.PodOrigin != "", s.PodOrigin)
 	note(!s.LaunchDeadline.IsZero() && !s.LaunchDone, "launching")
 	note(s.Replacements != "", "replacements="+s.Replacements)
 	note(s.GateLifted != "", "lifted=["+string(s.GateLifted)+"]")
 	note(s.Retryable, "retryable")
-	note(s.OutcomePending, "outcome-pending")
+	note(s.RetryRequested, "retry requested")
+	note(s.OutcomeUndelivered, "outcome-pending")
 	if s.Reason != "" {
 		text += strings.TrimRight(" "+s.Reason+" "+s.Pod, " ")
 	}

@@ -113,7 +113,7 @@ func (p *podFacts) at(m moment) (version podVersion, existed bool) {
 }
 
 func (p *podFacts) belongsTo(status lifecycle.Status) bool {
-	return p.submission == status.Submission || source(status.Mode) == external
+	return p.submission == status.Submission || source(status.PodOrigin) == external
 }
 
 type resourceFacts struct {
@@ -204,7 +204,7 @@ func (j *jobFacts) submission(id string) *submissionFacts {
 
 // podsOf returns each pod that a member has had under the status.
 func (j *jobFacts) podsOf(status lifecycle.Status, member int) []*podFacts {
-	if source(status.Mode) == external {
+	if source(status.PodOrigin) == external {
 		return j.submission("").pods[member]
 	}
 	return j.submission(status.Submission).pods[member]

@@ -19,7 +19,7 @@ type method string
 const (
 	callSync     method = "Sync"
 	callFinalize method = "Finalize"
-	callRelease  method = "Release"
+	callRelease  method = "ReleaseOrphans"
 	callAbort    method = "Abort"
 	callResubmit method = "Resubmit"
 	callReport   method = "Report"

@@ -49,7 +49,7 @@ type owner struct {
 	// Endless pods run until the deadline.
 	Endless bool
 	// Replace replaces each member that has an issue, but for a driver.
-	Replace, Track, Gate bool
+	Replace, TrackPods, GatedStart bool
 	// Ordered holds the even members back for a while.
 	Ordered bool
 }
@@ -75,7 +75,7 @@ func (s settings) drawOwner(r stream, life int) owner {
 	if s.Features == foreignPods || s.Features == allFeatures && r.chance(0.5) {
 		o.Source = pick(r, launched, launched, launched, launched, launched, external)
 	} else {
-		o.Replace, o.Track, o.Gate, o.Ordered = r.chance(0.5), r.chance(0.55), r.chance(0.55), o.Members > 1 && r.chance(0.15)
+		o.Replace, o.TrackPods, o.GatedStart, o.Ordered = r.chance(0.5), r.chance(0.55), r.chance(0.55), o.Members > 1 && r.chance(0.15)
 	}
 	if o.Replace && r.chance(0.7) {
 		o.Budget = lifecycle.Retries{User: 2, Infrastructure: 3}
@@ -116,5 +116,5 @@ func (o owner) adoptedID() string { return fmt.Sprint("legacy", o.Life) }
 
 // needsVersion2 leaves out Replace, which needs it only once a member is replaced.
 func (o owner) needsVersion2() bool {
-	return o.Source != "" || o.Adopt != "" || o.Deadline > 0 || o.Track || o.Gate || o.Ordered
+	return o.Source != "" || o.Adopt != "" || o.Deadline > 0 || o.TrackPods || o.GatedStart || o.Ordered
 }

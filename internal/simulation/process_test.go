@@ -117,7 +117,7 @@ func (p *process) assemble(informer cache.SharedIndexInformer) error {
 	}
 	opts := podsteward.Options{
 		Until: p.Until, Hold: p.Hold, Retention: p.Retention, CreateDeadline: p.CreateDeadline, Hooks: p.hooks(),
-		Parallelism: p.Parallelism, MaxLaunches: p.MaxLaunches, AssumeTTL: assumeTTL, Backoff: 2 * time.Second,
+		Parallelism: p.Parallelism, MaxConcurrentLaunches: p.MaxConcurrentLaunches, AssumeTTL: assumeTTL, Backoff: 2 * time.Second,
 		Clock: skewedClock{ahead: p.Clocks[p.replica]},
 		NewID: func() string { return "s" + strconv.FormatUint(p.dice.roll("id", p.name).Uint64()>>24, 36) },
 	}
@@ -220,7 +220,7 @@ func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err 
 	case callSync:
 		result, err = p.steward.Sync(ctx, c.job, p.specFor(c))
 	case callRelease:
-		result, err = p.steward.Release(ctx, c.job)
+		result, err = p.steward.ReleaseOrphans(ctx, c.job)
 	case callFinalize:
 		result, err = p.steward.Finalize(ctx, c.job)
 	case callAbort:

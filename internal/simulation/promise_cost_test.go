@@ -23,7 +23,7 @@ const (
 // rate limit, so one starves the others by long steps or by many requests.
 func (c *checker) checkCost(r *request) {
 	job, call, view := c.job(r.call.job), c.call(r.call), c.view(r.call)
-	c.tally.add(costs, "requests by Sync, Finalize and Release")
+	c.tally.add(costs, "requests by Sync, Finalize and ReleaseOrphans")
 	if other, known := c.jobByPod[r.Name]; known && other != r.call.job && r.Resource == "pods" {
 		c.violate(ruleCost, r.call.job, "%s did the work of job %s: %s", r.call, other, r)
 	}

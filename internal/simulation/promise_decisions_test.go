@@ -43,7 +43,7 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 	c.tally.add(reasons, strings.TrimSpace(string(status.State)+" "+status.Reason))
 	restarts := status.State == lifecycle.Restarting
 	switch {
-	case restarts && source(status.Mode) == external:
+	case restarts && source(status.PodOrigin) == external:
 		c.violate(1, by.job, "an external job restarts")
 	case outcomeOf[status.State] == lifecycle.Succeeded:
 		for member := range int(status.Members) {
@@ -57,14 +57,14 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 		}
 	case status.Pod != "":
 		c.checkBlame(by, old, status)
-	case old.Retryable && status.Reason == old.Reason, c.launchFailed(by, old, status.Reason),
-		status.Reason == "Vanished" && status.Mode != "" && c.missesAMember(by, old):
+	case old.RetryRequested && status.Reason == old.Reason, c.launchFailed(by, old, status.Reason),
+		status.Reason == "Vanished" && status.PodOrigin != "" && c.missesAMember(by, old):
 		if !errors.Is(sub.launchErr, podsteward.ErrInvalid) {
 			c.checkInfrastructureCharged(by, old, status)
 		}
 	case restarts && (by.owner.Suspend || by.owner.Revision > old.Revision):
 	case status.Reason == "InvalidPod" && (by.owner.Flaw == invalidPod || by.owner.Flaw == invalidPrepare):
-	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && restarts && by.owner.Gate && old.GateLifted == "":
+	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && restarts && by.owner.GatedStart && old.GateLifted == "":
 		c.tally.add(reached, "a gated gang that gives its pods back")
 	case status.Reason == "CreateRefused" && !sub.refused.IsZero() && !restarts && time.Since(sub.refused) > c.CreateDeadline-c.slack():
 	default:
@@ -73,7 +73,7 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 }
 
 func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Status) {
-	if source(status.Mode) != external && status.Retries.Infrastructure == old.Retries.Infrastructure && old.Retries.Infrastructure < by.owner.Budget.Infrastructure {
+	if source(status.PodOrigin) != external && status.Retries.Infrastructure == old.Retries.Infrastructure && old.Retries.Infrastructure < by.owner.Budget.Infrastructure {
 		c.violate(7, by.job, "%s did not cost the one infrastructure retry that it should", status.Reason)
 	}
 }

@@ -19,7 +19,7 @@ func (c *checker) checkLaunch(launch *call) {
 	switch {
 	case sub.launch != nil:
 		c.violate(9, launch.job, "%s was launched by %s and again by %s", launch.submission, sub.launch.process, launch.process)
-	case current && source(job.status.Mode) == adopted:
+	case current && source(job.status.PodOrigin) == adopted:
 		c.violate(10, launch.job, "%s launched an adopted submission", launch.process)
 	case !sub.recorded || current && job.status.LaunchDeadline.IsZero():
 		c.violate(9, launch.job, "%s was launched before that was recorded", launch.submission)
@@ -79,7 +79,7 @@ func (c *checker) checkAdoption(by *call, status lifecycle.Status) {
 	matched := len(c.job(by.job).submission(by.owner.adoptedID()).pods) > 0
 	switch {
 	case by.owner.Abort && status.State == lifecycle.Aborting:
-	case status.Submission != by.owner.adoptedID() || source(status.Mode) != adopted || status.State != by.owner.Adopt && !active(status),
+	case status.Submission != by.owner.adoptedID() || source(status.PodOrigin) != adopted || status.State != by.owner.Adopt && !active(status),
 		status.Revision != by.owner.Revision || int(status.Members) != by.owner.Members:
 		c.violate(10, by.job, "%s was to adopt %s as %s, and wrote: %s", by, by.owner.adoptedID(), by.owner.Adopt, describeStatus(status))
 	case active(status) && !matched:
@@ -97,9 +97,9 @@ func (c *checker) checkForeignDeleted(pod *podFacts, by *request) {
 	switch {
 	case by.call.method == callRelease && read.State == "" && !gated(pod.Pod):
 		c.violate(5, pod.job, "%s deleted %s, which is not behind the start gate", by.call, identify(pod.Pod))
-	case by.call.method == callSync && (read.State == "" && by.call.owner.Adopt != "" || source(read.Mode) == adopted && active(read)):
+	case by.call.method == callSync && (read.State == "" && by.call.owner.Adopt != "" || source(read.PodOrigin) == adopted && active(read)):
 		c.violate(10, pod.job, "%s deleted %s while adopting the job", by.call, identify(pod.Pod))
-	case source(read.Mode) == external && outcome != lifecycle.Aborted &&
+	case source(read.PodOrigin) == external && outcome != lifecycle.Aborted &&
 		(outcome != lifecycle.Failed || pod.latest().endedWell || pod.Name != read.Pod && healthy(pod.Pod) && atDecision.Pod != nil && healthy(atDecision.Pod)):
 		c.violate(5, pod.job, "%s deleted the external pod %s, which has no issue", by.call, identify(pod.Pod))
 	case pod.parent != nil && !pod.parent.isGoing() && !pod.parent.late && !ended(pod.Pod):

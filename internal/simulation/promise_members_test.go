@@ -20,7 +20,7 @@ func (c *checker) checkReplacement(by *call, old, status lifecycle.Status, membe
 	user, infrastructure := to.spent.User-from.spent.User, to.spent.Infrastructure-from.spent.Infrastructure
 	had := slices.DeleteFunc(slices.Clone(c.job(by.job).podsOf(status, member)), func(pod *podFacts) bool { return pod.generation != from.generation })
 	switch {
-	case by.method != callSync || !by.owner.replaces(member) || !active(status) || status.Mode != "":
+	case by.method != callSync || !by.owner.replaces(member) || !active(status) || status.PodOrigin != "":
 		c.violate(4, by.job, "%s replaced member %d, which it was not told to", by, member)
 	case to.generation != from.generation+1 || user < 0 || infrastructure < 0 || user+infrastructure != 1:
 		c.violate(7, by.job, "member %d went from %+v to %+v", member, from, to)
@@ -40,11 +40,11 @@ func (c *checker) checkReplacement(by *call, old, status lifecycle.Status, membe
 func (c *checker) checkGuarded(sub *submissionFacts, pod *podFacts) {
 	by := pod.creator.call
 	switch {
-	case tracked(pod.Pod) != by.owner.Track:
+	case tracked(pod.Pod) != by.owner.TrackPods:
 		c.violate(11, pod.job, "%s created %s as: %s", by, pod.Name, describePod(pod.Pod))
-	case gated(pod.Pod) != by.owner.Gate:
+	case gated(pod.Pod) != by.owner.GatedStart:
 		c.violate(12, pod.job, "%s created %s as: %s", by, pod.Name, describePod(pod.Pod))
-	case !by.owner.Gate && !by.owner.Track:
+	case !by.owner.GatedStart && !by.owner.TrackPods:
 	case c.stands(patchesForbidden) && !c.mayPatch.Has(by.process):
 		c.violate(11, pod.job, "%s created %s, and has never had the right to patch it", by, pod.Name)
 	}
@@ -85,7 +85,7 @@ func (c *checker) checkReleased(pod *podFacts, by *call) {
 	overdue := !pod.terminating.IsZero() && time.Since(pod.terminating) >= patienceOfTracking-c.slack()
 	unusableSpec := by.owner.cannotBeFollowed() || by.owner.Revision < status.Revision || by.owner.Members != int(status.Members)
 	switch {
-	case by.method == callSync && !by.owner.Track:
+	case by.method == callSync && !by.owner.TrackPods:
 		c.tally.add(reached, "a pod released as tracking was turned off")
 	case overdue && (unusableSpec || !pod.latest().endedWell && (c.Evidence || c.Recover)):
 		c.tally.add(excuses, excuseReleasedOverdue)
@@ -110,7 +110,7 @@ func (c *checker) checkLifted(pod *podFacts, by *request) {
 	switch {
 	case condemns(read, pod) || !active(read):
 		c.violate(12, pod.job, "%s lifted the gate of %s after it had read: %s", by.call, pod.Name, describeStatus(read))
-	case !by.call.owner.Gate:
+	case !by.call.owner.GatedStart:
 		c.tally.add(reached, "a gate lifted as gates were turned off")
 	case pod.late && (read.GateLifted.Has(pod.member) || !c.standsInUntracked(pod)):
 		c.violate(12, pod.job, "%s lifted the gate of %s, whose create landed late", by.call, identify(pod.Pod))

@@ -1,8 +1,6 @@
 package simulation
 
-import (
-	"github.com/podsteward/podsteward/lifecycle"
-)
+import "github.com/podsteward/podsteward/lifecycle"
 
 // This file judges Hooks.Outcome: P13.
 
@@ -35,7 +33,7 @@ func (c *checker) checkOutcomeIsKept(by *call, old, status lifecycle.Status) {
 		c.job(by.job).run(status).delivered = true
 	case terminal(old) && status.Run != old.Run:
 		c.checkDelivered(by, old, "the next run began")
-	case terminal(status) && !status.OutcomePending:
+	case terminal(status) && !status.OutcomeUndelivered:
 		c.checkDelivered(by, status, "the record stopped asking for delivery")
 	}
 }

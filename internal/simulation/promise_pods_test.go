@@ -26,9 +26,9 @@ func (c *checker) checkCreated(pod *podFacts) {
 	switch {
 	case !sub.recorded:
 		c.violate(4, pod.job, "%s was created before its submission was recorded", pod.Name)
-	case source(read.Mode) == adopted:
+	case source(read.PodOrigin) == adopted:
 		c.violate(10, pod.job, "%s created %s for an adopted submission", by.call, pod.Name)
-	case read.Mode != "", !wants(read, pod.submission, pod.member, pod.generation):
+	case read.PodOrigin != "", !wants(read, pod.submission, pod.member, pod.generation):
 		c.violate(4, pod.job, "%s created %s after it had read: %s", by.call, pod.Name, describeStatus(read))
 	}
 	c.checkAlone(sub, pod)

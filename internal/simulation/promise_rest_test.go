@@ -65,7 +65,7 @@ func (c *checker) mayStay(job *jobFacts, pod *podFacts) bool {
 		return false
 	}
 	// Retention is kept by the informer, so without its labels a finished pod waits for Finalize.
-	return source(job.status.Mode) == external || !labelled(pod.Pod) && ended(pod.Pod) && !job.owner.Deleting
+	return source(job.status.PodOrigin) == external || !labelled(pod.Pod) && ended(pod.Pod) && !job.owner.Deleting
 }
 
 // guardedPod names a pod that a job with no more use for it still holds.
@@ -103,7 +103,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 		switch {
 		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
-		case !condemns(status, pod) && !c.isSurplus(status, pod), source(status.Mode) == external && terminal(status) && c.mayStay(job, pod):
+		case !condemns(status, pod) && !c.isSurplus(status, pod), source(status.PodOrigin) == external && terminal(status) && c.mayStay(job, pod):
 		case tracked(pod.Pod):
 			return false
 		case pod.DeletionTimestamp == nil && (ended(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):

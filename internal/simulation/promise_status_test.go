@@ -103,7 +103,7 @@ func (c *checker) checkEnd(by *call, old, status lifecycle.Status) {
 	c.checkLaunchIsOver(2, by, old, claim)
 	c.checkNoneTracked(by, status)
 	c.checkGone(2, by, claim, aborted, func(pod *podFacts) bool {
-		if source(status.Mode) == external && !aborted {
+		if source(status.PodOrigin) == external && !aborted {
 			return pod.Name == status.Pod && !ended(pod.Pod) && exitOf(pod.Pod) == nil
 		}
 		return aborted || !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod, old) || !pod.belongsTo(status)
@@ -159,7 +159,7 @@ func (c *checker) checkMembers(by *call, old, status lifecycle.Status) {
 			c.violate(4, by.job, "the record forgot member %d", member)
 		case status.Finished.Has(member) && !old.Finished.Has(member):
 			c.checkFinished(by, status, member)
-		case status.Created.Has(member) && !old.Created.Has(member) && source(status.Mode) != adopted:
+		case status.Created.Has(member) && !old.Created.Has(member) && source(status.PodOrigin) != adopted:
 			generation := replacementOf(status, member).generation
 			if !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool { return pod.generation == generation }) {
 				c.violate(3, by.job, "member %d is recorded, and has had no pod in this submission and generation", member)
@@ -252,7 +252,7 @@ func (c *checker) checkReturn(e returned) {
 		c.checkDelivered(e.call, job.status, claim)
 		c.checkResourcesGone(2, e.call, claim, func(*resourceFacts) bool { return true })
 		c.checkGone(2, e.call, claim, true, func(*podFacts) bool {
-			return source(job.status.Mode) != external || job.status.State == lifecycle.Aborted
+			return source(job.status.PodOrigin) != external || job.status.State == lifecycle.Aborted
 		})
 	}
 }

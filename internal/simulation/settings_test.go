@@ -41,13 +41,13 @@ type settings struct {
 	NodeClocks [3]time.Duration
 
 	// The Steward's options.
-	Until                              deletion.Condition
-	Force                              bool
-	ForceAfter                         time.Duration
-	Hold, Retention, CreateDeadline    time.Duration
-	Evidence, Recover, Events, Outcome bool
-	Parallelism, MaxLaunches, Batch    int
-	Store                              storeKind
+	Until                                     deletion.Condition
+	Force                                     bool
+	ForceAfter                                time.Duration
+	Hold, Retention, CreateDeadline           time.Duration
+	Evidence, Recover, Events, Outcome        bool
+	Parallelism, MaxConcurrentLaunches, Batch int
+	Store                                     storeKind
 	// Resources has Spec.Prepare create ConfigMaps, and makes that kind one of
 	// Options.Resources. BatchJobs does the same for Spec.Launch and batch Jobs.
 	Resources, BatchJobs bool
@@ -101,7 +101,7 @@ func drawSettings(s stream) settings {
 		Hold: pick(s, 0, 0, 20*time.Second), Retention: pick(s, 15*time.Second, 5*time.Minute),
 		CreateDeadline: pick(s, 20*time.Second, 2*time.Minute),
 		Evidence:       s.chance(0.6), Recover: s.chance(0.3), Events: s.chance(0.2),
-		Parallelism: pick(s, 1, 2, 16, 16), MaxLaunches: pick(s, 1, 16), Batch: pick(s, 1, 2, 3, fullBatch, fullBatch, fullBatch),
+		Parallelism: pick(s, 1, 2, 16, 16), MaxConcurrentLaunches: pick(s, 1, 16), Batch: pick(s, 1, 2, 3, fullBatch, fullBatch, fullBatch),
 		Store:        pick(s, configMapStore, cachedStore, rowStore, rowStore),
 		Resources:    s.chance(0.15),
 		Features:     pick(s, basicFeatures, basicFeatures, foreignPods, foreignPods, memberFeatures, memberFeatures, memberFeatures, allFeatures),

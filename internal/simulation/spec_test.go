@@ -23,7 +23,7 @@ const holdBack = 10 * time.Second
 func specOf(o owner) podsteward.Spec {
 	spec := podsteward.Spec{
 		Members: o.Members, Revision: o.Revision, Suspend: o.Suspend, Abort: o.Abort, Rerun: o.Rerun, MaxRetries: &o.Budget,
-		External: o.Source == external, Deadline: o.Deadline, Track: o.Track, Gate: o.Gate,
+		External: o.Source == external, Deadline: o.Deadline, TrackPods: o.TrackPods, GatedStart: o.GatedStart,
 	}
 	if o.Driver {
 		spec.Deciders = []int{0}
@@ -33,14 +33,14 @@ func specOf(o owner) podsteward.Spec {
 	}
 	if o.Source == "" {
 		spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
-			return o.pod(m.Index, m.Generation), nil
+			return o.pod(m.Index, m.Replacements), nil
 		}
 	}
 	if o.OwnIDs {
 		spec.SubmissionID = func(attempt int) string { return fmt.Sprintf("life%dtry%d", o.Life, attempt) }
 	}
 	if o.Adopt != "" {
-		spec.Adopt = &podsteward.Adoption{ID: o.adoptedID(), State: o.Adopt}
+		spec.Adopt = &podsteward.Adoption{SubmissionID: o.adoptedID(), State: o.Adopt}
 	}
 	if o.Replace {
 		spec.OnIssue = func(m podsteward.Member, issue issues.Issue) (response podsteward.Response) {

@@ -14,7 +14,7 @@ const (
 	excuseLateAtStart           = "late create: it was still there at the next submission's first pod (P3)"
 	excuseLateSecondPod         = "late create: it landed as a stray, after the member's recorded pod had gone (P4)"
 	excuseLateReplacement       = "late create: it landed in the place of a recorded pod that had just been lost (P4)"
-	excuseLateBesideReplacement = "late create: it was there beside another generation of its member (P4)"
+	excuseLateBesideReplacement = "late create: it was there beside an earlier or later pod of its member (P4)"
 	excuseLateResource          = "late create: a resource landed after a teardown's last list (P2, P3)"
 	excuseLateRan               = "late create: it ran, without a gated start (P12 does not apply)"
 	excuseLateRanPastGate       = "late create: it ran, in the place of an untracked pod or with gates turned off (P12)"

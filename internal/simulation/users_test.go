@@ -122,9 +122,9 @@ func (w *world) meddle(s stream, job grouping.Job) {
 		revise(func(o *owner) { o.breakSpec(s) })
 	case o.cannotBeFollowed() && s.chance(0.3):
 		w.mendSpec(job)
-	case (o.Track || o.Gate) && s.chance(0.15):
+	case (o.TrackPods || o.GatedStart) && s.chance(0.15):
 		track, gate := s.chance(0.3), s.chance(0.3)
-		revise(func(o *owner) { o.Track, o.Gate = track && o.Source == "", gate && o.Source == "" })
+		revise(func(o *owner) { o.TrackPods, o.GatedStart = track && o.Source == "", gate && o.Source == "" })
 	case w.Features != basicFeatures && seen.State != "" && s.chance(0.08):
 		w.request(s, call{method: callRetry, job: job, submission: seen.Submission})
 	case n < 1:

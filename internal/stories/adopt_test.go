@@ -25,7 +25,7 @@ func TestAdoptingARunningJobDeletesNothingAndStartsNothing(t *testing.T) {
 			if launches {
 				launched = w.launchWith(w.createsMembers(2))
 			}
-			w.spec.Revision, w.spec.Adopt = 7, &podsteward.Adoption{ID: "theirs"}
+			w.spec.Revision, w.spec.Adopt = 7, &podsteward.Adoption{SubmissionID: "theirs"}
 			w.start()
 			w.after(time.Hour)
 			w.start()
@@ -94,7 +94,7 @@ func TestPodsAreThoseOfOneSubmission(t *testing.T) {
 		w.createTheirs("b", "theirs", "1")
 		w.createTheirs("a", "theirs", "2")
 		w.createTheirs("leftover", "older", "0")
-		w.opts.ObserveOnly, w.spec.Adopt = true, &podsteward.Adoption{ID: "theirs"}
+		w.opts.ObserveOnly, w.spec.Adopt = true, &podsteward.Adoption{SubmissionID: "theirs"}
 		w.start()
 		w.after(time.Minute)
 		var got []string
@@ -109,11 +109,11 @@ func TestPodsAreThoseOfOneSubmission(t *testing.T) {
 
 func TestAnAdoptionThatCannotBeMadeSaysSoAndChangesNothing(t *testing.T) {
 	for saying, adoption := range map[string]podsteward.Adoption{
-		`no pod of the job has the submission ID "typo"`: {ID: "typo"},
+		`no pod of the job has the submission ID "typo"`: {SubmissionID: "typo"},
 		`pod a has the submission ID "theirs"`:           {},
 		"its ID is empty":                                {State: lifecycle.Succeeded},
-		"not a valid label value":                        {ID: "a b"},
-		`state "Failing"`:                                {ID: "theirs", State: lifecycle.Failing},
+		"not a valid label value":                        {SubmissionID: "a b"},
+		`state "Failing"`:                                {SubmissionID: "theirs", State: lifecycle.Failing},
 	} {
 		inWorld(t, 1, func(t *testing.T, w *world) {
 			w.createTheirs("a", "theirs", "0")
@@ -131,7 +131,7 @@ func TestAJobThatHadEndedIsAdoptedAsItIs(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		w.opts.Hooks.Outcome = func(context.Context, grouping.Job, lifecycle.Status) error { t.Error("it ended elsewhere"); return nil }
 		since := time.Now().Add(-time.Hour)
-		w.spec.Adopt = &podsteward.Adoption{ID: "theirs", State: lifecycle.Failed, Since: since}
+		w.spec.Adopt = &podsteward.Adoption{SubmissionID: "theirs", State: lifecycle.Failed, Since: since}
 		w.start()
 		status := w.after(time.Hour)
 		assert.Equal(t, lifecycle.Failed, status.State)

@@ -141,7 +141,7 @@ func TestARecordThatCannotBeReadIsNotAMissingOne(t *testing.T) {
 		t.Run(store, func(t *testing.T) {
 			forEachCase(t, 1, everyFailure, func(t *testing.T, w *world, err error) {
 				everyStore[store](w)
-				w.spec.Track = true
+				w.spec.TrackPods = true
 				w.start()
 				w.after(time.Minute)
 				w.client.Intercept(podtest.Fail("get", "", -1, err))

@@ -28,7 +28,7 @@ func (w *world) bound() (n int) {
 
 func TestNoPodOfAGatedGangRunsUntilAllExist(t *testing.T) {
 	inWorld(t, 300, func(t *testing.T, w *world) {
-		w.spec.Gate = true
+		w.spec.GatedStart = true
 		last := w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
 			if r.Verb == "create" && r.Resource == "pods" && r.Object.GetLabels()["podsteward.dev/member"] == "299" {
 				return apierrors.NewTooManyRequests("later", 1)
@@ -51,7 +51,7 @@ func TestNoPodOfAGatedGangRunsUntilAllExist(t *testing.T) {
 
 func TestAGatedStartLeavesOtherGatesAloneAndFollowsStartupOrder(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
-		w.spec.Gate = true
+		w.spec.GatedStart = true
 		letTheRestGo := w.lastMemberFirst()
 		inOrder, kueue := w.spec.Pod, []corev1.PodSchedulingGate{{Name: "kueue.x-k8s.io/admission"}}
 		w.spec.Pod = func(ctx context.Context, m podsteward.Member) (*corev1.Pod, error) {
@@ -74,7 +74,7 @@ func TestAGatedStartLeavesOtherGatesAloneAndFollowsStartupOrder(t *testing.T) {
 func TestALateCreateForALiftedMemberNeverRunsAndStandsInForNothing(t *testing.T) {
 	for _, restarts := range []bool{false, true} {
 		inWorld(t, 2, func(t *testing.T, w *world) {
-			w.spec.Gate, w.spec.MaxRetries = true, &lifecycle.Retries{}
+			w.spec.GatedStart, w.spec.MaxRetries = true, &lifecycle.Retries{}
 			w.start()
 			w.after(time.Minute)
 			if w.client.SetLag(time.Second); restarts {
@@ -98,7 +98,7 @@ func TestALateCreateForALiftedMemberNeverRunsAndStandsInForNothing(t *testing.T)
 
 func TestAGatedGangGivesItsPodsBackToAQuotaUntilTheCreateDeadline(t *testing.T) {
 	inWorld(t, 5, func(t *testing.T, w *world) {
-		w.spec.Gate, w.spec.Track = true, true
+		w.spec.GatedStart, w.spec.TrackPods = true, true
 		w.cluster.SetQuota(job.Namespace, 3)
 		w.start()
 		w.after(10 * time.Minute)
@@ -119,7 +119,7 @@ func TestAGatedGangGivesItsPodsBackToAQuotaUntilTheCreateDeadline(t *testing.T) 
 
 func TestTwoGatedGangsThatEachNeedMostOfAQuotaBothFinish(t *testing.T) {
 	inWorld(t, 6, func(t *testing.T, w *world) {
-		w.spec.Gate, w.script = true, always(podtest.Script{After: time.Minute})
+		w.spec.GatedStart, w.script = true, always(podtest.Script{After: time.Minute})
 		w.cluster.SetQuota(job.Namespace, 10)
 		slow := w.cluster.NewClient("both")
 		slow.Intercept(func(_ context.Context, _ podtest.Request, next func() error) error {
@@ -149,7 +149,7 @@ func TestTwoGatedGangsThatEachNeedMostOfAQuotaBothFinish(t *testing.T) {
 
 func TestReplacementTrackingAndGatesWorkTogether(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
-		w.spec.Gate, w.spec.Track, w.spec.OnIssue = true, true, replaceWorkers
+		w.spec.GatedStart, w.spec.TrackPods, w.spec.OnIssue = true, true, replaceWorkers
 		w.script = always(podtest.Script{After: 20 * time.Minute})
 		w.start()
 		w.after(time.Minute)

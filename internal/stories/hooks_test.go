@@ -101,7 +101,7 @@ func TestOnlyEvidenceThatIsNotSavedHoldsADecisionBack(t *testing.T) {
 		}
 		assert.Equal(t, lifecycle.Failed, w.after(0).State)
 		heal()
-		assert.False(t, w.after(time.Minute).OutcomePending)
+		assert.False(t, w.after(time.Minute).OutcomeUndelivered)
 	})
 }
 

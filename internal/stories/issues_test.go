@@ -186,9 +186,9 @@ func TestAPodThatRecoversIsLeftAlone(t *testing.T) {
 
 func TestNothingIsDeletedUntilAllEvidenceIsSavedAndOneFailureStopsNoOther(t *testing.T) {
 	for name, fault := range map[string]func() error{
-		"no space": func() error { return errors.New("no space") },
-		"boom":     func() error { panic("boom") },
-		"cut off":  func() error { time.Sleep(time.Minute); return nil },
+		"no space":               func() error { return errors.New("no space") },
+		"boom":                   func() error { panic("boom") },
+		"did not return in time": func() error { time.Sleep(time.Minute); return nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, 3, func(t *testing.T, w *world) {

@@ -204,7 +204,7 @@ func TestLaunchesInFlightAreBoundedAndAJobThatWaitsHasNoneRecorded(t *testing.T)
 	inWorld(t, 0, func(t *testing.T, w *world) {
 		var woken atomic.Int32
 		other := grouping.Job{Namespace: job.Namespace, Project: job.Project, Name: "other"}
-		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{MaxLaunches: 1}, func(enqueued grouping.Job) {
+		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{MaxConcurrentLaunches: 1}, func(enqueued grouping.Job) {
 			if enqueued == other {
 				woken.Add(1)
 			}

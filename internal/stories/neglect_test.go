@@ -30,7 +30,7 @@ func jobNamed(name string) grouping.Job {
 func TestALaunchSlotThatIsNoLongerWantedGoesToTheNextJob(t *testing.T) {
 	inWorld(t, 0, func(t *testing.T, w *world) {
 		var woken atomic.Int32
-		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{MaxLaunches: 1}, func(enqueued grouping.Job) {
+		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{MaxConcurrentLaunches: 1}, func(enqueued grouping.Job) {
 			if enqueued.Name == "third" {
 				woken.Add(1)
 			}

@@ -201,9 +201,9 @@ func TestASpecThatMixesFeaturesWronglyIsRefusedByName(t *testing.T) {
 	launch := func(context.Context, grouping.Submission) error { return nil }
 	for saying, spec := range map[string]podsteward.Spec{
 		"only one of":      {Members: 1, Launch: launch, External: true},
-		"need Spec.Pod":    {Members: 1, Launch: launch, Track: true},
+		"need Spec.Pod":    {Members: 1, Launch: launch, TrackPods: true},
 		"never restarts":   {Members: 1, External: true, Suspend: true},
-		"at most 50000":    {Members: 50_001, Pod: specOf(1).Pod, Gate: true},
+		"at most 50000":    {Members: 50_001, Pod: specOf(1).Pod, GatedStart: true},
 		"Deadline -1ns":    {Members: 1, Launch: launch, Deadline: -1},
 		"from 0 to 100000": {Members: -1, Launch: launch},
 	} {

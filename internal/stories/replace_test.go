@@ -35,7 +35,7 @@ func TestAWorkerIsReplacedOnceItsOldPodIsGoneAndALostDriverRestartsTheJob(t *tes
 		var generations, saved []string
 		w.spec.OnIssue = replaceWorkers
 		w.spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
-			w.locked(func() { generations = append(generations, fmt.Sprint(m.Index, "/", m.Generation)) })
+			w.locked(func() { generations = append(generations, fmt.Sprint(m.Index, "/", m.Replacements)) })
 			return template, nil
 		}
 		w.opts.Hooks.Evidence = func(_ context.Context, i podsteward.Incident) error {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -118,6 +119,28 @@ func TestAnUnansweredCreateIsSentAgainAndCostsNoRetry(t *testing.T) {
 		assert.Equal(t, int32(1), status.Attempt)
 		assert.Empty(t, status.Blocked)
 		assert.Len(t, w.pods(), 4)
+	})
+}
+
+func TestACreateThatIsRepeatedAfterItsTTLCountsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster, err := podtest.New(podtest.Options{})
+		require.NoError(t, err)
+		client, spec := cluster.NewClient("controller"), specOf(1)
+		steward := attached(t.Context(), t, client, &lifecycle.MemoryStore{}, podsteward.Options{}, func(grouping.Job) {})
+		client.SetLag(time.Hour)
+		client.Intercept(podtest.Fail("create", "pods", 1, apierrors.NewTimeoutError("no answer", 0)))
+		result, err := steward.Sync(t.Context(), job, spec)
+		require.Error(t, err)
+		submission := grouping.Submission{Job: job, ID: result.Status.Submission}
+		assert.Empty(t, steward.Pods(submission, spec), "the create may have made no pod")
+
+		time.Sleep(2 * time.Minute)
+		_, err = steward.Sync(t.Context(), job, spec)
+
+		require.NoError(t, err)
+		assert.Len(t, steward.Cache().Job(job), 1)
+		assert.Len(t, steward.Pods(submission, spec), 1)
 	})
 }
 

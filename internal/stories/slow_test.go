@@ -47,7 +47,7 @@ func TestAHookThatHangsInEveryStepHoldsBackNoDelete(t *testing.T) {
 		require.NoError(t, grouping.Scheme{}.Stamp(stray, grouping.Submission{Job: job, ID: "earlier"}, "0"))
 		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), stray, metav1.CreateOptions{})
 		require.NoError(t, err)
-		assert.True(t, w.after(5*time.Minute).OutcomePending)
+		assert.True(t, w.after(5*time.Minute).OutcomeUndelivered)
 		assert.Empty(t, w.pods())
 	})
 }

@@ -39,7 +39,7 @@ func TestATrackedResultSurvivesItsPodsDeletionWhileTheControllerIsDown(t *testin
 		"Failed DeletedByOthers": {Fate: podtest.Runs, StopAfter: time.Second}, // it exits 0 once it is deleted
 	} {
 		inWorld(t, 1, func(t *testing.T, w *world) {
-			w.spec.Track, w.spec.MaxRetries = true, &lifecycle.Retries{}
+			w.spec.TrackPods, w.spec.MaxRetries = true, &lifecycle.Retries{}
 			w.start()
 			assert.Equal(t, int32(2), w.after(time.Minute).Version)
 			w.stop()
@@ -64,7 +64,7 @@ func TestOurFinalizerIsOffBeforeADeleteAndBeforeTheOutcomeAndOthersStay(t *testi
 		w.spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
 			return []*corev1.Pod{theirs, template}[m.Index], nil
 		}
-		w.spec.Track, w.spec.Deciders = true, []int{0}
+		w.spec.TrackPods, w.spec.Deciders = true, []int{0}
 		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
 			if r.Verb == "delete" {
 				for _, pod := range w.pods() {
@@ -88,7 +88,7 @@ func TestOurFinalizerIsOffBeforeADeleteAndBeforeTheOutcomeAndOthersStay(t *testi
 
 func TestAHookThatFailsHoldsATerminatingPodForAMinuteAtMost(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.spec.Track = true
+		w.spec.TrackPods = true
 		w.opts.Hooks.Evidence = func(context.Context, podsteward.Incident) error { return errors.New("no space") }
 		w.start()
 		w.remove(0)
@@ -101,9 +101,9 @@ func TestAHookThatFailsHoldsATerminatingPodForAMinuteAtMost(t *testing.T) {
 
 func TestTurningTrackingOffReleasesThePodsAndRestartsNothing(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
-		w.spec.Track = true
+		w.spec.TrackPods = true
 		w.start()
-		w.edit(func() { w.spec.Track = false })
+		w.edit(func() { w.spec.TrackPods = false })
 		assert.Equal(t, int32(1), w.after(time.Second).Attempt)
 		assert.Len(t, w.pods(), 2)
 		assert.Empty(t, w.finalizers())
@@ -112,7 +112,7 @@ func TestTurningTrackingOffReleasesThePodsAndRestartsNothing(t *testing.T) {
 
 func TestReleaseFreesThePodsOfAJobWithNoRecordAndNoOthers(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
-		w.spec.Track, w.spec.Gate = true, true
+		w.spec.TrackPods, w.spec.GatedStart = true, true
 		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
 			if r.Verb == "patch" && r.Resource == "pods" && strings.HasSuffix(r.Name, "-2") {
 				return apierrors.NewServiceUnavailable("later")
@@ -124,7 +124,7 @@ func TestReleaseFreesThePodsOfAJobWithNoRecordAndNoOthers(t *testing.T) {
 		w.stop()
 		other := attached(t.Context(), t, w.cluster, w.store, podsteward.Options{}, func(grouping.Job) {})
 		release := func() {
-			_, err := other.Release(t.Context(), job)
+			_, err := other.ReleaseOrphans(t.Context(), job)
 			require.NoError(t, err)
 		}
 		release()
@@ -139,9 +139,9 @@ func TestReleaseFreesThePodsOfAJobWithNoRecordAndNoOthers(t *testing.T) {
 }
 
 func TestAMissingRightToPatchIsNamedBeforeAnyPodIsHeld(t *testing.T) {
-	for _, spec := range []podsteward.Spec{{Track: true}, {Gate: true}} {
+	for _, spec := range []podsteward.Spec{{TrackPods: true}, {GatedStart: true}} {
 		inWorld(t, 1, func(t *testing.T, w *world) {
-			w.spec.Track, w.spec.Gate = spec.Track, spec.Gate
+			w.spec.TrackPods, w.spec.GatedStart = spec.TrackPods, spec.GatedStart
 			denied := apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`User "runner" cannot patch resource "pods"`))
 			allow := w.client.Intercept(podtest.Fail("patch", "pods", -1, denied))
 			w.start()

@@ -87,7 +87,7 @@ func TestADeletionDuringARestartIsNoSuccess(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			forEachCase(t, 1, everyHook, func(t *testing.T, w *world, set func(*podsteward.Hooks, func(context.Context) error)) {
 				set(&w.opts.Hooks, func(ctx context.Context) error { return pause(ctx, 8*time.Second) })
-				w.spec.Track = name == "stopped"
+				w.spec.TrackPods = name == "stopped"
 				w.script = atFirst(func(int) podtest.Script { return podtest.Script{Fate: podtest.Runs, StopAfter: 5 * time.Second} })
 				w.start()
 				w.after(time.Minute)

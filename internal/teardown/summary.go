@@ -81,7 +81,7 @@ func (s Summary) Describe(policy Policy, total int, objects []metav1.Object) str
 	return strings.Join(parts, "; ")
 }
 
-// printable shortens a name and escapes its control characters.
+// escaped shortens a name and escapes its control characters.
 func escaped(name string) string {
 	quoted := fmt.Sprintf("%.100q", name)
 	return quoted[1 : len(quoted)-1]

@@ -41,7 +41,7 @@ type Blocker struct {
 	Due bool
 }
 
-// interruptedAfter is how long a released pod may linger before it is deleted again. The server
+// interruptedAfter is how long a pod that awaits removal may linger before it is deleted again. The server
 // removes a pod in two writes, and nothing else makes the second if it stops between them.
 const interruptedAfter = time.Minute
 
@@ -61,7 +61,7 @@ func (p Policy) Blocker(pod *corev1.Pod, now time.Time) Blocker {
 	switch {
 	case len(pod.Finalizers) > 0 && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0:
 		b.Reason = Finalizers
-	case now.Before(pod.DeletionTimestamp.Time), Released(pod) && !b.Due:
+	case now.Before(pod.DeletionTimestamp.Time), AwaitsRemoval(pod) && !b.Due:
 		b.Reason = GracePeriod
 	}
 	return b
@@ -70,7 +70,7 @@ func (p Policy) Blocker(pod *corev1.Pod, now time.Time) Blocker {
 // SecondDeleteAt returns when a terminating pod is due another delete, if ever.
 func (p Policy) SecondDeleteAt(pod *corev1.Pod) (time.Time, bool) {
 	switch {
-	case Released(pod):
+	case AwaitsRemoval(pod):
 		return pod.DeletionTimestamp.Add(interruptedAfter), true
 	case NeedsForce(pod) && p.ForceAfter != nil:
 		return pod.DeletionTimestamp.Add(*p.ForceAfter), true
@@ -93,8 +93,8 @@ func (p Policy) NextChange(pod *corev1.Pod, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// Released reports whether nothing holds a terminating pod, so that the next write removes it.
-func Released(pod *corev1.Pod) bool { return GraceWaived(pod) && len(pod.Finalizers) == 0 }
+// AwaitsRemoval reports whether nothing holds a terminating pod, so that the next write removes it.
+func AwaitsRemoval(pod *corev1.Pod) bool { return GraceWaived(pod) && len(pod.Finalizers) == 0 }
 
 // GraceWaived reports whether a terminating pod no longer waits for its kubelet.
 func GraceWaived(pod *corev1.Pod) bool {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/mode"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -56,8 +56,9 @@ func historyOfVersion2() ([]lifecycle.Status, error) {
 		State: lifecycle.Failing, Since: at(1), Reason: "Disrupted", Message: "The pod was preempted.", Pod: "pod", Blocked: "The pod will not stop.",
 		Revision: 4, Members: opened.Members, Created: scattered, Finished: scattered,
 		Retries: lifecycle.Retries{User: 1, Infrastructure: 2}, Recoveries: 1, NotBefore: at(2), CreateRefusedSince: at(3),
-		Mode: mode.Launched, LaunchDeadline: at(4), LaunchDone: true, DeadlineStart: at(5), OutcomePending: true, Retryable: true,
-		Replacements: replaced.String(), GateLifted: "0-9,12",
+		PodOrigin: origin.Launched, LaunchDeadline: at(4), LaunchDone: true, DeadlineStart: at(5), OutcomeUndelivered: true, Retryable: true,
+		RetryRequested: true,
+		Replacements:   replaced.String(), GateLifted: "0-9,12",
 	}
 	bare := lifecycle.Status{Version: 2, Incarnation: opened.Incarnation, Run: 3, Attempt: 4, Submission: "fourth", State: lifecycle.Aborted, Since: at(6)}
 	return []lifecycle.Status{opened, full, bare}, nil

@@ -65,7 +65,7 @@ func TestCheckVersion2CatchesTheLossOfAnyField(t *testing.T) {
 
 func TestCheckVersion2CatchesAFieldThatIsNeverCleared(t *testing.T) {
 	store := &editing{edit: func(old lifecycle.Status, next *lifecycle.Status) error {
-		next.OutcomePending = next.OutcomePending || old.OutcomePending
+		next.OutcomeUndelivered = next.OutcomeUndelivered || old.OutcomeUndelivered
 		return nil
 	}}
 	assert.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "a status of version 2 is kept whole")

@@ -136,7 +136,7 @@ func (s *jobStage) steward(track bool) contender {
 		}
 		defer c.Stop()
 		jobs, spec := controller.Jobs(namespace, "job", n), controller.SpecOf(members, boundPod())
-		spec.Track = track
+		spec.TrackPods = track
 		began := time.Now()
 		c.Submit(spec, jobs...)
 		err = c.Await(ctx, controller.In(lifecycle.Succeeded), jobs...)

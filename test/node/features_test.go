@@ -84,7 +84,7 @@ func TestATrackedResultSurvivesItsPodsDeletionWhileTheControllerIsDown(t *testin
 	t.Parallel()
 	j := newUnrecordedJob(t, "tracked", recorded.Settings{Retries: 1})
 	spec := j.spec(always(podRunning(`sleep 10; ` + succeeds)))
-	spec.Track = true
+	spec.TrackPods = true
 	c := j.runSpec(spec)
 	c.await("records its pod", func(status lifecycle.Status) bool { return status.Created != "" })
 	c.Stop()

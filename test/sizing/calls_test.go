@@ -84,13 +84,13 @@ func (s *story) expect(state lifecycle.State, attempt int32, terms ...string) {
 
 // with adds the terms of the spec's options, for a stage that starts pods or ends them.
 func (s *story) with(starts, ends bool, terms ...string) []string {
-	if s.spec.Gate && starts {
+	if s.spec.GatedStart && starts {
 		terms = append(terms, "Gate")
 	}
-	if (s.spec.Track || s.spec.Gate) && starts {
+	if (s.spec.TrackPods || s.spec.GatedStart) && starts {
 		terms = append(terms, "Permission")
 	}
-	if s.spec.Track && ends {
+	if s.spec.TrackPods && ends {
 		terms = append(terms, "Tracking")
 	}
 	return terms
@@ -156,7 +156,7 @@ func TestAJobCostsTheCallsThatTheManualSays(t *testing.T) {
 				require.NoError(t, virtual.Run(t, opts, func(ctx context.Context, w virtual.World) (err error) {
 					s := &story{World: w, formula: f, job: controller.Jobs("default", "job", 1)[0], cached: c.cached}
 					s.spec = controller.SpecOf(c.members, controller.SmallPod())
-					s.spec.Track, s.spec.Gate = c.track, c.gate
+					s.spec.TrackPods, s.spec.GatedStart = c.track, c.gate
 					synced := func(grouping.Job, podsteward.Result, error) { s.steps.Add(1) }
 					if s.replica, err = w.Start(ctx, 100, controller.Options{Workers: 1, Cached: c.cached, Synced: synced}); err != nil {
 						return err

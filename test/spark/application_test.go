@@ -70,7 +70,7 @@ func (f *fixture) runToCompletion() {
 	f.startController()
 	showsExecutors(map[string]string{"pi-exec-1": "FAILED", "pi-exec-2": "RUNNING"})
 	adopted := f.status()
-	assert.Equal(t, "Adopted", adopted.Lifecycle.Mode)
+	assert.Equal(t, "Adopted", adopted.Lifecycle.PodOrigin)
 	assert.Equal(t, "RUNNING", adopted.ApplicationState.State)
 	assert.Equal(t, first.SubmissionID, adopted.SubmissionID)
 	assert.Equal(t, 4040, adopted.DriverInfo.WebUIPort)

@@ -108,7 +108,7 @@ func turnTrackingOff(s *site, c *crash) {
 	job := s.submit("job", gang(gangSize, template()))
 	s.await(job, lifecycle.Running)
 	c.armed.Store(true)
-	s.edit(job, func(spec *podsteward.Spec) { spec.Track = false })
+	s.edit(job, func(spec *podsteward.Spec) { spec.TrackPods = false })
 	s.awaitPods(gangSize, func(pod *corev1.Pod) bool { return isFree(pod) && isRunning(pod) })
 	assert.Equal(s.t, gangSize, s.checkStarts(gangSize))
 }

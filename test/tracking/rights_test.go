@@ -25,11 +25,11 @@ func TestAMissingRightIsNamedBeforeAnyPodExists(t *testing.T) {
 		missing rbacv1.PolicyRule
 		named   string
 	}{
-		"tracking": {func(_ *site, spec *podsteward.Spec) { spec.Gate = false }, patchRight, `cannot patch resource "pods"`},
-		"a gate":   {func(_ *site, spec *podsteward.Spec) { spec.Track = false }, patchRight, `cannot patch resource "pods"`},
+		"tracking": {func(_ *site, spec *podsteward.Spec) { spec.GatedStart = false }, patchRight, `cannot patch resource "pods"`},
+		"a gate":   {func(_ *site, spec *podsteward.Spec) { spec.TrackPods = false }, patchRight, `cannot patch resource "pods"`},
 		"an owner that blocks deletion": {
 			func(s *site, spec *podsteward.Spec) {
-				spec.Track, spec.Gate, spec.Owner = false, false, s.createOwner()
+				spec.TrackPods, spec.GatedStart, spec.Owner = false, false, s.createOwner()
 			},
 			rule("configmaps/finalizers", "update"), "finalizers",
 		},

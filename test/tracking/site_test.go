@@ -1,4 +1,4 @@
-// Package tracking_test tests Spec.Track and Spec.Gate on a real API server, beside its
+// Package tracking_test tests Spec.TrackPods and Spec.GatedStart on a real API server, beside its
 // scheduler and its quota and namespace controllers. The kubelet is played.
 package tracking_test
 
@@ -105,7 +105,7 @@ func template() *corev1.Pod {
 // gang is a tracked and gated job.
 func gang(members int, pod *corev1.Pod) podsteward.Spec {
 	return podsteward.Spec{
-		Members: members, Track: true, Gate: true,
+		Members: members, TrackPods: true, GatedStart: true,
 		Pod: func(context.Context, podsteward.Member) (*corev1.Pod, error) { return pod, nil },
 	}
 }

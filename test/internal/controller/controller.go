@@ -136,7 +136,7 @@ func (c *Controller) sync(ctx context.Context, job grouping.Job) {
 	case ours:
 		result, err = c.Steward.Sync(ctx, job, spec)
 	case c.opts.Spec != nil:
-		result, err = c.Steward.Release(ctx, job)
+		result, err = c.Steward.ReleaseOrphans(ctx, job)
 	default:
 		return
 	}

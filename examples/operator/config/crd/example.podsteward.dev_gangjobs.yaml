@@ -4106,14 +4106,14 @@ spec:
                     type: integer
                   message:
                     type: string
-                  mode:
-                    type: string
                   notBefore:
                     format: date-time
                     type: string
-                  outcomePending:
+                  outcomeUndelivered:
                     type: boolean
                   pod:
+                    type: string
+                  podOrigin:
                     type: string
                   reason:
                     type: string
@@ -4131,6 +4131,8 @@ spec:
                         format: int32
                         type: integer
                     type: object
+                  retryRequested:
+                    type: boolean
                   retryable:
                     type: boolean
                   revision:
