@@ -10,6 +10,7 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -17,6 +18,11 @@ import (
 // ErrNotYet holds back one member alone, for startup order, when Spec.Pod returns it.
 // Spec.Pod is asked again at later calls of Sync.
 var ErrNotYet = execute.ErrNotYet
+
+// ErrNothingToAdopt is returned by Sync for a Pending or Running Spec.Adopt, if a live
+// list shows that the job has no pod at all. Sync again without Adopt to start the job
+// afresh, or with an ended State to record how it ended. It wraps ErrInvalid.
+var ErrNothingToAdopt = plan.ErrNothingToAdopt
 
 // Spec says what a job should run. Give the same one to every Sync of a revision.
 // Exactly one of Pod, Launch and External says where its pods come from.
@@ -54,7 +60,8 @@ type Spec struct {
 	// not appeared by LaunchTimeout, cost an infrastructure retry. The reason is
 	// LaunchFailed or LaunchTimedOut.
 	Launch func(context.Context, grouping.Submission) error
-	// LaunchTimeout is 1 minute by default.
+	// LaunchTimeout is 1 minute by default. It is also how long the members of an
+	// adopted submission have to appear.
 	LaunchTimeout time.Duration
 	// External says that the pods come from elsewhere, and need no submission key.
 	// Such a job never restarts, and unless it is aborted, only a pod with an issue
@@ -133,7 +140,7 @@ type Adoption struct {
 	SubmissionID string
 	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
 	// If it is Pending or Running and no pod matches, Sync returns an error that
-	// wraps ErrInvalid, and changes nothing.
+	// wraps ErrInvalid, and changes nothing; see ErrNothingToAdopt.
 	State lifecycle.State
 	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.
 	Since time.Time

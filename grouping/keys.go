@@ -18,7 +18,7 @@ type Job struct {
 	Name      string `json:"name"`
 }
 
-// String returns "namespace/project/name".
+// String returns "namespace/project/name". With no project that is "namespace//name".
 func (j Job) String() string { return j.Namespace + "/" + j.Project + "/" + j.Name }
 
 func (j Job) project() Project { return Project{Namespace: j.Namespace, Name: j.Project} }

@@ -32,7 +32,7 @@ const (
 
 // ConfigMapOptions configures a ConfigMapStore.
 type ConfigMapOptions struct {
-	// Scheme labels the ConfigMaps with their job.
+	// Scheme labels the ConfigMaps with their job. Give it the Steward's.
 	Scheme grouping.Scheme
 	// NoCreate leaves it to the caller to create each job's ConfigMap, from
 	// Blank. A missing ConfigMap is then a NotFound error and not a new job, so
@@ -87,7 +87,7 @@ func (c *ConfigMapStore) get(ctx context.Context, job grouping.Job, get func(con
 		return Record{}, errNoCache
 	}
 	if err := c.opts.Scheme.Validate(job); err != nil {
-		return Record{}, err
+		return Record{}, fmt.Errorf("the job does not fit ConfigMapOptions.Scheme: %w", err)
 	}
 	name := objectname.Record(job)
 	cm, err := get(ctx, types.NamespacedName{Namespace: job.Namespace, Name: name})

@@ -89,7 +89,10 @@ func (c *controller) reconcile(ctx context.Context, obj *unstructured.Unstructur
 		}
 	case held:
 		spec, executors := c.app.spec(c.submit), map[string]string{}
-		result, err = c.steward.Sync(ctx, job, spec)
+		if result, err = c.steward.Sync(ctx, job, spec); errors.Is(err, podsteward.ErrNothingToAdopt) {
+			spec.Adopt.State = lifecycle.Failed // Its driver has gone, and the result with it.
+			result, err = c.steward.Sync(ctx, job, spec)
+		}
 		for _, p := range c.steward.Pods(grouping.Submission{Job: job, ID: result.Status.Submission}, spec) {
 			if p.Member < 0 {
 				executors[p.Pod.Name] = strings.Replace(strings.ToUpper(string(p.Pod.Status.Phase)), "SUCCEEDED", "COMPLETED", 1)

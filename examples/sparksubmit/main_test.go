@@ -212,10 +212,9 @@ func TestAnApplicationThatHasEndedOrLostItsPodsIsNotRunAgain(t *testing.T) {
 			const ended = "1999-12-31T00:00:00Z"
 			f.patch(`{"status":{"submissionID":"`+id+`","applicationState":{"state":"`+state+`"},"terminationTime":"`+ended+`"}}`, "status")
 			f.serve(time.Hour)
-			assert.Equal(t, state, f.state())
+			assert.Equal(t, strings.Replace(state, "RUNNING", "FAILED", 1), f.state())
 			assert.Equal(t, ended, f.status("terminationTime"))
 			assert.Empty(t, f.submitted)
-			assert.Equal(t, state == "RUNNING", strings.Contains(f.log.String(), "theirs"), f.log.String())
 		})
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
+// ErrNothingToAdopt is podsteward.ErrNothingToAdopt.
+var ErrNothingToAdopt = fmt.Errorf("%w: Spec.Adopt: nothing to adopt: no pod has the job's labels", lifecycle.ErrInvalid)
+
 // adopt writes the first record of a job that other code started. It has the spec's size and
 // revision and a launch that is done, so that nothing restarts and nothing starts.
 func (p *planner) adopt() {
@@ -37,26 +40,29 @@ func (p *planner) adopt() {
 		if _, complete := p.listLive(); !complete {
 			return
 		}
-		if problem := p.adoptionProblem(state); problem != "" {
-			p.plan.Err = fmt.Errorf("%w: Spec.Adopt: nothing to adopt: %s", lifecycle.ErrInvalid, problem)
+		if err := p.checkAdoption(state); err != nil {
+			p.plan.Err = err
 			return
 		}
 	}
 	p.write(next)
 }
 
-// adoptionProblem says why the job's pods do not fit the adoption, or returns "".
-func (p *planner) adoptionProblem(state lifecycle.State) string {
+// checkAdoption returns an error if the job's pods do not fit the adoption.
+func (p *planner) checkAdoption(state lifecycle.State) error {
 	id, pods := p.Spec.Adopt.SubmissionID, p.Table.First(members.Present, 1)
+	var problem string
 	switch {
 	case len(pods) == 0 && state.Terminal(), len(pods) > 0 && p.Spec.PodOrigin == origin.External, p.podOfSubmission(id) != nil:
-		return ""
-	case len(pods) == 0 && id == "":
-		return "no pod has the job's labels"
+		return nil
+	case len(pods) == 0:
+		return ErrNothingToAdopt
 	case id == "":
-		return fmt.Sprintf("its ID is empty, but pod %s has the submission ID %q", pods[0].Name, pods[0].Submission)
+		problem = fmt.Sprintf("its ID is empty, but pod %s has the submission ID %q", pods[0].Name, pods[0].Submission)
 	case p.podOfSubmission("") != nil:
-		return fmt.Sprintf("no pod of the job has the submission ID %q; leave the ID empty to adopt the pods that have none", id)
+		problem = fmt.Sprintf("no pod of the job has the submission ID %q; leave the ID empty to adopt the pods that have none", id)
+	default:
+		problem = fmt.Sprintf("no pod of the job has the submission ID %q", id)
 	}
-	return fmt.Sprintf("no pod of the job has the submission ID %q", id)
+	return fmt.Errorf("%w: Spec.Adopt: %s", lifecycle.ErrInvalid, problem)
 }

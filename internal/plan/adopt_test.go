@@ -28,7 +28,7 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "of no pod writes nothing",
 			spec: adopting(""), pods: pods(pod(0, earlier)), listed: true,
-			want: `invalid: Spec.Adopt: nothing to adopt: no pod of the job has the submission ID "s1"`,
+			want: `invalid: Spec.Adopt: no pod of the job has the submission ID "s1"`,
 		},
 		{
 			name: "of a job that has ended needs no pod, and owes no outcome",

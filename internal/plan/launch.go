@@ -73,7 +73,7 @@ func (p *planner) enforceLaunchDeadline() bool {
 		cause.Message = "The launch did not return by its deadline."
 		return p.retry(p.withProgress(), cause)
 	case missing > 0:
-		cause.Message = fmt.Sprintf("The pods of %d of %d members had not appeared by the launch's deadline; check their labels.", missing, s.Members)
+		cause.Message = fmt.Sprintf("The pods of %d of %d members had not appeared within Spec.LaunchTimeout; check that they were created, and their labels.", missing, s.Members)
 	case noSign:
 		cause.Message = "By its deadline the launch had not returned, and no pod had appeared."
 	default:

@@ -122,9 +122,23 @@ func TestAnAdoptionThatCannotBeMadeSaysSoAndChangesNothing(t *testing.T) {
 			assert.Zero(t, w.after(time.Minute))
 			require.ErrorIs(t, w.lastError(), podsteward.ErrInvalid)
 			require.ErrorContains(t, w.lastError(), saying)
+			require.NotErrorIs(t, w.lastError(), podsteward.ErrNothingToAdopt, "starting afresh would delete the pod")
 			assert.Zero(t, w.count("delete pods")+w.count("create pods"))
 		})
 	}
+}
+
+func TestAJobWithNoPodToAdoptCanStartAfresh(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.Adopt = &podsteward.Adoption{SubmissionID: "theirs"}
+		w.start()
+		assert.Zero(t, w.after(time.Minute))
+		require.ErrorIs(t, w.lastError(), podsteward.ErrNothingToAdopt)
+		require.ErrorIs(t, w.lastError(), podsteward.ErrInvalid)
+
+		w.edit(func() { w.spec.Adopt = nil })
+		assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
+	})
 }
 
 func TestAJobThatHadEndedIsAdoptedAsItIs(t *testing.T) {

@@ -109,7 +109,7 @@ func TestALaunchThatGoesWrongEndsByItsDeadlineAndCostsOneRetry(t *testing.T) {
 		"creates pods with no submission": {func(_ context.Context, w *world, _ grouping.Submission) error {
 			w.createTheirs("a", "", "0")
 			return nil
-		}, "LaunchTimedOut", "check their labels"},
+		}, "LaunchTimedOut", "check that they were created, and their labels"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, 2, func(t *testing.T, w *world) {

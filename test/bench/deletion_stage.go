@@ -34,7 +34,7 @@ type teardownStage struct {
 
 func newTeardownStage(ctx context.Context, session *session) (_ *teardownStage, err error) {
 	s := &teardownStage{meter: meter.New(0)}
-	if s.cluster, err = session.startCluster(ctx); err != nil {
+	if s.cluster, err = startCluster(); err != nil {
 		return nil, err
 	}
 	if s.proxy, err = meter.NewProxy(s.cluster.Config, func(string) *meter.Meter { return s.meter }); err != nil {

@@ -44,7 +44,7 @@ type jobStage struct {
 
 func newJobStage(ctx context.Context, session *session) (_ *jobStage, err error) {
 	s := &jobStage{clusterWide: meter.New(0), meters: map[string]*meter.Meter{}}
-	if s.cluster, err = session.startCluster(ctx); err != nil {
+	if s.cluster, err = startCluster(); err != nil {
 		return nil, err
 	}
 	if s.proxy, err = meter.NewProxy(s.cluster.Config, s.meterOf); err != nil {
