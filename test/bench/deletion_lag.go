@@ -12,7 +12,7 @@ func init() {
 
 func deletionLag(ctx context.Context, s *session) ([]finding, error) {
 	const size = 200
-	stage, err := newTeardownStage(ctx, s)
+	stage, err := newTeardownStage()
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func init() {
 
 func deletionShared(ctx context.Context, s *session) ([]finding, error) {
 	const jobs, size = 100, 4
-	stage, err := newTeardownStage(ctx, s)
+	stage, err := newTeardownStage()
 	if err != nil {
 		return nil, err
 	}

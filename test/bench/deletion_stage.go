@@ -32,7 +32,7 @@ type teardownStage struct {
 	polls   int                  // rounds of pollEverySecond so far
 }
 
-func newTeardownStage(ctx context.Context, session *session) (_ *teardownStage, err error) {
+func newTeardownStage() (_ *teardownStage, err error) {
 	s := &teardownStage{meter: meter.New(0)}
 	if s.cluster, err = startCluster(); err != nil {
 		return nil, err

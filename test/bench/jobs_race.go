@@ -56,7 +56,7 @@ func (s *session) runRace(ctx context.Context) error {
 	if s.race != nil {
 		return nil
 	}
-	stage, err := newJobStage(ctx, s)
+	stage, err := newJobStage(ctx)
 	if err != nil {
 		return err
 	}

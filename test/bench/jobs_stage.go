@@ -42,7 +42,7 @@ type jobStage struct {
 	meters map[string]*meter.Meter // by namespace
 }
 
-func newJobStage(ctx context.Context, session *session) (_ *jobStage, err error) {
+func newJobStage(ctx context.Context) (_ *jobStage, err error) {
 	s := &jobStage{clusterWide: meter.New(0), meters: map[string]*meter.Meter{}}
 	if s.cluster, err = startCluster(); err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ type trickleRound struct {
 
 // trickle runs all rounds of both contenders side by side, since they mostly wait.
 func trickle(ctx context.Context, s *session) ([]finding, error) {
-	stage, err := newJobStage(ctx, s)
+	stage, err := newJobStage(ctx)
 	if err != nil {
 		return nil, err
 	}
