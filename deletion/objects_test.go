@@ -106,7 +106,7 @@ func TestMissingRightOnAResourceNamesVerbAndResource(t *testing.T) {
 			client.PrependReactor(verb, "services", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errForbidden })
 			result, err := w.deleter(Options{}).Delete(within(t, time.Hour), Job(train, nil).WithResources(Dynamic(client, services)))
 			require.ErrorContains(t, err, verb+" services")
-			require.InDelta(t, 3, result.Waited.Seconds(), 2)
+			requireGaveUpOnADenial(t, result)
 		})
 	}
 }

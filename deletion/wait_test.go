@@ -134,6 +134,14 @@ func TestPassingErrorsAreRetriedWithBackoff(t *testing.T) {
 	}
 }
 
+// requireGaveUpOnADenial allows for jitter. The wait ends at the first pass after two seconds, and
+// the pause that spans that moment is at most 2.56 s, plus half.
+func requireGaveUpOnADenial(t *testing.T, result Result) {
+	t.Helper()
+	require.GreaterOrEqual(t, result.Waited, 2*time.Second)
+	require.Less(t, result.Waited, 2*time.Second+3840*time.Millisecond)
+}
+
 func TestAMissingRightEndsTheWaitWithinSecondsAndNamesVerbAndResource(t *testing.T) {
 	for _, verb := range []string{"list", "watch", "delete", "get"} {
 		for _, refusal := range []error{errForbidden, apierrors.NewUnauthorized("who are you")} {
@@ -145,7 +153,7 @@ func TestAMissingRightEndsTheWaitWithinSecondsAndNamesVerbAndResource(t *testing
 				require.ErrorIs(t, err, refusal)
 				require.ErrorContains(t, err, verb+" pods")
 				require.False(t, result.Done())
-				require.InDelta(t, 3, result.Waited.Seconds(), 2)
+				requireGaveUpOnADenial(t, result)
 			})
 		}
 	}
