@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
-	corev1 "k8s.io/api/core/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -92,8 +91,7 @@ func run(ctx context.Context, client kubernetes.Interface, namespace string) err
 		return err
 	}
 	defer c.Stop()
-	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "worker"}}}}
-	c.Submit(controller.SpecOf(members, pod), jobsIn(namespace)...)
+	c.Submit(controller.SpecOf(members, controller.SmallPod()), jobsIn(namespace)...)
 	<-ctx.Done()
 	return nil
 }

@@ -157,7 +157,11 @@ func TestAJobCostsTheCallsThatTheManualSays(t *testing.T) {
 					s := &story{World: w, formula: f, job: controller.Jobs("default", "job", 1)[0], cached: c.cached}
 					s.spec = controller.SpecOf(c.members, controller.SmallPod())
 					s.spec.TrackPods, s.spec.GatedStart = c.track, c.gate
-					synced := func(grouping.Job, podsteward.Result, error) { s.steps.Add(1) }
+					synced := func(_ grouping.Job, _ podsteward.Result, err error) {
+						if err == nil {
+							s.steps.Add(1)
+						}
+					}
 					if s.replica, err = w.Start(ctx, 100, controller.Options{Workers: 1, Cached: c.cached, Synced: synced}); err != nil {
 						return err
 					}
