@@ -113,7 +113,7 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 	}
 	e.jobs = &jobs{clock: config.Clock, cache: e.cache}
 	e.cache.Subscribe(e.enqueue)
-	e.deleter, err = deletion.New(pods, deletion.Options{
+	e.deleter, err = deletion.New(versionedClient{pods}, deletion.Options{
 		Scheme: config.Scheme, Until: config.Until, ForceAfter: options.Teardown.ForceAfter, Marker: e.cache, Clock: e.clock,
 	})
 	if err != nil {

@@ -54,6 +54,7 @@ func (s *step) nextPlan() plan.Plan {
 
 	since(&notes.WaitingSince, in.Now, !in.Status.State.Active() || table.Count(members.Remaining) > 0)
 	since(&notes.UnrecordedSince, in.Now, table.Count(plan.Unrecorded) > 0)
+	notes.Finalized = notes.Finalized && table.Count(members.Remaining) == 0
 	if table.Count(members.Recoverable) == 0 {
 		notes.Recovery = plan.RecoveryAttempt{}
 	}

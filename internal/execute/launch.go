@@ -10,6 +10,8 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/lifecycle"
 )
 
 // launch is one call of a spec's launch function, which runs beside the job's steps.
@@ -119,13 +121,26 @@ func (s *step) launch(ctx context.Context, p *plan.Plan) error {
 	if !s.prepare(ctx, plan.Launching) {
 		return nil
 	}
-	// The launch's time begins now, and not when it was planned.
-	p.Status.LaunchDeadline.Time = p.Status.LaunchDeadline.Add(s.now().Sub(s.input.Now).Round(time.Second))
-	won, err := s.write(ctx, p)
+	won, err := s.recordLaunch(ctx, *p.Status)
 	if won {
 		s.startLaunch(ctx)
 	}
 	return err
+}
+
+// recordLaunch writes the launch's deadline, and reports whether this process is to make the call.
+// A write so slow that it ate into the launch's time is followed by one that allows for that.
+func (s *step) recordLaunch(ctx context.Context, next lifecycle.Status) (won bool, err error) {
+	timeout := s.input.Spec.LaunchTimeout
+	var allowance time.Duration
+	for {
+		began := s.now()
+		next.LaunchDeadline = timestamp.RoundUp(began.Add(allowance + timeout))
+		if won, err = s.write(ctx, &plan.Plan{Status: &next}); !won || next.LaunchDeadline.Sub(s.now()) >= timeout-timeout/10 {
+			return won, err
+		}
+		allowance = s.now().Sub(began)
+	}
 }
 
 func (s *step) startLaunch(ctx context.Context) {

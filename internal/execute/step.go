@@ -214,6 +214,11 @@ func (s *step) finish(err error) (keep bool) {
 	table.ExpireReads()
 	list.Fresh = list.Fresh && table.Count(plan.Unread) > 0 && s.now().Sub(list.At) < listLasts
 	state := s.input.Status.State
+	if s.result.Finalized && state != "" {
+		// A repeated call then costs one read, whatever the job's size.
+		s.state.table, s.state.notes = nil, plan.Notes{Finalized: true}
+		return true
+	}
 	atRest := state == "" || state == lifecycle.Suspended || state.Terminal()
 	return !atRest || err != nil || !s.wake.IsZero() || table.Count(members.Present) > 0 || s.state.record.cacheIsBehind()
 }

@@ -13,7 +13,7 @@ func (t *Table) Patched(r *Row, pod *corev1.Pod, released bool) {
 	if pod == nil {
 		t.Absent(r)
 	} else if t.holds(r) {
-		r.Released = r.Released || released
+		r.Released, r.readAsRecorded = r.Released || released, r.Recorded.Created
 		t.update(r, pod, false)
 	}
 }
@@ -22,6 +22,12 @@ func (t *Table) Patched(r *Row, pod *corev1.Pod, released bool) {
 func (t *Table) DeleteSent(r *Row, asked *corev1.Pod, now time.Time) {
 	r.DeleteSentAt, r.DeleteWasSecond = now, asked.DeletionTimestamp != nil
 	r.Verified = false // an informer that is behind is no reason to ask again
+	t.touch(r)
+}
+
+// Changed notes that the row's pod is no longer as it was read.
+func (t *Table) Changed(r *Row) {
+	r.Verified = false
 	t.touch(r)
 }
 

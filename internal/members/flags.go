@@ -30,6 +30,7 @@ const (
 	Unanswered        // a create that may yet land
 	Stopping          // a pod that has exited and lacks its final phase
 	HeldForInspection // a pod that is held for inspection
+	KeptIfItExits     // a pod that must go only as long as it has not exited
 
 	// Work.
 	ToRead       // needs a live read

@@ -30,7 +30,7 @@ func (t *Table) TakeSettled() Settled {
 
 // Shown takes in a pod as the informer shows it.
 func (t *Table) Shown(pod *corev1.Pod) {
-	if r := t.observe(pod, false); r != nil && r.Presence != Gone && !r.NeedsLiveRead {
+	if r := t.observe(pod, false); r != nil && r.Presence != Gone {
 		r.Presence, r.Assumed = Watched, false
 	}
 }
@@ -91,6 +91,7 @@ func (t *Table) Read(pod *corev1.Pod, now time.Time) *Row {
 		r.Presence, r.Assumed = Unwatched, false
 	}
 	r.NeedsLiveRead, r.Unlisted, r.Verified, r.ReadAt, r.readEpoch = false, false, true, now, t.epoch
+	r.readAsRecorded = r.Recorded.Created
 	return r
 }
 
@@ -188,9 +189,10 @@ func (t *Table) update(r *Row, pod *corev1.Pod, live bool) *Row {
 	}
 	if r.Member >= 0 {
 		if live && r.Recorded.Lifted && podstate.HasGate(pod) {
+			presence := r.Presence
 			r.Pod = nil // it was never the member's pod, but a late create
 			t.Absent(r)
-			return t.place(pod)
+			return t.move(pod, presence)
 		}
 		t.fill(r, pod, identity{ofJob: true, own: r.Own, submission: r.Submission})
 		return r
@@ -201,11 +203,20 @@ func (t *Table) update(r *Row, pod *corev1.Pod, live bool) *Row {
 		return nil
 	case id.ofJob && t.memberFor(pod, id) != nil:
 		t.drop(r)
-		return t.place(pod)
+		return t.move(pod, r.Presence)
 	case id.ofJob:
 		r.Submission, r.Own = id.submission, id.own
 	}
 	r.Pod = pod
+	return r
+}
+
+// move files a pod anew. If the informer showed it, it still does, and no event may follow to say so.
+func (t *Table) move(pod *corev1.Pod, was Presence) *Row {
+	r := t.place(pod)
+	if r != nil && was == Watched {
+		r.Presence = Watched
+	}
 	return r
 }
 
@@ -258,9 +269,7 @@ func (t *Table) memberFor(pod *corev1.Pod, id identity) *Row {
 	}
 	if t.status.PodOrigin == origin.Created {
 		r, _ := t.named(pod.Name)
-		// A member that was let through the gate has had its pod. Whether this is that
-		// pod, as a stale informer shows it, is not known before the member has a row of it.
-		if r == nil || !id.own || r.Known.Lifted && podstate.HasGate(pod) && (r.Pod != nil || r.Presence == Gone) {
+		if r == nil || !id.own || podstate.HasGate(pod) && r.hasHadItsPod() {
 			return nil
 		}
 		return r

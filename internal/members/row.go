@@ -77,6 +77,9 @@ type Row struct {
 	// Hooks is nil until the pod has an issue.
 	Hooks *HookLog
 
+	// readAsRecorded says that a reply showed a pod after the status had the member as created.
+	readAsRecorded bool
+
 	id        int
 	readEpoch int
 	dirty     bool
@@ -112,6 +115,12 @@ func (r *Row) Terminating() bool { return r.Present() && r.Pod.DeletionTimestamp
 
 // Alive reports whether the pod could still recover, or be inspected.
 func (r *Row) Alive() bool { return r.Present() && !r.Terminating() && !podstate.Exited(r.Pod) }
+
+// hasHadItsPod reports whether another pod under the member's name must come from a late create.
+// Until the member has a pod in its row, that may be its own, as a stale informer shows it.
+func (r *Row) hasHadItsPod() bool {
+	return r.readAsRecorded || r.Known.Lifted && (r.Pod != nil || r.Presence == Gone)
+}
 
 // Events returns the pod's events, if any were fetched.
 func (r *Row) Events() []corev1.Event {

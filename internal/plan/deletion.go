@@ -24,6 +24,7 @@ func (m *marker) markDeletion() {
 		return
 	}
 	m.set(members.Remaining, true)
+	m.set(members.KeptIfItExits, m.keepsFinishedPods() && !row.Terminating() && !podstate.Exited(row.Pod))
 	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
 	m.marks.Until = timestamp.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
@@ -75,6 +76,12 @@ func (m *marker) statusRejects() bool {
 		return m.state == lifecycle.Restarting && row.Submission != ""
 	}
 	return !m.markRetained()
+}
+
+// keepsFinishedPods reports whether the job has succeeded or failed, and is not being removed.
+func (r *Rules) keepsFinishedPods() bool {
+	outcome := r.state.Outcome()
+	return (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed) && (!r.finalizing || r.origin == origin.External)
 }
 
 // isEarlier reports whether an ID is another submission's. An object with none serves the whole job.

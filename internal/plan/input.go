@@ -134,6 +134,8 @@ type Notes struct {
 	UnrecordedSince time.Time
 	// Delivered says that the outcome hook has succeeded.
 	Delivered bool
+	// Finalized says that Finalize has found nothing left, and nothing has turned up since.
+	Finalized bool
 }
 
 // List is the latest live list of the job.

@@ -51,7 +51,7 @@ func (m *marker) nextRead() time.Time {
 // pod: one that the informer has yet to show, or that has lost its labels.
 func (m *marker) mayHideAPod() bool {
 	switch {
-	case m.call == Release || m.state == lifecycle.Suspended:
+	case m.call == Release || m.state == lifecycle.Suspended || m.finalized:
 		return false
 	case m.state.Active():
 		return m.runsSpec && m.row.Known.Created && !m.row.Known.Finished

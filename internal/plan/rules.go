@@ -32,6 +32,7 @@ type Rules struct {
 	recordsLifts       bool
 	outcomeUndelivered bool
 	finalizing         bool
+	finalized          bool
 }
 
 // Rules returns the rules for the job's rows. The table must have followed the status.
@@ -41,7 +42,7 @@ func (in *Input) Rules() Rules {
 		options: in.Options, call: in.Call, submission: status.Submission, origin: status.PodOrigin, state: status.State,
 		recovery: status.Recoveries + 1, retention: cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention), skew: in.Skew,
 		runsSpec: in.runsSpec(), tracks: in.Spec.TrackPods || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
-		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(),
+		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(), finalized: in.Notes.Finalized,
 	}
 	if status.State.Active() {
 		r.state = lifecycle.Pending

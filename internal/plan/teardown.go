@@ -27,7 +27,7 @@ func (p *planner) tearDown() {
 	if status.PodOrigin == origin.External && p.saveEvidence() {
 		return
 	}
-	planned, left, gone := p.remove(!p.informerProvesEnd() && !p.backsOff())
+	planned, left, gone := p.remove(!p.informerProvesEnd() && !p.backsOff() && !p.Notes.Finalized)
 	switch {
 	case planned:
 	case !gone:
@@ -35,8 +35,8 @@ func (p *planner) tearDown() {
 	case status.State.Terminal() && status.OutcomeUndelivered:
 		p.block(p.outcomeProblem())
 	case status.State.Terminal(), status.State == "":
-		status.Blocked = ""
-		if !p.write(status) {
+		// Only once: a replica that is still at work would write its own wait again, and wake this one.
+		if status.Blocked = ""; p.Notes.Finalized || !p.write(status) {
 			p.plan.Finalized, p.plan.Wake = true, time.Time{}
 		}
 	case status.State != lifecycle.Restarting:

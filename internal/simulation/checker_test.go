@@ -252,6 +252,8 @@ func (c *checker) readPod(e podChanged) {
 		c.checkDeleted(pod, e.by, e.new)
 	case e.new != nil:
 		c.checkPatched(pod, e.by, e.new)
+	case tracked(pod.Pod): // nothing else held it, so the release removed it
+		c.checkReleased(pod, e.by.call)
 	}
 	if e.new != nil {
 		c.readPodVersion(pod, e.new)

@@ -104,7 +104,7 @@ func (c *checker) wasSurplus(status lifecycle.Status, pod *podFacts, as podVersi
 	return pod.own && slices.ContainsFunc(c.job(pod.job).podsOf(status, pod.member), func(earlier *podFacts) bool {
 		lifted := status.GateLifted.Has(pod.member) || gated(earlier.first()) && !gated(earlier.Pod)
 		return earlier.Name == pod.Name && earlier.born < pod.born &&
-			(status.Finished.Has(pod.member) && !as.endedWell || lifted && gated(as.Pod))
+			(status.Finished.Has(pod.member) && !as.endedWell || (lifted || pod.late) && gated(as.Pod))
 	})
 }
 

@@ -1,0 +1,173 @@
+package stories
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/podtest"
+)
+
+// This file has races that the simulation found, each in its shortest form.
+
+func TestARepeatedFinalizeCostsOneReadAndLeavesAPeersWaitAlone(t *testing.T) {
+	inWorld(t, 16, func(t *testing.T, w *world) {
+		w.start()
+		w.after(time.Minute)
+		w.edit(func() { w.finalize = true })
+		status := w.after(time.Minute)
+		require.True(t, w.lastResult().Finalized)
+
+		peer, err := lifecycle.NewGuard(w.truth, lifecycle.GuardOptions{})
+		require.NoError(t, err)
+		_, err = peer.Apply(t.Context(), job, lifecycle.Block{Submission: status.Submission, State: status.State, Message: "A peer's wait."})
+		require.NoError(t, err)
+		calls, _ := w.callsDuring(func() { w.edit(func() {}) })
+		assert.Equal(t, map[string]int{"get configmaps": 1}, calls)
+		assert.True(t, w.lastResult().Finalized)
+
+		w.plant(status.Submission, 3)
+		w.after(time.Minute)
+		assert.Empty(t, w.pods(), "a late create is still removed")
+		assert.True(t, w.lastResult().Finalized)
+	})
+}
+
+func TestTheEventsOfAFinalizedExternalJobsPodsCostNoList(t *testing.T) {
+	inWorld(t, 3, func(t *testing.T, w *world) {
+		w.external()
+		w.start()
+		_, err := w.Report(t.Context(), grouping.Submission{Job: job, ID: w.after(time.Minute).Submission}, lifecycle.Succeeded, lifecycle.Cause{})
+		require.NoError(t, err)
+		w.edit(func() { w.finalize = true })
+		w.after(time.Minute)
+		calls, _ := w.callsDuring(func() {
+			require.NoError(t, w.cluster.Play(job.Namespace, "pod-1", podtest.Script{Fate: podtest.CrashLoops, After: time.Minute}))
+			w.after(time.Hour)
+		})
+		assert.Zero(t, calls["list pods"])
+		assert.True(t, w.lastResult().Finalized)
+	})
+}
+
+func TestASlowWriteTakesNoTimeFromTheLaunch(t *testing.T) {
+	for name, slowWrites := range map[string]int64{"once": 1, "always": 100} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, 1, func(t *testing.T, w *world) {
+				var writes atomic.Int64
+				w.client.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
+					if r.Verb == "patch" && r.Resource == "configmaps" && writes.Add(1) <= slowWrites {
+						return errors.Join(pause(ctx, 90*time.Second), next())
+					}
+					return next()
+				})
+				w.script = always(podtest.Script{After: time.Minute})
+				launched := w.launchWith(func(ctx context.Context, n int, s grouping.Submission) error {
+					if err := pause(ctx, 50*time.Second); err != nil {
+						return err
+					}
+					return w.createsMembers(1)(ctx, n, s)
+				})
+				w.start()
+				assert.Zero(t, w.endsAs(lifecycle.Succeeded, 1, time.Hour).Retries)
+				assert.Len(t, launched(), 1)
+			})
+		})
+	}
+}
+
+func TestALateCreateDoesNotStandInForAPodThatTrackingGaveUpOn(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.spec.GatedStart, w.spec.TrackPods, w.spec.OnIssue = true, true, respond(podsteward.ReplacePod)
+		var hookIsUp atomic.Bool
+		w.opts.Hooks.Evidence = func(context.Context, podsteward.Incident) error {
+			if hookIsUp.Load() {
+				return nil
+			}
+			return errors.New("the archive is down")
+		}
+		admitTheLast := w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Verb == "create" && r.Resource == "pods" && r.Object.GetLabels()["podsteward.dev/member"] == "1" {
+				return apierrors.NewTooManyRequests("later", 1)
+			}
+			return next()
+		})
+		w.start()
+		w.after(time.Minute)
+		first := w.pods()[0]
+		w.remove(0)
+		w.after(2 * time.Minute)
+		require.Empty(t, w.pods(), "tracking has given up")
+
+		late := &corev1.Pod{Spec: first.Spec, ObjectMeta: metav1.ObjectMeta{Name: first.Name, Labels: first.Labels, Finalizers: first.Finalizers}}
+		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), late, metav1.CreateOptions{})
+		require.NoError(t, err)
+		admitTheLast()
+		w.after(time.Minute)
+		assert.Zero(t, w.bound())
+
+		hookIsUp.Store(true)
+		w.after(time.Minute)
+		assert.Equal(t, 2, w.bound())
+		assert.NotContains(t, w.podNames(), late.Name)
+	})
+}
+
+func TestAPodThatFinishesWhileItsDeleteWaitsItsTurnIsKept(t *testing.T) {
+	for name, setUp := range map[string]func(*world){
+		"created":  func(*world) {},
+		"tracked":  func(w *world) { w.spec.TrackPods = true },
+		"external": (*world).external,
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, 3, func(t *testing.T, w *world) {
+				w.script = func(_, member int) podtest.Script { return []podtest.Script{badImage, runs, runs}[member] }
+				w.spec.MaxRetries = &lifecycle.Retries{}
+				var finished atomic.Int64
+				w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+					if r.Resource == "pods" && !r.DryRun && (r.Verb == "delete" || r.Verb == "patch") {
+						finished.Add(1)
+						assert.NoError(t, w.cluster.Play(job.Namespace, r.Name, podtest.Script{}))
+					}
+					return next()
+				})
+				setUp(w)
+				w.start()
+				w.endsAs(lifecycle.Failed, 1, 5*time.Minute)
+				assert.Positive(t, finished.Load())
+				assert.Equal(t, 3, w.undeleted())
+			})
+		})
+	}
+}
+
+func TestALateCreateThatTheInformerShowsIsNotPolled(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.GatedStart = true
+		w.start()
+		w.after(time.Minute)
+		w.stop()
+		pods, late := w.cluster.CoreV1().Pods(job.Namespace), template.DeepCopy()
+		late.Name, late.Labels, late.Finalizers = w.podName(0), w.pods()[0].Labels, []string{"example.com/hold"}
+		late.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "podsteward.dev/start"}}
+		require.NoError(t, pods.Delete(t.Context(), late.Name, *metav1.NewDeleteOptions(0)))
+		_, err := pods.Create(t.Context(), late, metav1.CreateOptions{})
+		require.NoError(t, err)
+		w.remove(0)
+		w.start()
+		w.after(time.Hour)
+		_, calls := w.callsDuring(func() { w.after(time.Hour) })
+		assert.LessOrEqual(t, calls, 20, "a look every 15 minutes")
+	})
+}
