@@ -24,7 +24,7 @@ type Options struct {
 // Grace holds how long each situation may last before it is acted on. A zero
 // field means its default; to act at once, use a nanosecond.
 type Grace struct {
-	Scheduling    time.Duration // not scheduled: 30 minutes
+	Scheduling    time.Duration // not scheduled: 30 minutes, and no limit in a batch scheduler's queue
 	Binding       time.Duration // binding failed, or bound and the kubelet is silent: 5 minutes
 	MissingImage  time.Duration // image not found or access denied: 2 minutes
 	ImagePull     time.Duration // any other pull error: 15 minutes
@@ -43,6 +43,8 @@ type Classifier struct {
 	rules    []compiledRule
 	grace    Grace
 	restarts int32
+	// queueGrace is Grace.Scheduling if that was set, and otherwise zero, for no limit.
+	queueGrace time.Duration
 }
 
 var defaults = Classifier{
@@ -67,7 +69,7 @@ func New(opts Options) (*Classifier, error) {
 		return nil, fmt.Errorf("CrashLoopRestarts is negative: %d", opts.CrashLoopRestarts)
 	}
 	c := defaults
-	c.restarts = cmp.Or(opts.CrashLoopRestarts, c.restarts)
+	c.restarts, c.queueGrace = cmp.Or(opts.CrashLoopRestarts, c.restarts), opts.Grace.Scheduling
 	for _, g := range []struct {
 		name  string
 		given time.Duration

@@ -45,9 +45,10 @@ func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
 		return c
 	}
 	if root.isPlainExit() && members > 1 && !root.since.IsZero() {
-		settles := root.since.Add(grace.Settle)
+		since := timestamp.Latest(root.since, root.timersFrom)
+		settles := since.Add(grace.Settle)
 		if s.finished+s.ended == members {
-			settles = timestamp.Earliest(settles, timestamp.Latest(root.since, s.lastExit).Add(grace.SettleEnded))
+			settles = timestamp.Earliest(settles, timestamp.Latest(since, s.lastExit).Add(grace.SettleEnded))
 		}
 		if now.Before(settles) {
 			c.settles = settles

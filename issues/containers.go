@@ -25,10 +25,7 @@ func isSidecar(pod *corev1.Pod, name string) bool {
 
 // decides reports whether the pod's success waits for the container.
 func (e *exam) decides(name string, init bool) bool {
-	if len(e.Containers) == 0 {
-		return !init
-	}
-	return slices.Contains(e.Containers, name)
+	return podstate.Decides(e.Pod, e.Containers, name, init)
 }
 
 // counts reports whether the container's failure is the pod's.
@@ -37,10 +34,12 @@ func (e *exam) counts(name string, init bool) bool {
 }
 
 func (e *exam) decidingCount() int {
-	if len(e.Containers) == 0 {
-		return len(e.Pod.Spec.Containers)
-	}
 	distinct := 0
+	if len(e.Containers) == 0 {
+		for i := range e.Pod.Spec.Containers {
+			distinct += count(e.decides(e.Pod.Spec.Containers[i].Name, false))
+		}
+	}
 	for i, name := range e.Containers {
 		if !slices.Contains(e.Containers[:i], name) {
 			distinct++
@@ -59,21 +58,9 @@ func (e *exam) missingContainer() (string, bool) {
 	return "", false
 }
 
-// injectedContainers are those that service meshes, secret managers and storage
-// drivers add to a pod. Nothing in a pod marks a container as injected.
-var injectedContainers = []string{
-	"istio-init", "istio-validation", "istio-proxy",
-	"linkerd-init", "linkerd-network-validator", "linkerd-proxy",
-	"kuma-init", "kuma-validation", "kuma-sidecar",
-	"consul-connect-inject-init", "consul-dataplane",
-	"vault-agent-init", "vault-agent",
-	"gke-gcsfuse-sidecar",
-}
-
 // isInjected reports whether the container is known not to be the user's own.
 func (e *exam) isInjected(name string) bool {
-	own := e.Pod.Spec.Containers
-	return slices.Contains(injectedContainers, name) && !slices.Contains(e.Containers, name) && (len(own) != 1 || own[0].Name != name)
+	return podstate.IsInjected(e.Pod, name) && !slices.Contains(e.Containers, name)
 }
 
 // workHasStarted reports whether a deciding container has ever run.

@@ -35,6 +35,7 @@ func (e *exam) judge() finding {
 		}
 		return notSeen
 	}
+	e.lookPastStop()
 	if name, ok := e.missingContainer(); ok {
 		if !e.Follower {
 			return e.problem(KindFailedStarting, ActionFail, BlameUser,
@@ -167,7 +168,7 @@ func (e *exam) timer(since time.Time, grace time.Duration) (deadline time.Time, 
 	if grace == 0 || since.IsZero() {
 		return time.Time{}, grace == 0
 	}
-	deadline = since.Add(grace)
+	deadline = timestamp.Latest(since, e.Since).Add(grace)
 	return deadline, !e.now.Before(deadline)
 }
 

@@ -54,6 +54,6 @@ var advice = map[Kind]string{
 	KindDeletedByOthers:       "Find who deleted the pod in the audit log, then run the job again.",
 	KindVanished:              "Check whether the node was removed or the pod garbage-collected, then run the job again.",
 	KindStuckTerminating:      "Check the node and the owners of any finalizers; force the deletion only if the process is surely dead.",
-	KindPartlyFinished:        "If the running container never exits, as with an injected proxy, name the containers that decide, or make it a native sidecar.",
+	KindPartlyFinished:        "If the running container never exits, as with a proxy, name the containers that decide, or make it a native sidecar.",
 	KindCreateRefused:         "Free or raise the quota, or remove whatever else the message names.",
 }

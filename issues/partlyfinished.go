@@ -9,7 +9,7 @@ import (
 )
 
 // partlyFinished judges a healthy pod. If a container has finished, the others may
-// never do so, as with an injected proxy.
+// never do so, as with a proxy.
 func (e *exam) partlyFinished() finding {
 	if len(e.Containers) > 0 {
 		return healthy // the caller has said which containers to wait for
@@ -17,6 +17,7 @@ func (e *exam) partlyFinished() finding {
 	var done, running *corev1.ContainerStatus
 	for i := range e.Pod.Status.ContainerStatuses {
 		switch s := &e.Pod.Status.ContainerStatuses[i]; {
+		case !e.decides(s.Name, false):
 		case s.State.Running != nil && s.Name == e.Pod.Annotations[podstate.DefaultContainerAnnotation]:
 			return healthy
 		case s.State.Running != nil:

@@ -45,7 +45,11 @@ func (e *exam) unscheduled() finding {
 	case since.IsZero() && e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil:
 		detail = "its gates were lifted, and no scheduler has reported on it"
 	default:
-		if deadline, ok := e.quiet(since, e.grace.Scheduling); ok {
+		grace := e.grace.Scheduling
+		if e.inQueue() {
+			grace = min(grace, quietQueueWait)
+		}
+		if deadline, ok := e.quiet(since, grace); ok {
 			return starting("the pod is waiting for the scheduler", deadline)
 		}
 	}
@@ -54,6 +58,8 @@ func (e *exam) unscheduled() finding {
 		return e.missingClaim(since, detail)
 	case isUnsupported(reason, detail):
 		return e.after(since, e.grace.MissingConfig, e.problem(KindRejected, ActionFail, BlameUser, "was rejected by its scheduler", detail))
+	case e.inQueue():
+		return e.queued(since, detail)
 	default:
 		return e.after(since, e.grace.Scheduling, e.problem(KindUnschedulable, ActionRetry, BlameInfrastructure, "cannot be scheduled", detail))
 	}

@@ -78,7 +78,7 @@ func untimedShapes() map[string]untimed {
 		"mesh's validator failed":           {waiting("PodInitializing", "", initContainer("istio-validation", exit(126, "Error", "", 0)), phase(corev1.PodFailed)), unknown(issues.KindFailedStarting)},
 		"mesh's validator keeps failing": {waiting("PodInitializing", "", policy("OnFailure"), initContainer("linkerd-network-validator", exit(95, "Error", "", 0)),
 			func(p *corev1.Pod) { p.Status.InitContainerStatuses[0].RestartCount = 5 }), unknown(issues.KindCrashLoop)},
-		"mesh's proxy failed":                {running(container("istio-proxy", crash)), unknown(issues.KindFailed)},
+		"mesh's proxy failed":                {running(container("istio-proxy", crash)), fine},
 		"the work failed, and the proxy too": {exited(1, sec, container("istio-proxy", crash)), failed},
 		"virtual kubelet lost the pod":       {exited(1, 0, container("main", exit(-137, "NotFound", "", 0)), podReason("NotFound", "")), disrupted},
 		"killed for an unheard-of reason":    {exited(137, 0, podReason("SpotReclaimed", "")), unknown(issues.KindDisrupted)},

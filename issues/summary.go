@@ -13,6 +13,8 @@ type memberFinding struct {
 	finding
 	name  string
 	index int
+	// timersFrom is Member.Since.
+	timersFrom time.Time
 }
 
 // betterCause returns the better root cause of the two, either of which may be nil.
@@ -70,7 +72,7 @@ func (c *Classifier) judgeMember(index int, m Member, now time.Time, f *memberFi
 		return r
 	}
 	e := exam{Classifier: c, Member: m, now: now}
-	*f = memberFinding{e.judge(), name, index}
+	*f = memberFinding{e.judge(), name, index, m.Since}
 	if r.finished = f.end == succeeded; r.finished {
 		return r
 	}

@@ -24,12 +24,15 @@ type Member struct {
 	// any code that no rule matches, but counts like any other member if it is
 	// stuck, disrupted or deleted.
 	Follower bool
-	// Containers names the containers that decide the pod's result. Empty means
-	// all. A deciding member that lacks one of them fails.
+	// Containers names the containers that decide the pod's result. Empty means all
+	// that were not injected. A deciding member that lacks one of them fails.
 	Containers []string
 	// Events are the pod's events, if any were fetched. Only they show that a
 	// container which exited 0 was killed for a failed probe or postStart hook.
 	Events []corev1.Event
+	// Since, if set, is the earliest that a grace period starts. Set it to when you
+	// took the pod over, so that one which was already waiting gets the whole period.
+	Since time.Time
 }
 
 // Verdict is the judgement of a whole submission.

@@ -31,8 +31,8 @@ func TestAWaitWithNoLimitIsReported(t *testing.T) {
 		kind      issues.Kind
 		container string
 	}{
-		"init container":     {slowInit, starting, issues.KindStuckStarting, "fetch"},
-		"injected container": {running(done, container("proxy", run(0))), fine, issues.KindPartlyFinished, "proxy"},
+		"init container":   {slowInit, starting, issues.KindStuckStarting, "fetch"},
+		"second container": {running(done, container("proxy", run(0))), fine, issues.KindPartlyFinished, "proxy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := judge(15*minute-1, member{Pod: tc.pod}).Issue

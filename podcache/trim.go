@@ -21,7 +21,7 @@ const maxAnnotation = 1024
 //   - the metadata, except managed fields (their times stay until the pod is
 //     bound), kubectl's last applied configuration, and annotations of over 1,024
 //     bytes outside podsteward.dev/;
-//   - of the spec, the node, gates, deadlines and restart policy, and each
+//   - of the spec, the node, scheduler, gates, deadlines and restart policy, and each
 //     container's name, image and restart policy, and whether it has a liveness
 //     probe, a startup probe or a postStart hook; and the limits on ephemeral storage;
 //   - of the status, the phase, reason, message, start time, conditions and
@@ -40,6 +40,7 @@ func Trim(obj any) (any, error) {
 		ObjectMeta: trimMeta(pod),
 		Spec: corev1.PodSpec{
 			NodeName:                      pod.Spec.NodeName,
+			SchedulerName:                 pod.Spec.SchedulerName,
 			SchedulingGates:               pod.Spec.SchedulingGates,
 			ReadinessGates:                pod.Spec.ReadinessGates,
 			ActiveDeadlineSeconds:         pod.Spec.ActiveDeadlineSeconds,

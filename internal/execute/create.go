@@ -156,6 +156,7 @@ func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, err
 	}
 	podstate.DropHistory(pod) // the template may be a saved pod
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, members.CreatedForAnnotation, submission.ID)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podstate.TemplateAnnotation, podstate.ContainerNames(pod, func(string, bool) bool { return true }))
 	if owner := s.request.Owner; owner != nil {
 		same := func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID && ref.Name == owner.Name }
 		pod.OwnerReferences = append(slices.DeleteFunc(pod.OwnerReferences, same), *owner.DeepCopy())

@@ -3,7 +3,6 @@ package podstate
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,10 +45,6 @@ func SeenOrder(pod *corev1.Pod, container string) Order {
 	return OrderUnseen
 }
 
-func listed(names, name string) bool {
-	return names != "" && slices.Contains(strings.Split(names, ","), name)
-}
-
 // DeletionBegan returns when a terminating pod's deletion began, by the API
 // server's clock, if [WithHistory] saw the pod within its grace period.
 func DeletionBegan(pod *corev1.Pod) (began time.Time, seen bool) {
@@ -65,7 +60,7 @@ func FirstRefusal(pod *corev1.Pod) time.Time { return annotatedTime(pod, firstRe
 
 // DropHistory removes from a pod that is to be created what was noted of another.
 func DropHistory(pod *corev1.Pod) {
-	for _, key := range []string{exitedFirstKey, deletedFirstKey, deletionBeganKey, firstRefusalKey, GateLiftedAnnotation} {
+	for _, key := range []string{exitedFirstKey, deletedFirstKey, deletionBeganKey, firstRefusalKey, GateLiftedAnnotation, StoppedAnnotation} {
 		delete(pod.Annotations, key)
 	}
 }
@@ -143,13 +138,7 @@ func containersWhere(pod *corev1.Pod, exited bool) string {
 			over = append(over, s.Name)
 		}
 	}
-	var names []string
-	for _, list := range [...][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range list {
-			if name := list[i].Name; exited == (slices.Contains(over, name) || exited && Finished(pod)) {
-				names = append(names, name)
-			}
-		}
-	}
-	return strings.Join(names, ",")
+	return ContainerNames(pod, func(name string, _ bool) bool {
+		return exited == (slices.Contains(over, name) || exited && Finished(pod))
+	})
 }
