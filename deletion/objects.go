@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podsteward/podsteward/internal/teardown"
-
 	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/server"
+	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 // An objectID identifies an owner or other resource within one target.
@@ -33,7 +33,7 @@ func (t *progress) listObjects(ctx context.Context) error {
 			selector = labels.Everything() // they may have lost their labels
 		}
 		listed, err := resource.List(ctx, t.scope.namespace, selector)
-		if err != nil {
+		if err = server.Of(t.client).UnlessUnserved(ctx, err); err != nil {
 			return err
 		}
 		for _, obj := range known {

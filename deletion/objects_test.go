@@ -2,19 +2,23 @@ package deletion
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/podtest"
 )
 
 var services = corev1.SchemeGroupVersion.WithResource("services")
@@ -107,6 +111,24 @@ func TestMissingRightOnAResourceNamesVerbAndResource(t *testing.T) {
 			result, err := w.deleter(Options{}).Delete(within(t, time.Hour), Job(train, nil).WithResources(Dynamic(client, services)))
 			require.ErrorContains(t, err, verb+" services")
 			requireGaveUpOnADenial(t, result)
+		})
+	}
+}
+
+func TestAKindThatIsNotInstalledHasNoObjects(t *testing.T) {
+	notFound := apierrors.NewGenericServerResponse(http.StatusNotFound, "GET", schema.GroupResource{}, "", "404 page not found", 0, true)
+	for kind, installed := range map[schema.GroupVersionResource]bool{
+		{Group: "example.com", Version: "v1", Resource: "trainings"}: false,
+		corev1.SchemeGroupVersion.WithResource("configmaps"):         true,
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.client.Intercept(podtest.Fail("list", kind.Resource, -1, notFound))
+			c := w.start(w.deleter(Options{}), Job(train, nil).WithResources(Dynamic(w.client.Dynamic(), kind)))
+			if time.Sleep(time.Second); installed {
+				c.requireWaiting()
+			} else {
+				c.requireDone()
+			}
 		})
 	}
 }

@@ -110,7 +110,8 @@ func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, l
 	for i, pod := range due {
 		err := errs[i]
 		if apierr.IsGone(err) {
-			answers[identify(pod)] = answer{gone: true}
+			// A gateway may have sent the request twice, and this be the answer to the second.
+			answers[identify(pod)] = answer{gone: true, forced: teardown.NeedsForce(pod)}
 			continue
 		}
 		if err != nil && !teardown.NeedsForce(pod) {

@@ -3,6 +3,7 @@ package deletion
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/server"
 )
 
 // A Resource is a namespaced kind of object, other than pods, that takes part in a teardown.
@@ -29,7 +31,8 @@ type Resource interface {
 
 // Dynamic returns the Resource for gvr, such as Services, batch Jobs or a custom resource.
 // It deletes with a UID precondition and background propagation, because the default for some
-// kinds, Jobs among them, is to orphan their pods.
+// kinds, Jobs among them, is to orphan their pods. In a teardown, a kind that is not installed has no
+// objects, once discovery has confirmed that through the pod client.
 func Dynamic(client dynamic.Interface, gvr schema.GroupVersionResource) Resource {
 	return dynamicResource{client, gvr}
 }
@@ -56,6 +59,9 @@ func (r dynamicResource) List(ctx context.Context, namespace string, selector la
 	list, _, err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return r.client.Resource(r.gvr).Namespace(namespace).List(ctx, opts)
 	}).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if apierr.Code(err) == http.StatusNotFound {
+		err = &server.NotFoundError{Resource: r.gvr.GroupResource(), Err: err}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("list %s in namespace %q: %w", r.gvr.GroupResource(), namespace, err)
 	}

@@ -73,3 +73,18 @@ func TestResourcesAndOwnersLeaveOutTheJobsRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestAForcedDeleteThatAGatewaySendsTwiceIsReported(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create(first, "a")
+		require.NoError(t, w.admin.Delete(t.Context(), "a", metav1.DeleteOptions{}))
+		time.Sleep(time.Hour)
+		w.client.Intercept(func(_ context.Context, _ podtest.Request, next func() error) error {
+			require.NoError(t, next())
+			return next()
+		})
+		result, err := w.deleter(Options{ForceAfter: ptr.To(time.Minute)}).Request(t.Context(), []*corev1.Pod{w.get("a")})
+		require.NoError(t, err)
+		require.Equal(t, []string{"a"}, result.Forced)
+	})
+}

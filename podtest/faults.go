@@ -15,7 +15,8 @@ type Request struct {
 	// Verb is as in RBAC: "get", "list", "watch", "create", "update", "patch",
 	// "delete" or "deletecollection".
 	Verb string
-	// Resource is the plural name, as in [Change]. Subresource is empty, "status",
+	// Resource is the plural name, as in [Change], or a path such as "/version" for
+	// a call of CoreV1's REST client. Subresource is empty, "status",
 	// "eviction", "binding" or "log".
 	Resource, Subresource string
 	Namespace, Name       string

@@ -74,12 +74,15 @@ type table[T object[T]] struct {
 type anyTable interface {
 	groupKind() schema.GroupKind
 	groupResource() schema.GroupResource
+	isEmpty() bool
 	metadata(namespace, name string) (metav1.Object, bool)
 	editMetadata(client, namespace, name string, change func(metav1.Object))
 	delete(client, namespace, name string, opts metav1.DeleteOptions) error
 	streamsOf(*Client) []stream
 	dynamicClient(client *Client, version, namespace string) dynamic.ResourceInterface
 }
+
+func (t *table[T]) isEmpty() bool { return len(t.spaces) == 0 }
 
 // space holds one namespace's objects.
 type space[T any] struct {

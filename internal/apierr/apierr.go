@@ -17,14 +17,15 @@ import (
 // Kind is the meaning of an error.
 type Kind int
 
-// The kinds. After any but Unanswered, the request certainly changed nothing.
+// The kinds. None of them proves that nothing changed: a gateway may send a request
+// twice, and pass on the refusal of the second. Only a later read does.
 const (
 	None         Kind = iota
 	Absent            // the API server has no object of that name
 	Invalid           // the request is wrong, and will stay so
 	Denied            // quota or admission turned it down, and may relent
 	NoPermission      // the controller may not make it
-	Transient         // it was not carried out, and may be next time
+	Transient         // it was turned away, and may not be next time
 	Unanswered        // it may have been carried out, or may still be
 )
 
