@@ -104,7 +104,7 @@ linters:
             - fmt$
             - hash/fnv$
             - maps$
-            - math/
+            - math
             - reflect$
             - slices$
             - strconv$
@@ -123,6 +123,7 @@ linters:
             - github.com/podsteward/podsteward/internal/origin$
             - github.com/podsteward/podsteward/internal/objectname$
             - github.com/podsteward/podsteward/internal/podstate$
+            - github.com/podsteward/podsteward/internal/printable$
             - github.com/podsteward/podsteward/internal/replacements$
             - github.com/podsteward/podsteward/internal/statusformat$
             - github.com/podsteward/podsteward/internal/teardown$

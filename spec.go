@@ -24,6 +24,11 @@ var ErrNotYet = execute.ErrNotYet
 // afresh, or with an ended State to record how it ended. It wraps ErrInvalid.
 var ErrNothingToAdopt = plan.ErrNothingToAdopt
 
+// ErrPodsExist is returned by Sync for a job that has no record, but has a pod that other
+// code created or that has not finished. Nothing was written or deleted. Set Spec.Adopt to
+// take the pods over, or abort the job to delete them.
+var ErrPodsExist = plan.ErrPodsExist
+
 // Spec says what a job should run. Give the same one to every Sync of a revision.
 // Exactly one of Pod, Launch and External says where its pods come from.
 type Spec struct {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/execute"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -21,11 +23,19 @@ type Steward struct {
 }
 
 // New returns a Steward that keeps its jobs' status in store. It starts nothing.
-// It needs permission to create, get, list and delete pods.
+//
+// Give it a whole CoreV1 client, through which it also reads events, discovery and the
+// server's time. It needs permission to create, get, list and delete pods. Without
+// permission to list events or patch pods it runs jobs too, and logs once what is lost.
 func New(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) (*Steward, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, asInvalid(err)
+	}
+	if client, ok := pods.(typedcorev1.EventsGetter); ok && opts.Hooks.Events == nil {
+		opts.Hooks.Events = FetchEvents(client)
+	} else if opts.Hooks.Events == nil {
+		klog.Background().Info("The pod client cannot read events, and Hooks.Events is not set", "lost", execute.LostWithoutEvents)
 	}
 	executor, err := execute.New(pods, store, opts.config())
 	if err != nil {
@@ -93,7 +103,7 @@ func (s *Steward) Resubmit(ctx context.Context, job grouping.Job, run lifecycle.
 // is already decided.
 func (s *Steward) Report(ctx context.Context, submission grouping.Submission, outcome lifecycle.State, cause lifecycle.Cause) (lifecycle.Status, error) {
 	cause.Reason = cmp.Or(cause.Reason, "Reported")
-	report := lifecycle.Report{Submission: submission.ID, Cause: cause}
+	report := lifecycle.Report{Submission: submission.ID, Cause: cause, HoldUntil: plan.Reported(s.opts.Clock.Now())}
 	switch outcome {
 	case lifecycle.Succeeded:
 		report.State = lifecycle.Succeeding

@@ -102,6 +102,9 @@ func (s *Steward) request(spec Spec) execute.Request {
 	if err := spec.validate(s.opts.Scheme); err != nil {
 		request.Spec.Err = asInvalid(err)
 	}
+	if spec.Owner != nil {
+		request.Spec.Owner = spec.Owner.UID
+	}
 	if spec.MaxRetries != nil {
 		request.Spec.Budget = *spec.MaxRetries
 	}
@@ -117,7 +120,9 @@ func (s *Steward) request(spec Spec) execute.Request {
 }
 
 func (s *Steward) policy(spec Spec) members.Policy {
-	policy := members.Policy{Classifier: cmp.Or(spec.Classifier, s.opts.Classifier), Deciders: spec.Deciders, MemberOf: spec.MemberOf}
+	policy := members.Policy{
+		Classifier: cmp.Or(spec.Classifier, s.opts.Classifier), Deciders: spec.Deciders, MemberOf: spec.MemberOf, DefaultBudget: spec.MaxRetries == nil,
+	}
 	if containers := spec.Containers; containers != nil {
 		policy.Containers = func(m members.Member) []string { return containers(Member(m)) }
 	}

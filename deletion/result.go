@@ -40,7 +40,11 @@ func (r Result) Done() bool {
 func (r Result) String() string {
 	var summary teardown.Summary
 	for _, b := range r.Remaining {
-		summary.Add(teardown.Blocker{Reason: teardown.Reason(b.Reason), Finalizers: b.Finalizers}, 1)
+		blocker := teardown.Blocker{Reason: teardown.Reason(b.Reason), Finalizers: b.Finalizers}
+		if b.Pod != nil {
+			blocker.Node = b.Pod.Spec.NodeName
+		}
+		summary.Add(blocker, 1)
 	}
 	text := summary.Describe(teardown.Policy{UntilStopped: r.until == Stopped}, r.Total, r.Objects)
 	if r.unconfirmed && len(r.Remaining)+len(r.Objects) == 0 {

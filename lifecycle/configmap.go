@@ -149,6 +149,9 @@ func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text stri
 	if apierrors.IsAlreadyExists(err) {
 		return nil, ErrConflict
 	}
+	if apierr.IsNamespaceClosed(err) {
+		return nil, fmt.Errorf("%w: namespace %s does not exist or is being deleted, so trying again will not help: %w", ErrInvalid, job.Namespace, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("create configmap %s: %w", cm.Name, err)
 	}

@@ -41,7 +41,7 @@ type Report struct {
 	State      State
 	// Cause is recorded by the report that decides the outcome.
 	Cause Cause
-	// HoldUntil is recorded as Status.NotBefore when State is Failing.
+	// HoldUntil is recorded as Status.NotBefore when State is Succeeding or Failing.
 	HoldUntil time.Time
 	// Retryable, with the State Failing, decides nothing: it records the cause and
 	// Status.RetryRequested, for whoever knows the budget to restart or fail the job.

@@ -60,7 +60,8 @@ type Status struct {
 	// Recoveries counts the attempts to recover from the present issue.
 	Recoveries int32 `json:"recoveries,omitempty"`
 	// NotBefore ends a wait: for a recovery while the job is active, the
-	// backoff while it is Restarting, the hold while it is Failing.
+	// backoff while it is Restarting, the hold while it is Failing. In Succeeding
+	// and Failing, a time no later than Since says that the workload reported the outcome.
 	NotBefore metav1.Time `json:"notBefore,omitempty,omitzero"`
 	// CreateRefusedSince is when the API server began to refuse this submission's creates.
 	CreateRefusedSince metav1.Time `json:"createRefusedSince,omitempty,omitzero"`
@@ -71,7 +72,8 @@ type Status struct {
 	// "External". It is empty if the Steward creates them.
 	PodOrigin string `json:"podOrigin,omitempty"`
 	// LaunchDeadline is set before the submission is launched, which happens at
-	// most once. Its members must have appeared by then, as must an adopted one's.
+	// most once. Its members must have appeared by then. For an adopted submission
+	// it is the time of the adoption, from which every timer counts.
 	LaunchDeadline metav1.Time `json:"launchDeadline,omitempty,omitzero"`
 	// LaunchDone says that the launch has returned, is no longer waited for, or is
 	// not needed because the submission was adopted.
@@ -117,6 +119,12 @@ func (s Status) CurrentRun() RunRef {
 	return RunRef{Incarnation: s.Incarnation, Number: s.Run}
 }
 
+// IsPlaceholder reports whether the record only says, in Blocked, why the job cannot
+// start. It is Pending with no members. To every event but Abort and Block it is no record.
+func (s Status) IsPlaceholder() bool {
+	return s.State == Pending && s.Members == 0 && s.PodOrigin == origin.Created
+}
+
 // DeepCopyInto copies s into out, as generated code expects.
 func (s *Status) DeepCopyInto(out *Status) { *out = *s }
 
@@ -148,7 +156,7 @@ func (s Status) validate() error {
 		problem = fmt.Errorf("state %.40q is unknown", s.State)
 	case s.Run < 1 || s.Attempt < 1:
 		problem = fmt.Errorf("run %d and attempt %d must count from 1", s.Run, s.Attempt)
-	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State.Active() && s.PodOrigin == "":
+	case s.Members < 0 || s.Members > MaxMembers || s.Members == 0 && s.State == Running && s.PodOrigin == origin.Created:
 		problem = fmt.Errorf("it has %d members", s.Members)
 	case s.Revision < 0 || s.Retries.User < 0 || s.Retries.Infrastructure < 0 || s.Recoveries < 0:
 		problem = errors.New("a counter is negative")

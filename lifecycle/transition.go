@@ -15,7 +15,7 @@ import (
 // Caps on text, in bytes. They keep the record small.
 const (
 	maxWord     = 253
-	maxSentence = 1024
+	maxSentence = statusformat.MaxSentence
 )
 
 // Transition returns the status that follows s after event. It is pure: id is a
@@ -34,11 +34,23 @@ func Transition(s Status, event Event, now time.Time, id string) (Status, error)
 	if err := s.validate(); err != nil {
 		return s, err
 	}
-	next, err := event.apply(s, now, id)
+	from := s
+	if s.IsPlaceholder() && !changesAPlaceholder(event) {
+		from, id = Status{}, s.Incarnation
+	}
+	next, err := event.apply(from, now, id)
 	if err != nil {
 		return s, err
 	}
 	return next, nil
+}
+
+func changesAPlaceholder(event Event) bool {
+	switch event.(type) {
+	case Abort, *Abort, Block, *Block:
+		return true
+	}
+	return false
 }
 
 func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
@@ -112,8 +124,8 @@ func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot become %s", s.State, e.State))
 	case outcome != "" || e.State.Active():
 		return s.enter(e.State, now), nil
-	case e.State == Failing:
-		return s.decide(Failing, e.Cause, now, e.HoldUntil)
+	case e.State.rank() == rankDecided:
+		return s.decide(e.State, e.Cause, now, e.HoldUntil)
 	default:
 		return s.decide(e.State, e.Cause, now, time.Time{})
 	}

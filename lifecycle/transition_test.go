@@ -188,3 +188,21 @@ func TestConditionsMirrorTheState(t *testing.T) {
 	assert.Equal(t, map[string]string{"Theirs": "", "Failed": "Failed", "Finished": "Failed"},
 		holding(start, lifecycle.Report{Submission: "s1", State: lifecycle.Failed, Cause: lifecycle.Cause{Reason: "not one word"}}))
 }
+
+func TestAPlaceholderIsNoRecordButToAnAbortOrABlock(t *testing.T) {
+	placeholder := after(t, start)
+	placeholder.Members, placeholder.Blocked = 0, "The spec cannot be followed."
+	require.True(t, placeholder.IsPlaceholder())
+
+	for _, event := range []lifecycle.Event{report(lifecycle.Failed), preempt, resubmit} {
+		s, err := next(placeholder, event)
+		require.ErrorIs(t, err, lifecycle.ErrNoRecord)
+		assert.Equal(t, placeholder, s)
+	}
+	opened, err := next(placeholder, start)
+	require.NoError(t, err)
+	assert.Equal(t, after(t, start), opened)
+	aborted, err := next(placeholder, abort)
+	require.NoError(t, err)
+	assert.Equal(t, lifecycle.Aborting, aborted.State)
+}

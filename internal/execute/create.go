@@ -26,6 +26,9 @@ var ErrNotYet = errors.New("the member's pod is not wanted yet")
 // createPods builds the members' pods and creates them. Requests go out 1, 2, 4 and more at
 // a time, and none starts once a pod was not created, so that a full quota costs a few calls.
 func (s *step) createPods(ctx context.Context, rows []*members.Row) {
+	if len(rows) == 0 {
+		return
+	}
 	began := s.now()
 	rows, pods := s.buildPods(ctx, rows)
 	if len(pods) == 0 || !s.checkPatchPermission(ctx) || !s.prepare(ctx, plan.Creating) || !s.reconfirmStatus(ctx, plan.Creating) {
@@ -110,7 +113,10 @@ func (s *step) prepare(ctx context.Context, work plan.Work) bool {
 	if s.request.Prepare == nil {
 		return true
 	}
-	err := s.request.Prepare(ctx, s.state.table.Submission)
+	prepare, submission := s.request.Prepare, s.state.table.Submission
+	_, err := s.hooks.inTurn(prepareHook, &s.state.hung, func() error {
+		return s.hooks.run(ctx, func(ctx context.Context) error { return prepare(ctx, submission) })
+	})
 	if err != nil {
 		s.failCallback(work, "", fmt.Errorf("prepare the submission: %w", err))
 	}
@@ -119,26 +125,32 @@ func (s *step) prepare(ctx context.Context, work plan.Work) bool {
 
 // buildPods returns the rows that the spec has a pod for, and those pods. After an error it returns none.
 func (s *step) buildPods(ctx context.Context, rows []*members.Row) (built []*members.Row, pods []*corev1.Pod) {
-	for i, row := range rows {
-		if i > 0 && s.budget.late() {
-			break
+	row := rows[0]
+	_, err := s.hooks.inTurn(podHook, &s.state.hung, func() error {
+		for i := 0; i < len(rows) && (i == 0 || !s.budget.late()); i++ {
+			row = rows[i]
+			switch pod, err := s.buildPod(ctx, row); {
+			case errors.Is(err, ErrNotYet):
+				s.state.table.HoldBack(row)
+			case err != nil:
+				return fmt.Errorf("build the pod of member %d: %w", row.Member, err)
+			default:
+				built, pods = append(built, row), append(pods, pod)
+			}
 		}
-		switch pod, err := s.buildPod(ctx, row); {
-		case errors.Is(err, ErrNotYet):
-			s.state.table.HoldBack(row)
-		case err != nil:
-			s.failCallback(plan.Creating, row.Name, fmt.Errorf("build the pod of member %d: %w", row.Member, err))
-			return nil, nil
-		default:
-			built, pods = append(built, row), append(pods, pod)
-		}
+		return nil
+	})
+	if err != nil {
+		s.failCallback(plan.Creating, row.Name, err)
+		return nil, nil
 	}
 	return built, pods
 }
 
 func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, error) {
 	submission := s.state.table.Submission
-	template, err := s.request.Pod(ctx, s.state.table.Member(row))
+	build, member := s.request.Pod, s.state.table.Member(row)
+	template, err := callHook(ctx, s.hooks, func(ctx context.Context) (*corev1.Pod, error) { return build(ctx, member) })
 	if err != nil {
 		return nil, err
 	}

@@ -15,12 +15,14 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/internal/server"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
@@ -74,6 +76,8 @@ type Executor struct {
 	config   Config
 	clock    *serverClock
 	pods     typedcorev1.PodsGetter
+	server   server.Server
+	rights   *rights
 	cache    *podcache.Cache
 	deleter  *deletion.Deleter
 	records  *records
@@ -100,6 +104,7 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 	e := &Executor{
 		config: config, clock: &serverClock{Clock: config.Clock}, pods: pods, hooks: &hookCaller{timeout: hooks.Timeout},
 		mayPatch: utilcache.NewLRUExpireCacheWithClock(maxPatchChecks, config.Clock),
+		server:   server.Of(pods), rights: &rights{clock: config.Clock, denials: lru.New(maxDenials)},
 	}
 	e.launcher = &launcher{limit: config.MaxConcurrentLaunches, enqueue: e.enqueue}
 	var err error

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/klog/v2"
-
-	"github.com/podsteward/podsteward/parallel"
 )
 
-var errHookTimeout = errors.New("the hook did not return in time")
+var errHookTimeout = errors.New("the call did not return in time")
 
 // slowFailure is how long a hook that fails must have taken to count as hung. Its own timeout may be
 // shorter than ours. Like ours, this is in real time.
@@ -27,6 +26,11 @@ const (
 	issueHook
 	transitionHook
 	outcomeHook
+	// The spec's functions and the other kinds are bounded as hooks are.
+	podHook
+	prepareHook
+	listHook
+	deleteHook
 	hookKinds
 )
 
@@ -84,11 +88,12 @@ func (h *hookCaller) run(ctx context.Context, hook func(context.Context) error) 
 }
 
 // withoutPanic turns a panic into an error. That can end up in the status, which is no place for a stack.
-func withoutPanic(ctx context.Context, fn func(context.Context) error) error {
-	err := parallel.ItemError(parallel.ForEach(ctx, []struct{}{{}}, parallel.Options{}, func(ctx context.Context, _ struct{}) error { return fn(ctx) }), 0)
-	if panicked := (*parallel.PanicError)(nil); errors.As(err, &panicked) {
-		klog.FromContext(ctx).Error(err, "A callback panicked")
-		return fmt.Errorf("it panicked: %v", panicked.Value)
-	}
-	return err
+func withoutPanic(ctx context.Context, fn func(context.Context) error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("it panicked: %v", value)
+			klog.FromContext(ctx).Error(err, "A callback panicked", "stack", string(debug.Stack()))
+		}
+	}()
+	return fn(ctx)
 }

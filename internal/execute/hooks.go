@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,12 +91,23 @@ func (s *step) callEach(ctx context.Context, kind hookKind, n int, call func(con
 	return errs, first
 }
 
-// fetchEvents only logs a failure: events explain, and a verdict does not need them.
+// eventsOf returns the pod's events. Without the right to list them, it has none.
+func (e *Executor) eventsOf(ctx context.Context, pod *corev1.Pod) (events []corev1.Event, err error) {
+	denied, err := e.rights.use(ctx, listEvents, pod.Namespace, func() (err error) {
+		events, err = callHook(ctx, e.hooks, func(ctx context.Context) ([]corev1.Event, error) { return e.config.Hooks.Events(ctx, pod) })
+		return err
+	})
+	if denied {
+		return nil, nil
+	}
+	return events, err
+}
+
+// fetchEvents does not fail the step: most events only explain, and the plan knows which exits wait for theirs.
 func (s *step) fetchEvents(ctx context.Context, rows []*members.Row) {
 	incidents, notes := s.incidents(rows), &s.state.notes
 	errs, failed := s.callEach(ctx, eventsHook, len(rows), func(ctx context.Context, i int) (err error) {
-		pod := incidents[i].Pod
-		incidents[i].Events, err = callHook(ctx, s.hooks, func(ctx context.Context) ([]corev1.Event, error) { return s.config.Hooks.Events(ctx, pod) })
+		incidents[i].Events, err = s.eventsOf(ctx, incidents[i].Pod)
 		return err
 	})
 	forExits := rows[0].AwaitsExitEvents()
@@ -111,7 +123,9 @@ func (s *step) fetchEvents(ctx context.Context, rows []*members.Row) {
 	}
 	if failed != nil {
 		klog.FromContext(ctx).V(1).Info("Could not fetch a pod's events", "job", s.job, "err", failed)
-		notes.EventsFailedAt = s.now()
+		notes.EventsFailure = plan.Failure{Message: failed.Error(), Since: cmp.Or(notes.EventsFailure.Since, s.now()), At: s.now()}
+	} else {
+		notes.EventsFailure = plan.Failure{}
 	}
 	if failed != nil || len(rows) >= plan.EventsBatch && !forExits {
 		notes.EventsAfter = s.now().Add(plan.EventsPause(&s.input.Status, s.now()))
@@ -198,17 +212,13 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 		return
 	}
 	incidents, fetched := s.incidents(rows), make([]bool, len(rows))
-	events := s.config.Hooks.Events
-	if s.state.hung[eventsHook] != nil {
-		events = nil
-	}
+	withEvents := s.config.Plan.HasEvents && s.state.hung[eventsHook] == nil
 	eventsHung := make([]error, len(rows))
 	called, err := s.hooks.inTurn(evidenceHook, &s.state.hung, func() error {
 		return s.forEachRow(ctx, rows, plan.SavingEvidence, func(ctx context.Context, i int) error {
 			incident := incidents[i]
-			if events != nil && rows[i].Hooks.EventsAt.IsZero() {
-				pod := incident.Pod
-				incident.Events, eventsHung[i] = callHook(ctx, s.hooks, func(ctx context.Context) ([]corev1.Event, error) { return events(ctx, pod) })
+			if withEvents && rows[i].Hooks.EventsAt.IsZero() {
+				incident.Events, eventsHung[i] = s.eventsOf(ctx, incident.Pod)
 				incidents[i], fetched[i] = incident, true
 			}
 			if err := s.hooks.run(ctx, func(ctx context.Context) error { return s.config.Hooks.Evidence(ctx, incident) }); err != nil {

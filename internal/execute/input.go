@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
@@ -39,6 +40,13 @@ func (s *step) follow() {
 	}
 }
 
+// keepFirstList lets the list that allowed a job's first record also clear the way for its first pod, if that was just now.
+func (s *step) keepFirstList() {
+	if list := s.state.notes.List; s.now().Sub(list.At) <= stepTime {
+		s.state.stage, s.state.notes = stageOf(&s.input.Status), plan.Notes{List: list}
+	}
+}
+
 func (s *step) nextPlan() plan.Plan {
 	in, table, notes := &s.input, s.state.table, &s.state.notes
 	in.Clock = s.clock.moment()
@@ -54,6 +62,7 @@ func (s *step) nextPlan() plan.Plan {
 
 	since(&notes.WaitingSince, in.Now, !in.Status.State.Active() || table.Count(members.Remaining) > 0)
 	since(&notes.UnrecordedSince, in.Now, table.Count(plan.Unrecorded) > 0)
+	since(&notes.StaleSince, in.Now, in.HasStaleSpec())
 	notes.Finalized = notes.Finalized && table.Count(members.Remaining) == 0
 	if table.Count(members.Recoverable) == 0 {
 		notes.Recovery = plan.RecoveryAttempt{}
@@ -78,10 +87,11 @@ func since(start *time.Time, now time.Time, holds bool) {
 
 func (s *step) chooseIDs() {
 	in := &s.input
-	if state := in.Status.State; state != "" && state != lifecycle.Restarting || in.Call != plan.Sync && in.Call != plan.Finalize {
+	if state := in.Status.State; state != "" && state != lifecycle.Restarting || in.Call != plan.Sync {
 		return
 	}
-	in.Step.NewID = s.config.NewID()
+	// A run that was read from a placeholder can still be aborted once it has started.
+	in.Step.NewID = cmp.Or(in.Placeholder.Incarnation, s.config.NewID())
 	if choose := s.request.SubmissionID; choose != nil && in.Spec.Err == nil {
 		in.Step.ChosenID = choose(int(in.Status.Attempt) + 1)
 	}

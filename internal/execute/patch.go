@@ -28,16 +28,30 @@ const (
 )
 
 // podPatch is a strategic merge patch. It names the UID, so that it cannot land on a later pod
-// of the name, and removes one entry of a list, so that other parties' stay.
+// of the name, and adds or removes one entry of a list, so that other parties' stay.
 type podPatch struct {
 	Metadata struct {
-		UID              types.UID         `json:"uid,omitempty"`
-		RemoveFinalizers []string          `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
-		Annotations      map[string]string `json:"annotations,omitempty"`
+		UID              types.UID               `json:"uid,omitempty"`
+		RemoveFinalizers []string                `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
+		Annotations      map[string]string       `json:"annotations,omitempty"`
+		OwnerReferences  []metav1.OwnerReference `json:"ownerReferences,omitempty"`
 	} `json:"metadata"`
 	Spec struct {
-		SchedulingGates []map[string]string `json:"schedulingGates"`
+		SchedulingGates       []map[string]string `json:"schedulingGates,omitempty"`
+		ActiveDeadlineSeconds int64               `json:"activeDeadlineSeconds,omitempty"`
 	} `json:"spec,omitzero"`
+}
+
+// shows reports whether the pod has the annotations and owners that the patch adds.
+func (p podPatch) shows(pod *corev1.Pod) bool {
+	for key, value := range p.Metadata.Annotations {
+		if pod.Annotations[key] != value {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Metadata.OwnerReferences, func(added metav1.OwnerReference) bool {
+		return !slices.ContainsFunc(pod.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == added.UID })
+	})
 }
 
 // patch returns the patched pod, or nil if it is gone.

@@ -74,10 +74,11 @@ func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
 	case err != nil:
 	case !known.seen || cached.Status == known.Status:
 		known.Record, known.seen, known.past = cached, true, nil
-		s.input.Status, s.incarnation = cached.Status, cached.Status.Incarnation
+		s.goBy(cached.Status)
 		return nil
 	case slices.Contains(known.past, cached.Status) && s.now().Before(known.pastAt.Add(cacheLag)):
-		s.input.Status, s.incarnation, s.wake = known.Status, known.Status.Incarnation, known.pastAt.Add(cacheLag)
+		s.goBy(known.Status)
+		s.wake = known.pastAt.Add(cacheLag)
 		return nil
 	}
 	return s.readLive(ctx)
@@ -100,12 +101,29 @@ func (s *step) takeStatus(record lifecycle.Record) {
 	if known.Status.LaunchDone != record.Status.LaunchDone {
 		s.state.notes.List.Fresh = false // it may have missed what the launch created
 	}
-	known.Record, known.seen, s.input.Status = record, true, record.Status
+	known.Record, known.seen = record, true
 	s.confirmation = confirmation{at: s.now(), learned: s.state.table.Learned}
-	if s.incarnation == "" {
-		s.incarnation = record.Status.Incarnation
-	}
+	s.goBy(record.Status)
 	s.cancelUnwantedLaunch()
+}
+
+// goBy has the next plan made from status. A placeholder counts as no record.
+func (s *step) goBy(status lifecycle.Status) {
+	if s.input.Status, s.input.Placeholder = status, (lifecycle.Status{}); status.IsPlaceholder() {
+		s.input.Status, s.input.Placeholder = lifecycle.Status{}, status
+	}
+	// Sync goes on with a record that appears. For Finalize, that may be the successor's of a job whose record is deleted.
+	if !s.hasStatus || s.incarnation == "" && s.input.Call != plan.Finalize {
+		s.incarnation, s.hasStatus = s.input.Status.Incarnation, true
+	}
+}
+
+// takeAbsence takes in that the record has gone with its owner. The job cannot start, but no finalizer of ours may outlast it.
+func (s *step) takeAbsence() {
+	if s.input.Call == plan.Sync {
+		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
+	}
+	s.takeStatus(lifecycle.Record{})
 }
 
 // needsConfirmation reports whether the status must be read live before the plan is performed.
@@ -115,9 +133,8 @@ func (s *step) needsConfirmation(p *plan.Plan) bool {
 		return false
 	}
 	// What is deleted or patched must have been known before the status was read.
-	touchesPods := len(p.Delete)+len(p.Release)+len(p.Lift) > 0
 	switch {
-	case touchesPods && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized || p.Idle() && p.Err != nil):
+	case p.ChangesPods() && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized || p.Idle() && p.Err != nil):
 		return true
 	case p.Acts() || p.Launch:
 		return c.at.IsZero() || s.now().Sub(c.at) > stepTime
@@ -144,15 +161,15 @@ func (s *step) confirm(ctx context.Context) error {
 	err := s.readLive(ctx)
 	switch {
 	case apierr.IsAbsent(err):
-		if s.input.Call != plan.Release {
+		if s.input.Call == plan.Sync {
 			s.fail(0, err, false)
 		}
-		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
-		s.takeStatus(lifecycle.Record{})
+		s.takeAbsence()
 	case err != nil:
 		return err
-	case s.replaced():
-		return fmt.Errorf("%w: its record was deleted during the step", lifecycle.ErrStale)
+	}
+	if s.replaced() {
+		return fmt.Errorf("%w: its record was deleted or created during the step", lifecycle.ErrStale)
 	}
 	return nil
 }
@@ -186,14 +203,15 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 		}
 		// No other writer won, so to plan again at once would spin.
 		s.fail(plan.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
-	case err != nil && s.input.Call == plan.Finalize && from.State == "" && apierr.IsNamespaceClosed(err):
-		s.input.Step.NoRecordPossible = true // no job can start there, so none needs a record to stop it
 	case err != nil:
 		s.confirmation = confirmation{} // it may have landed
 		s.fail(plan.Writing, fmt.Errorf("write the status: %w", err), false)
 	default:
 		s.takeStatus(record)
 		s.state.notes.UnrecordedSince = time.Time{}
+		if to = s.input.Status; from.State == "" && to.State == lifecycle.Pending {
+			s.keepFirstList()
+		}
 		if from.State != to.State || from.Run != to.Run {
 			s.announceTransition(ctx, s.job, &s.state.hung, from, to)
 		}

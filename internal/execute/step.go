@@ -36,14 +36,17 @@ type step struct {
 	budget  budget
 
 	confirmation confirmation
-	// incarnation is that of the first status that the step saw.
+	// incarnation is that of the first status that the step saw, once hasStatus.
 	incarnation string
+	hasStatus   bool
 	// deletedObjects has the other objects that the step has asked to go.
 	deletedObjects sets.Set[objectKey]
 	// justRead says that the last plan read from the API server.
 	justRead bool
 	// askedForSlot says that a plan wanted to launch.
 	askedForSlot bool
+	// askedTime says that the step has asked for the API server's time.
+	askedTime bool
 
 	result Result
 	wake   time.Time
@@ -61,7 +64,7 @@ func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) 
 		}
 		err := s.run(ctx, updates)
 		result = s.result
-		result.Status, result.RequeueAfter = s.input.Status, s.untilWake()
+		result.Status, result.RequeueAfter = cmp.Or(s.input.Status, s.input.Placeholder), s.untilWake()
 		return err
 	})
 	return result, err
@@ -98,9 +101,7 @@ func (s *step) run(ctx context.Context, updates podUpdates) error {
 	// In the other order, a slow replica would take the next submission's pods for strays.
 	readErr := s.readStatus(ctx, !updates.written)
 	if readErr != nil && apierr.IsAbsent(readErr) {
-		// The record has gone with its owner. No finalizer of ours may outlast it.
-		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
-		s.takeStatus(lifecycle.Record{})
+		s.takeAbsence()
 	} else if readErr != nil {
 		s.applyUpdates(updates)
 		return readErr
@@ -111,7 +112,7 @@ func (s *step) run(ctx context.Context, updates podUpdates) error {
 	s.askAgain(len(updates.changes) > 0)
 
 	err := s.performPlans(ctx)
-	if s.request.Call == plan.Release {
+	if s.request.Call != plan.Sync {
 		return err
 	}
 	return cmp.Or(readErr, err)
@@ -122,6 +123,9 @@ func (s *step) performPlans(ctx context.Context) error {
 	for range maxPlans {
 		if s.replaced() {
 			return s.failure(nil) // reconfirmStatus has noted why
+		}
+		if err := s.learnServersClock(ctx); err != nil {
+			return s.failure(err)
 		}
 		p := s.nextPlan()
 		if p.Idle() && !s.needsConfirmation(&p) {
@@ -174,6 +178,8 @@ func (s *step) act(ctx context.Context, p *plan.Plan) {
 	s.createPods(ctx, p.Create)
 	s.liftGates(ctx, p.Lift)
 	s.releasePods(ctx, p.Release)
+	s.stopPods(ctx, p.Stop)
+	s.keepPods(ctx, p.Keep)
 	s.deletePods(ctx, p.Delete)
 }
 
@@ -215,8 +221,10 @@ func (s *step) finish(err error) (keep bool) {
 	list.Fresh = list.Fresh && table.Count(plan.Unread) > 0 && s.now().Sub(list.At) < listLasts
 	state := s.input.Status.State
 	if s.result.Finalized && state != "" {
-		// A repeated call then costs one read, whatever the job's size.
-		s.state.table, s.state.notes = nil, plan.Notes{Finalized: true}
+		// A repeated call then costs one read. Only the table knows that a pod which the informer still shows is gone.
+		if s.state.notes = (plan.Notes{Finalized: true}); len(s.cache.Job(s.job)) == 0 {
+			s.state.table = nil
+		}
 		return true
 	}
 	atRest := state == "" || state == lifecycle.Suspended || state.Terminal()

@@ -31,6 +31,18 @@ func (t *Table) Changed(r *Row) {
 	t.touch(r)
 }
 
+// StopRefused notes why the row's pod could not be stopped in place.
+func (t *Table) StopRefused(r *Row, why string) {
+	r.StopRefusal = why
+	t.touch(r)
+}
+
+// KeepRefused notes why the row's pod could not be made to outlive its owner.
+func (t *Table) KeepRefused(r *Row, why string) {
+	r.KeepRefusal = why
+	t.touch(r)
+}
+
 // NameTaken notes that a stranger holds the row's name, so no earlier create of it landed.
 func (t *Table) NameTaken(r *Row) {
 	r.UnansweredAt = time.Time{}

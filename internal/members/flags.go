@@ -24,11 +24,16 @@ const (
 	Ignored                         // a member whose issue is due and ignored
 	Replaceable                     // a member to replace
 	Recoverable                     // a live pod whose issue is due
+	PassedOver                      // a member that finishes once its issue is announced
+	Unaccounted                     // a pod that keeps a job with no record from starting
+	RunsOn                          // a pod that has its result, and that cannot be stopped
+	Dependent                       // a pod that is kept, and that would go with an owner
 
 	// What a teardown waits for.
 	Remaining         // a pod that must go
 	Unanswered        // a create that may yet land
 	Stopping          // a pod that has exited and lacks its final phase
+	Exiting           // a pod that has its grace period to exit after a report
 	HeldForInspection // a pod that is held for inspection
 	KeptIfItExits     // a pod that must go only as long as it has not exited
 
@@ -48,6 +53,7 @@ const (
 	ToLift
 	ToLiftAlone // a replacement's gate
 	ToRelease
+	ToStop
 	ToDelete
 	ToDeleteAfterOwners
 

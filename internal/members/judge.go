@@ -1,18 +1,13 @@
 package members
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/origin"
-	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 )
-
-// exitEventsWait is how long an exit waits for events that cannot be fetched.
-const exitEventsWait = 30 * time.Second
 
 // uncounted is an index at which a Tally judges a pod and leaves it out of the verdict.
 const uncounted = -1
@@ -49,12 +44,21 @@ func (t *Table) judge(r *Row, clock Clock) {
 		t.judgeMember(r, clock)
 	case r.Present() && (!r.Terminating() || t.status.State == ""):
 		if t.status.State == "" || t.IsCurrent(r) && !r.Own {
-			r.Issue, _ = t.tally.Set(uncounted, issues.Member{Pod: r.Pod, Events: r.Events()}, clock.Server())
+			r.Issue, _ = t.tally.Set(uncounted, issues.Member{Pod: r.Pod, Events: r.Events(), Since: t.timersFrom(clock)}, clock.Server())
 		}
 	}
 	if r.judgeAt.IsZero() {
 		r.judgeAt = clock.Local(r.Issue.Deadline)
 	}
+}
+
+// timersFrom returns, by the API server's clock, when an adoption started the pods' timers afresh.
+func (t *Table) timersFrom(clock Clock) time.Time {
+	at := AdoptedAt(&t.status)
+	if at.IsZero() {
+		return at
+	}
+	return at.Add(clock.Skew)
 }
 
 // IsCurrent reports whether the row's pod is of the current submission.
@@ -63,7 +67,7 @@ func (t *Table) IsCurrent(r *Row) bool {
 }
 
 func (t *Table) judgeMember(r *Row, clock Clock) {
-	m := issues.Member{Name: r.Name, Finished: r.Known.Finished, Follower: r.Follower, Events: r.Events()}
+	m := issues.Member{Name: r.Name, Finished: r.Known.Finished, Follower: r.Follower, Events: r.Events(), Since: t.timersFrom(clock)}
 	if r.Known.Created && !m.Finished {
 		m.Pod, m.Gone = r.Pod, r.Presence == Gone
 		if m.Name == "" {
@@ -74,51 +78,46 @@ func (t *Table) judgeMember(r *Row, clock Clock) {
 		}
 	}
 	own, finished := t.tally.Set(r.Member, m, clock.Server())
-	if m.Finished {
-		return
-	}
-	if (finished || IsDue(own)) && t.awaitExitEvents(r, clock.Now) && finished {
+	switch {
+	case m.Finished:
+	case finished && t.awaitExitEvents(r, clock.Now, r.exitEventsWait()):
 		t.leaveOut(r, clock)
+	case finished && r.Follower:
+		t.judgeFollowersExit(r, m, clock)
+	case IsDue(own):
+		r.Issue = own
+		t.awaitExitEvents(r, clock.Now, failureEventsWait)
+		t.respond(r, clock)
+	default:
+		r.Issue, r.Known.Finished = own, finished
+	}
+}
+
+// judgeFollowersExit judges the exit as a decider's. If it failed, the spec may treat it as one's.
+func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) {
+	m.Follower, m.Containers = false, t.Containers(r)
+	issue, _ := t.tally.Set(uncounted, m, clock.Server())
+	if !IsDue(issue) {
+		r.Known.Finished = true
 		return
 	}
-	if finished && r.Follower && t.policy.OnIssue != nil {
-		own, finished = t.judgeFollowersExit(r, m, clock)
+	if r.Issue = issue; t.policy.OnIssue != nil {
+		r.Response = t.policy.OnIssue(t.Member(r), issue)
 	}
-	r.Issue, r.Known.Finished = own, finished
-	if IsDue(own) {
-		t.respond(r, clock)
+	if r.Response == Default || r.Response == Ignore {
+		t.passOver(r, clock)
+		return
 	}
+	t.tally.Set(r.Member, m, clock.Server())
+	t.respond(r, clock)
 }
 
-// awaitExitEvents reports whether a verdict on the pod should wait for its events: only
-// they tell that the kubelet killed a container for a probe, a hook or a storage limit.
-func (t *Table) awaitExitEvents(r *Row, now time.Time) bool {
-	if !t.policy.ReadsEvents || r.Pod == nil || !podstate.MayBeKilledSilently(r.Pod) || podstate.LastExit(r.Pod).IsZero() {
-		return false
-	}
-	log := r.hookLog()
-	if log.ExitSeenAt.IsZero() {
-		log.ExitSeenAt = now
-	}
-	giveUp := log.ExitSeenAt.Add(exitEventsWait)
-	if log.ExitEventsRead = log.ExitEventsRead || !now.Before(giveUp); !log.ExitEventsRead {
-		r.judgeAt = giveUp
-	}
-	return !log.ExitEventsRead
-}
-
-// judgeFollowersExit lets the spec treat a follower's failed exit as a decider's.
-func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) (own issues.Issue, finished bool) {
-	m.Follower = false
-	if slices.ContainsFunc(m.Containers, func(name string) bool { return podstate.Container(m.Pod, name) == nil }) {
-		m.Containers = nil // the names were meant for the deciders
-	}
-	if issue, _ := t.tally.Set(uncounted, m, clock.Server()); IsDue(issue) {
-		if response := t.policy.OnIssue(t.Member(r), issue); response != Default && response != Ignore {
-			return t.tally.Set(r.Member, m, clock.Server())
-		}
-	}
-	return issues.Issue{}, true
+// passOver leaves an issue out of the verdict. A member that has ended counts as finished, but only
+// once its issue is announced, since nothing else keeps a trace of it.
+func (t *Table) passOver(r *Row, clock Clock) {
+	r.Due, r.Response = false, Ignore
+	r.Known.Finished = r.hasEnded() && r.Hooks != nil && SameIssue(r.Hooks.Announced, r.Issue)
+	t.leaveOut(r, clock)
 }
 
 // respond asks the spec about an issue that is due, and reports whether the row left the verdict.
@@ -128,17 +127,14 @@ func (t *Table) respond(r *Row, clock Clock) bool {
 	}
 	switch r.Response {
 	case Ignore:
-		r.Due, r.Known.Finished = false, r.Presence == Gone || r.Present() && podstate.Exited(r.Pod)
+		t.passOver(r, clock)
 	case Replace:
-		_, affordable := Charge(r.Issue.Blame, r.Spent(), t.policy.Budget)
-		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created; !r.Replaceable {
-			return false
+		_, affordable := t.ReplacementCharge(r, clock)
+		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created; r.Replaceable {
+			t.leaveOut(r, clock)
 		}
-	default:
-		return false
 	}
-	t.leaveOut(r, clock)
-	return true
+	return r.Response == Ignore || r.Replaceable
 }
 
 // leaveOut has the tally count the member as one with nothing wrong.

@@ -44,6 +44,10 @@ func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
 			table := tableOf(running(2), policy)
 			table.Shown(pod(0, 1))
 			table.Shown(pod(1, 2, test.fault))
+			if row := review(table)["1"]; row.Issue.Kind != "" {
+				assert.False(t, row.Known.Finished, "its issue has yet to be announced")
+				table.EditHooks(row, func(log *members.HookLog) { log.Announced = row.Issue })
+			}
 			for range 2 { // judging again changes nothing
 				row := review(table)["1"]
 				_, cause := table.Verdict()

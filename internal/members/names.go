@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -74,7 +75,7 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 		if createdFor == t.Submission.ID || pod.GenerateName == string(t.names) || id.ofJob && id.submission == t.Submission.ID {
 			return identity{ofJob: true, own: true, submission: t.Submission.ID}
 		}
-	} else if createdFor != "" {
+	} else if createdFor = cmp.Or(createdFor, keys.ID); createdFor != "" {
 		if _, _, named := NamesOf(grouping.Submission{Job: t.Submission.Job, ID: createdFor}).parse(pod.Name); named {
 			return identity{ofJob: true, own: true, submission: createdFor}
 		}

@@ -230,6 +230,7 @@ func (t *Table) place(pod *corev1.Pod) *Row {
 	r := t.rowFor(pod, id)
 	r.Presence, r.NeedsLiveRead, r.Unlisted, r.Verified, r.Released = Unwatched, false, false, false, false
 	r.ReadAt, r.UnansweredAt, r.TerminatingSince, r.DeleteSentAt = time.Time{}, time.Time{}, time.Time{}, time.Time{}
+	r.StopRefusal, r.KeepRefusal = "", ""
 	t.fill(r, podstate.WithHistory(nil, pod), id)
 	return r
 }
@@ -246,6 +247,9 @@ func (t *Table) rowFor(pod *corev1.Pod, id identity) *Row {
 		}
 		if unanswered := t.others[pod.Name]; unanswered != nil && !unanswered.Present() {
 			t.drop(unanswered) // the launch's create has landed
+		}
+		if r.Pod != nil {
+			t.vacate(r)
 		}
 		r.Name, t.launched[pod.Name] = pod.Name, r
 	}
@@ -274,7 +278,7 @@ func (t *Table) memberFor(pod *corev1.Pod, id identity) *Row {
 		}
 		return r
 	}
-	if i := t.policy.IndexOf(t.scheme, pod, int(t.status.Members)); i >= 0 && t.rows[i].Presence == Unknown {
+	if i := t.policy.IndexOf(t.scheme, pod, int(t.status.Members)); i >= 0 && (t.rows[i].Presence == Unknown || t.yields(t.rows[i], pod)) {
 		return t.rows[i]
 	}
 	return nil

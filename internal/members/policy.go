@@ -40,6 +40,8 @@ type Policy struct {
 	Judges bool
 	// ReadsEvents says that events are to be had.
 	ReadsEvents bool
+	// DefaultBudget says that the spec has set no Budget.
+	DefaultBudget bool
 
 	Classifier *issues.Classifier
 	Deciders   []int
@@ -64,23 +66,14 @@ func (p Policy) IndexOf(scheme grouping.Scheme, pod *corev1.Pod, members int) in
 	return index
 }
 
+func (p Policy) isFollower(member int) bool {
+	return len(p.Deciders) > 0 && !slices.Contains(p.Deciders, member)
+}
+
 // judgesAs reports whether verdicts reached under the other policy still stand.
 // A caller may well build an equal classifier for each step.
 func (p Policy) judgesAs(other Policy) bool {
-	return p.Judges == other.Judges && p.Budget == other.Budget && slices.Equal(p.Deciders, other.Deciders) &&
+	return p.Judges == other.Judges && p.Budget == other.Budget && p.DefaultBudget == other.DefaultBudget && slices.Equal(p.Deciders, other.Deciders) &&
 		(p.OnIssue == nil) == (other.OnIssue == nil) && (p.Containers == nil) == (other.Containers == nil) &&
 		(p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier))
-}
-
-// Charge returns what a retry for a fault of that blame costs, and whether the budget has it left.
-func Charge(blame issues.Blame, spent, budget lifecycle.Retries) (lifecycle.Retries, bool) {
-	if blame == issues.BlameUser {
-		return lifecycle.Retries{User: 1}, spent.User < budget.User
-	}
-	return lifecycle.Retries{Infrastructure: 1}, spent.Infrastructure < budget.Infrastructure
-}
-
-// Spent returns the retries that the member's replacements have cost.
-func (r *Row) Spent() lifecycle.Retries {
-	return lifecycle.Retries{User: r.Replaced.User, Infrastructure: r.Replaced.Infrastructure}
 }

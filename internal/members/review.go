@@ -49,6 +49,7 @@ func (t *Table) Review(clock Clock, mark func(*Table, *Row, Clock) Marks) {
 	}
 	for _, r := range t.dirty {
 		if t.holds(r) {
+			t.noteExit(r)
 			t.judge(r, clock)
 		}
 	}

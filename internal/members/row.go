@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
@@ -44,6 +43,8 @@ type Row struct {
 	// Pod is the latest known state, which a member keeps once the pod is Gone.
 	Pod      *corev1.Pod
 	Presence Presence
+	// Exited says that the pod's deciding containers have exited for good. A proxy may run on in it.
+	Exited bool
 	// Submission is the ID that the pod carries, and Own says that a Steward created it.
 	Submission string
 	Own        bool
@@ -56,6 +57,8 @@ type Row struct {
 	Verified bool
 	// Released says that this process took the tracking finalizer off.
 	Released bool
+	// StopRefusal and KeepRefusal say why a patch to stop the pod, or to have it outlive its owner, was turned down.
+	StopRefusal, KeepRefusal string
 	// ReadAt is when a reply last showed the pod.
 	ReadAt time.Time
 	// UnansweredAt is when a create of this name last got no answer, if it may yet land.
@@ -114,7 +117,18 @@ func (r *Row) Present() bool { return r.Presence == Watched || r.Presence == Unw
 func (r *Row) Terminating() bool { return r.Present() && r.Pod.DeletionTimestamp != nil }
 
 // Alive reports whether the pod could still recover, or be inspected.
-func (r *Row) Alive() bool { return r.Present() && !r.Terminating() && !podstate.Exited(r.Pod) }
+func (r *Row) Alive() bool { return r.Present() && !r.Terminating() && !r.Exited }
+
+// PassedOver reports whether the member has ended with an issue that is not acted on, and has yet to be announced.
+func (r *Row) PassedOver() bool { return r.Response == Ignore && !r.Known.Finished && r.hasEnded() }
+
+func (r *Row) hasEnded() bool { return r.Presence == Gone || r.Present() && r.Exited }
+
+// inherit takes over how a former row knew of the same pod.
+func (r *Row) inherit(old *Row) {
+	r.Presence, r.NeedsLiveRead, r.Unlisted, r.Assumed, r.Released = old.Presence, old.NeedsLiveRead, old.Unlisted, old.Assumed, old.Released
+	r.ReadAt, r.TerminatingSince, r.DeleteSentAt, r.DeleteWasSecond = old.ReadAt, old.TerminatingSince, old.DeleteSentAt, old.DeleteWasSecond
+}
 
 // hasHadItsPod reports whether another pod under the member's name must come from a late create.
 // Until the member has a pod in its row, that may be its own, as a stale informer shows it.

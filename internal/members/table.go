@@ -170,8 +170,7 @@ func (t *Table) refile(old *Row) {
 		}
 		r = t.rowFor(old.Pod, id)
 		t.fill(r, old.Pod, id)
-		r.Presence, r.NeedsLiveRead, r.Unlisted, r.Assumed, r.Released = old.Presence, old.NeedsLiveRead, old.Unlisted, old.Assumed, old.Released
-		r.ReadAt, r.TerminatingSince, r.DeleteSentAt, r.DeleteWasSecond = old.ReadAt, old.TerminatingSince, old.DeleteSentAt, old.DeleteWasSecond
+		r.inherit(old)
 	case !old.UnansweredAt.IsZero():
 		t.Unanswered(old.Name, old.UnansweredAt)
 	}

@@ -3,7 +3,9 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
@@ -13,6 +15,13 @@ import (
 
 // ErrNothingToAdopt is podsteward.ErrNothingToAdopt.
 var ErrNothingToAdopt = fmt.Errorf("%w: Spec.Adopt: nothing to adopt: no pod has the job's labels", lifecycle.ErrInvalid)
+
+// reasonAdopted is the Reason of a job that had ended when it was adopted.
+const reasonAdopted = "Adopted"
+
+func wasAdoptedEnded(status *lifecycle.Status) bool {
+	return status.State.Terminal() && status.Reason == reasonAdopted && !members.AdoptedAt(status).IsZero()
+}
 
 // adopt writes the first record of a job that other code started. It has the spec's size and
 // revision and a launch that is done, so that nothing restarts and nothing starts.
@@ -32,24 +41,43 @@ func (p *planner) adopt() {
 	if !adoption.Since.IsZero() {
 		next.Since = timestamp.RoundDown(adoption.Since)
 	}
-	if next.PodOrigin != origin.External {
-		next.PodOrigin, next.LaunchDeadline, next.LaunchDone = origin.Adopted, timestamp.RoundUp(p.Now.Add(p.Spec.LaunchTimeout)), true
+	if next.LaunchDeadline, next.LaunchDone = timestamp.RoundUp(p.Now), true; next.PodOrigin != origin.External {
+		next.PodOrigin = origin.Adopted
+	}
+	if state.Terminal() {
+		next.Reason = reasonAdopted
 	}
 	// An ID that was left out by mistake would cost an ended job its pods, as those of another submission.
 	if state.Active() || adoption.SubmissionID == "" {
 		if _, complete := p.listLive(); !complete {
 			return
 		}
-		if err := p.checkAdoption(state); err != nil {
-			p.plan.Err = err
+		if p.plan.Err = cmp.Or(p.checkAdoptedID(state), p.checkFit(next)); p.plan.Err != nil {
 			return
 		}
 	}
 	p.write(next)
 }
 
-// checkAdoption returns an error if the job's pods do not fit the adoption.
-func (p *planner) checkAdoption(state lifecycle.State) error {
+// checkFit refuses a spec under which a job that has not ended would lose its pods.
+func (p *planner) checkFit(next lifecycle.Status) error {
+	if !next.State.Active() {
+		return nil
+	}
+	external := next.PodOrigin == origin.External
+	pods := slices.DeleteFunc(p.Table.First(members.Present, p.count(members.Present)), func(r *members.Row) bool {
+		return !external && r.Submission != p.Spec.Adopt.SubmissionID
+	})
+	submission := grouping.Submission{Job: p.Table.Submission.Job, ID: next.Submission}
+	// An external job waits for a missing pod for as long as it takes.
+	if misfit := p.Table.Misfit(submission, pods, p.Spec.Members, next.State == lifecycle.Running && !external); misfit != "" {
+		return fmt.Errorf("%w: Spec.Adopt: the spec does not fit the pods: %s", lifecycle.ErrInvalid, misfit)
+	}
+	return nil
+}
+
+// checkAdoptedID returns an error if no pod has the adoption's submission ID.
+func (p *planner) checkAdoptedID(state lifecycle.State) error {
 	id, pods := p.Spec.Adopt.SubmissionID, p.Table.First(members.Present, 1)
 	var problem string
 	switch {

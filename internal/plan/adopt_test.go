@@ -23,7 +23,7 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "records a launch that is done",
 			spec: adopting(""), pods: healthy, listed: true,
-			want: "write Version=2 Submission=s1 State=Running Since=-1h0m0s Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			want: "write Version=2 Submission=s1 State=Running Since=-1h0m0s Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=0s LaunchDone=true",
 		},
 		{
 			name: "of no pod writes nothing",
@@ -33,12 +33,12 @@ func TestAdoption(t *testing.T) {
 		{
 			name: "of a job that has ended needs no pod, and owes no outcome",
 			spec: adopting(lifecycle.Failed), options: plan.Options{HasOutcome: true},
-			want: "write Version=2 Submission=s1 State=Failed Since=-1h0m0s Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			want: "write Version=2 Submission=s1 State=Failed Since=-1h0m0s Reason=Adopted Revision=3 Members=2 PodOrigin=Adopted LaunchDeadline=0s LaunchDone=true",
 		},
 		{
 			name: "of a job that has ended keeps its outcome from an abort",
 			spec: plan.Spec{Abort: true, Adopt: &plan.Adoption{SubmissionID: "s1", State: lifecycle.Succeeded}},
-			want: "write Version=2 Submission=s1 State=Succeeded Members=2 PodOrigin=Adopted LaunchDeadline=1m0s LaunchDone=true",
+			want: "write Version=2 Submission=s1 State=Succeeded Reason=Adopted Members=2 PodOrigin=Adopted LaunchDeadline=0s LaunchDone=true",
 		},
 		{
 			name: "in the middle of a teardown is refused",

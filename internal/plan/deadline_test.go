@@ -45,7 +45,7 @@ func TestTheDeadline(t *testing.T) {
 		{
 			name:   "is not taken from a stale spec",
 			status: lifecycle.Status{State: lifecycle.Running, Revision: 1, Created: "0-1", DeadlineStart: stamp(-time.Hour)}, spec: anHour, pods: healthy,
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 	})
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
@@ -20,11 +21,11 @@ func (m *marker) markDeletion() {
 	}
 	m.marks.Unwanted = true
 	policy := m.options.Teardown
-	if policy.Met(row.Pod) {
+	if m.isOutOfTheWay(row) {
 		return
 	}
 	m.set(members.Remaining, true)
-	m.set(members.KeptIfItExits, m.keepsFinishedPods() && !row.Terminating() && !podstate.Exited(row.Pod))
+	m.set(members.KeptIfItExits, m.keepsFinishedPods() && row.Alive())
 	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
 	m.marks.Until = timestamp.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
@@ -43,6 +44,26 @@ func (m *marker) markDeletion() {
 	}
 }
 
+// isOutOfTheWay reports whether a pod that must go is no longer waited for, though it exists.
+func (m *marker) isOutOfTheWay(row *members.Row) bool {
+	pod := row.Pod
+	if m.options.Teardown.Met(pod) {
+		return true
+	}
+	if !teardown.HasStopped(pod) {
+		return false
+	}
+	holders := slices.DeleteFunc(slices.Clone(pod.Finalizers), func(name string) bool { return name == podstate.TrackingFinalizer })
+	switch outcome := m.state.Outcome(); {
+	case outcome == lifecycle.Aborted, m.finalizing && (outcome == "" || m.state.Terminal()):
+		return false
+	case outcome != "":
+		return len(holders) > 0
+	}
+	// Kueue lets a pod go only once it has seen the successor.
+	return slices.Equal(holders, []string{teardown.KueueFinalizer})
+}
+
 func (m *marker) unwanted() bool {
 	row := m.row
 	switch {
@@ -51,7 +72,7 @@ func (m *marker) unwanted() bool {
 	case m.call == Release:
 		return podstate.HasGate(row.Pod) && (m.state == "" || m.statusRejects())
 	case m.state == "":
-		return m.finalizing
+		return m.finalizing && row.Own
 	}
 	return m.statusRejects()
 }
@@ -59,10 +80,14 @@ func (m *marker) unwanted() bool {
 func (m *marker) statusRejects() bool {
 	row, outcome := m.row, m.state.Outcome()
 	switch {
+	case m.adoptedEnded && !m.finalizing && !m.retentionHasPassed(time.Time{}):
+		return false
 	case outcome == lifecycle.Aborted:
 		return true
 	case m.origin == origin.External:
-		return m.deletableForIssue()
+		return m.deletableForIssue() && !m.markExiting()
+	case m.origin == origin.Adopted && m.keepsFinishedPods():
+		return !m.markRetained() // whichever submission it is of
 	case m.isEarlier(row.Submission):
 		return m.origin != origin.Adopted || !m.state.Active()
 	case m.finalizing:
@@ -95,7 +120,7 @@ func (m *marker) deletableForIssue() bool {
 		return false
 	case row.Terminating(): // no matter who deleted it, so that all replicas wait for the same pods
 		return row.Name == m.causePod || row.Due && !m.options.ObserveOnly
-	case podstate.Exited(row.Pod) && row.DeleteSentAt.IsZero():
+	case row.Exited && row.DeleteSentAt.IsZero():
 		return false
 	case row.Name == m.causePod || !row.DeleteSentAt.IsZero():
 		return true

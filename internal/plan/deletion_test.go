@@ -55,7 +55,7 @@ func TestADelete(t *testing.T) {
 		{
 			name:   "is not forced without the option",
 			status: aborting, pods: pods(pod(0, terminating(-time.Hour))), listed: true,
-			want: `write Blocked="1 of 2 pods gone; 1 overdue, waiting for the kubelet"`,
+			want: `write Blocked="1 of 2 pods gone; 1 overdue, waiting for the kubelet of node node (if it is down for good, delete the Node or taint it out-of-service)"`,
 		},
 		{
 			name:   "is not forced early",

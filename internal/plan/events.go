@@ -10,7 +10,7 @@ import (
 const (
 	// EventsBatch caps the pods whose events one plan asks for, exits aside.
 	EventsBatch = 16
-	// exitEventsRetry spaces the fetches that an exit waits for, after one has failed.
+	// exitEventsRetry is the shortest wait, after a failure, between the fetches that an exit waits for.
 	exitEventsRetry = 5 * time.Second
 )
 
@@ -36,12 +36,20 @@ func (m *marker) markEvents() {
 	}
 }
 
-// fetchEvents fetches the events that are due. They explain, and no verdict waits long for them.
+// fetchExitEvents fetches the events without which an exit is not believed.
+func (p *planner) fetchExitEvents() bool {
+	failure := p.Notes.EventsFailure
+	retryAt := failure.At.Add(max(exitEventsRetry, failure.At.Sub(failure.Since)/4))
+	return p.count(members.ToFetchExitEvents) > 0 && p.reached(retryAt) && p.pick(&p.plan.FetchEvents, members.ToFetchExitEvents, FetchingEvents)
+}
+
+// exitsAreUnread reports whether the next step will learn more of how a member has ended.
+func (p *planner) exitsAreUnread() bool {
+	return p.count(members.PassedOver) > 0 || p.count(members.ToFetchExitEvents) > 0 && p.Notes.EventsFailure.Message == ""
+}
+
+// fetchEvents fetches the events that explain a wait. No verdict waits for them.
 func (p *planner) fetchEvents() bool {
-	if p.count(members.ToFetchExitEvents) > 0 && p.reached(p.Notes.EventsFailedAt.Add(exitEventsRetry)) &&
-		p.pick(&p.plan.FetchEvents, members.ToFetchExitEvents, FetchingEvents) {
-		return true
-	}
 	if p.count(members.ToFetchEvents) == 0 || !p.reached(p.Notes.EventsAfter) || !p.may(FetchingEvents) {
 		return false
 	}

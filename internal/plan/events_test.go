@@ -6,6 +6,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/plan"
+	"github.com/podsteward/podsteward/lifecycle"
 )
 
 var (
@@ -50,13 +51,14 @@ func TestAnExitThatAProbeMayHaveCaused(t *testing.T) {
 			want: "write Finished=0",
 		},
 		{
-			name:   "is asked about again after a failure",
-			status: running, options: readsEvents, pods: probedExit, notes: plan.Notes{EventsFailedAt: now},
-			want: "wake in 5s",
+			name:    "is asked about again after a failure",
+			status:  lifecycle.Status{State: lifecycle.Running, Created: "0-1", Blocked: "Waiting for the events that tell an exit 0 from a kill: down"},
+			options: readsEvents, pods: probedExit, notes: plan.Notes{EventsFailure: plan.Failure{Message: "down", Since: ago(time.Minute), At: now}},
+			want: "wake in 15s",
 		},
 		{
 			name:   "is believed without them in the end",
-			status: running, options: readsEvents, pods: probedExit, seenFor: 30 * time.Second,
+			status: running, options: readsEvents, pods: probedExit, seenFor: time.Hour,
 			want: "write Finished=0",
 		},
 		{

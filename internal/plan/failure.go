@@ -7,6 +7,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/origin"
+	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -22,11 +23,15 @@ func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
 	status := p.withProgress()
 	cause := lifecycle.Cause{Reason: string(issue.Kind), Message: issue.Message, Pod: row.Name, Member: row.Member}
 	charge, affordable := members.Charge(issue.Blame, status.Retries, p.Spec.Budget)
+	earlier := status.Retries.User + status.Retries.Infrastructure
+	if status.State == lifecycle.Running && p.Table.Forgives(row, issue, p.Now.Sub(status.Since.Time)) {
+		charge, affordable, earlier = lifecycle.Retries{}, true, 0
+	}
 	restart := true
 	switch row.Response {
 	case members.Restart:
 	case members.RestartFree:
-		charge, affordable = lifecycle.Retries{}, true
+		charge, affordable, earlier = lifecycle.Retries{}, true, max(earlier, status.Attempt-1) // or it would never slow down
 	case members.Replace:
 		if p.Spec.PodOrigin != origin.Created {
 			p.plan.Err = fmt.Errorf("%w: Spec.OnIssue asks for a replacement, which needs Spec.Pod", lifecycle.ErrInvalid)
@@ -40,35 +45,45 @@ func (p *planner) decideFor(row *members.Row, issue issues.Issue) bool {
 		restart = issue.Blame == issues.BlameUser || issue.Action == issues.ActionRetry
 	}
 	if restart && affordable && status.PodOrigin != origin.External {
-		return p.restart(status, cause, charge)
+		return p.restart(status, cause, charge, earlier)
+	}
+	retryable := restart && issue.Blame != issues.BlameUser
+	if retryable {
+		cause = p.withBudget(cause)
 	}
 	var holdUntil time.Time
 	if p.Options.Hold > 0 && row.Alive() {
 		holdUntil = p.Now.Add(p.Options.Hold)
 	}
-	return p.fail(status, cause, restart && issue.Blame != issues.BlameUser, holdUntil)
+	return p.fail(status, cause, retryable, holdUntil)
 }
 
 // retryReported acts on a failure that Steward.ReportRetryable recorded.
 func (p *planner) retryReported() bool {
 	s := &p.Status
-	return s.RetryRequested && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1})
+	return s.RetryRequested && p.retry(p.withProgress(), lifecycle.Cause{Reason: s.Reason, Message: s.Message, Pod: s.Pod, Member: -1}, Reported(p.Now))
 }
 
 // retry restarts the job for a fault of the infrastructure's, or fails it if it has no retry left.
-func (p *planner) retry(status lifecycle.Status, cause lifecycle.Cause) bool {
+func (p *planner) retry(status lifecycle.Status, cause lifecycle.Cause, holdUntil time.Time) bool {
 	if charge, affordable := members.Charge(issues.BlameInfrastructure, status.Retries, p.Spec.Budget); affordable && status.PodOrigin != origin.External {
-		return p.restart(status, cause, charge)
+		return p.restart(status, cause, charge, status.Retries.User+status.Retries.Infrastructure)
 	}
-	return p.fail(status, cause, true, time.Time{})
+	return p.fail(status, p.withBudget(cause), true, holdUntil)
 }
 
-// restart writes the decision, the retry count and the backoff in one status update.
-func (p *planner) restart(status lifecycle.Status, cause lifecycle.Cause, charge lifecycle.Retries) bool {
-	earlier := status.Retries.User + status.Retries.Infrastructure
-	if charge == (lifecycle.Retries{}) {
-		earlier = max(earlier, status.Attempt-1) // or free restarts would never slow down
+// withBudget adds to a retryable failure that it was never given a retry, which a
+// MaxRetries that sets only User does unawares.
+func (p *planner) withBudget(cause lifecycle.Cause) lifecycle.Cause {
+	if p.Spec.Budget.Infrastructure == 0 && p.Status.PodOrigin != origin.External {
+		const note = "(not retried, as MaxRetries.Infrastructure is 0)"
+		cause.Message = printable.Line(cause.Message, statusformat.MaxSentence-len(note)-1) + " " + note
 	}
+	return cause
+}
+
+// restart writes the decision, the retry count and the backoff that follows so many earlier tries, in one status update.
+func (p *planner) restart(status lifecycle.Status, cause lifecycle.Cause, charge lifecycle.Retries, earlier int32) bool {
 	wait := p.backoff(earlier)
 	return p.write(p.apply(status, lifecycle.Restart{Submission: status.Submission, Cause: cause, Charge: charge, NotBefore: p.Now.Add(wait)}))
 }

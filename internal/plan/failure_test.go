@@ -115,7 +115,7 @@ func TestAReportedFailure(t *testing.T) {
 		{
 			name:   "fails it with no retry left",
 			status: lifecycle.Status{State: lifecycle.Running, RetryRequested: true, Retries: lifecycle.Retries{Infrastructure: 3}},
-			want:   "write State=Failing Retryable=true RetryRequested=false",
+			want:   "write State=Failing NotBefore=0s Retryable=true RetryRequested=false",
 		},
 	})
 }

@@ -131,6 +131,7 @@ func (r row) input() *plan.Input {
 		review(now)
 	}
 	r.notes.WaitingSince, r.notes.UnrecordedSince = cmp.Or(r.notes.WaitingSince, now), cmp.Or(r.notes.UnrecordedSince, now)
+	r.notes.StaleSince = cmp.Or(r.notes.StaleSince, now)
 	return in
 }
 

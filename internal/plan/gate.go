@@ -62,6 +62,10 @@ func (p *planner) restartToFreeQuota() bool {
 	if !p.Notes.Refusal.Quota || !p.gangIsPartial() || p.count(members.ToLift) == 0 {
 		return false
 	}
+	// A peer may have lifted a gate that neither the status nor the informer shows yet.
+	if planned, complete := p.listLive(); !complete {
+		return planned
+	}
 	since := p.refusedSince()
 	mean := min(max(p.Now.Sub(since), minQuotaWait), maxQuotaWait)
 	notBefore := timestamp.Earliest(p.Now.Add(p.jitter(mean)), since.Add(p.Options.CreateDeadline))

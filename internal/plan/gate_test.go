@@ -55,7 +55,7 @@ func TestGates(t *testing.T) {
 		{
 			name:   "are not lifted on a stale spec",
 			status: lifecycle.Status{State: lifecycle.Pending, Version: 2, Revision: 1, Created: "0-1"}, spec: gates, pods: twoGated,
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 		{
 			name:   "are recorded as lifted",
@@ -91,7 +91,13 @@ func TestAGangThatAQuotaLetInPartly(t *testing.T) {
 		{
 			name:   "gives its pods back at no cost",
 			status: lifecycle.Status{State: lifecycle.Pending, Version: 2, Created: "0"}, spec: gates, pods: pods(pod(0, gated)), notes: overQuota(issues.ActionWait),
-			want: "write State=Restarting Reason=CreateRefused NotBefore=2s CreateRefusedSince=0s",
+			listed: true,
+			want:   "write State=Restarting Reason=CreateRefused NotBefore=2s CreateRefusedSince=0s",
+		},
+		{
+			name:   "first looks for a gate that a peer has lifted",
+			status: lifecycle.Status{State: lifecycle.Pending, Version: 2, Created: "0"}, spec: gates, pods: pods(pod(0, gated)), notes: overQuota(issues.ActionWait),
+			want: "list",
 		},
 		{
 			name:   "keeps them once any has been lifted",

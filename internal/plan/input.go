@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/origin"
@@ -19,7 +20,8 @@ type Input struct {
 	Call    Call
 	Options *Options
 	Spec    Spec
-	Status  lifecycle.Status
+	// Status is zero if the record is a Placeholder.
+	Status, Placeholder lifecycle.Status
 	// Table has been reviewed by [Input.Rules] as of Now.
 	Table *members.Table
 	Notes *Notes
@@ -63,6 +65,7 @@ type Spec struct {
 	Revision  int64
 	Budget    lifecycle.Retries
 	Adopt     *Adoption
+	Owner     types.UID
 	// ChoosesID says that Step.ChosenID replaces the random submission ID.
 	ChoosesID                                    bool
 	Suspend, Abort, Rerun, TrackPods, GatedStart bool
@@ -88,12 +91,10 @@ type Step struct {
 	Stopped Work
 	// Failure describes the first failure, for the status.
 	Failure string
-	// NoRecordPossible says that the namespace is being deleted, and the record has gone.
-	NoRecordPossible bool
 }
 
 // Work is a set of kinds of call.
-type Work uint16
+type Work uint32
 
 // The kinds of work.
 const (
@@ -106,6 +107,8 @@ const (
 	Creating
 	Lifting
 	Releasing
+	StoppingInPlace
+	Keeping
 	Deleting
 	DeletingObjects
 	Announcing
@@ -126,8 +129,11 @@ type Notes struct {
 	// AskAt is when it should be next, if the last step left that out.
 	AskedAt, AskAt time.Time
 	Recovery       RecoveryAttempt
-	// EventsAfter ends a pause in fetching events, and EventsFailedAt is when a fetch last failed.
-	EventsAfter, EventsFailedAt time.Time
+	// EventsAfter ends a pause in fetching events.
+	EventsAfter   time.Time
+	EventsFailure Failure
+	// StaleSince is when Sync began to be given a lower revision than the recorded one.
+	StaleSince time.Time
 	// WrittenAt is the last status write that could have waited.
 	WrittenAt time.Time
 	// UnrecordedSince is when this process came to know more than the status.
@@ -136,6 +142,12 @@ type Notes struct {
 	Delivered bool
 	// Finalized says that Finalize has found nothing left, and nothing has turned up since.
 	Finalized bool
+}
+
+// Failure is an unbroken run of failed calls. The zero value is none.
+type Failure struct {
+	Message   string
+	Since, At time.Time
 }
 
 // List is the latest live list of the job.
@@ -212,6 +224,9 @@ func (in *Input) specErr() error {
 func (in *Input) hasCurrentSpec() bool {
 	return in.Call == Sync && in.specErr() == nil && in.Spec.Revision >= in.Status.Revision
 }
+
+// HasStaleSpec reports whether the spec is older than the status.
+func (in *Input) HasStaleSpec() bool { return in.Call == Sync && in.Spec.Revision < in.Status.Revision }
 
 // runsSpec reports whether the submission is active, and is what the spec asks for.
 func (in *Input) runsSpec() bool {

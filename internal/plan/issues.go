@@ -17,7 +17,8 @@ func (m *marker) markIssue() {
 		log = *row.Hooks
 	}
 	m.set(members.ToAnnounce, members.IsProblem(row.Issue) && !members.SameIssue(log.Announced, row.Issue) && (m.runsSpec || m.call == Observe))
-	m.set(members.Ignored, row.Response == members.Ignore && !row.Known.Finished)
+	m.set(members.PassedOver, row.PassedOver() && m.runsSpec)
+	m.set(members.Ignored, row.Response == members.Ignore && !row.Known.Finished && !row.PassedOver())
 	// Once an external job has failed, a pod that is going may be one that we deleted.
 	if !row.Due || m.options.ObserveOnly || !m.state.Active() && (!row.Alive() || !row.DeleteSentAt.IsZero()) {
 		return

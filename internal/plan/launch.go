@@ -52,36 +52,46 @@ func (p *planner) recordLaunchReturn() bool {
 	case errors.Is(launch.Err, lifecycle.ErrInvalid):
 		return p.fail(next, lifecycle.Cause{Reason: "LaunchFailed", Message: "The launch failed: " + launch.Err.Error()}, false, time.Time{})
 	case launch.TimedOut:
-		return p.retry(next, lifecycle.Cause{Reason: "LaunchTimedOut", Message: "The launch did not return by its deadline: " + launch.Err.Error()})
+		return false // it has failed only if its members are not there
 	default:
-		return p.retry(next, lifecycle.Cause{Reason: "LaunchFailed", Message: "The launch failed: " + launch.Err.Error()})
+		return p.retry(next, lifecycle.Cause{Reason: "LaunchFailed", Message: "The launch failed: " + launch.Err.Error()}, time.Time{})
 	}
 }
 
-// enforceLaunchDeadline gives up on a launch that hangs, or whose members have not appeared.
-// One whose caller died has not failed if they have.
+// enforceLaunchDeadline gives up on a launch or an adoption whose members have not appeared in
+// time. If they have, the job goes on, even if the launch hangs or its caller has died.
 func (p *planner) enforceLaunchDeadline() bool {
-	s := p.Status
+	s, deadline := p.Status, p.Status.LaunchDeadline.Time
 	missing := p.count(members.Missing)
-	noSign := s.Members == 0 && !s.LaunchDone && s.State == lifecycle.Pending && p.podOfSubmission(s.Submission) == nil
-	if s.LaunchDeadline.IsZero() || s.LaunchDone && missing == 0 || !p.reached(s.LaunchDeadline.Time) {
+	if s.PodOrigin == origin.Adopted {
+		deadline = deadline.Add(p.Spec.LaunchTimeout)
+	}
+	awaited := !s.LaunchDeadline.IsZero() && s.PodOrigin != origin.External && (!s.LaunchDone || missing > 0)
+	if !awaited || !p.reached(deadline) {
 		return false
 	}
-	cause := lifecycle.Cause{Reason: "LaunchTimedOut"}
-	switch {
-	case p.Launch.Submission == s.Submission && p.Launch.Running && !s.LaunchDone:
-		cause.Message = "The launch did not return by its deadline."
-		return p.retry(p.withProgress(), cause)
-	case missing > 0:
-		cause.Message = fmt.Sprintf("The pods of %d of %d members had not appeared within Spec.LaunchTimeout; check that they were created, and their labels.", missing, s.Members)
-	case noSign:
-		cause.Message = "By its deadline the launch had not returned, and no pod had appeared."
-	default:
+	var launch Launch
+	if p.Launch.Submission == s.Submission && !s.LaunchDone {
+		launch = p.Launch
+	}
+	noSign := s.Members == 0 && s.State == lifecycle.Pending && p.podOfSubmission(s.Submission) == nil
+	if missing == 0 && !noSign {
 		s.LaunchDone = true
-		return p.reached(s.LaunchDeadline.Add(launchGrace)) && p.write(s)
+		return (launch.TimedOut || p.reached(deadline.Add(launchGrace))) && p.write(s)
 	}
 	if planned, complete := p.listLive(); !complete {
 		return planned
 	}
-	return p.retry(p.withProgress(), cause)
+	next, cause := p.withProgress(), lifecycle.Cause{Reason: "LaunchTimedOut"}
+	switch {
+	case launch.Running:
+		cause.Message = "The launch did not return by its deadline."
+	case launch.TimedOut:
+		next.LaunchDone, cause.Message = true, "The launch did not return by its deadline: "+launch.Err.Error()
+	case missing > 0:
+		cause.Message = fmt.Sprintf("The pods of %d of %d members had not appeared within Spec.LaunchTimeout; check that they were created, and their labels.", missing, s.Members)
+	default:
+		cause.Message = "By its deadline the launch had not returned, and no pod had appeared."
+	}
+	return p.retry(next, cause, time.Time{})
 }

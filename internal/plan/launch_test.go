@@ -41,7 +41,7 @@ func TestALaunch(t *testing.T) {
 		{
 			name:   "is not called on a stale spec",
 			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched, Revision: 1}, listed: true,
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 	})
 }
@@ -72,7 +72,7 @@ func TestALaunchThatReturns(t *testing.T) {
 			name:   "with an error is not judged by a stale spec",
 			status: lifecycle.Status{State: lifecycle.Pending, PodOrigin: origin.Launched, Revision: 1, LaunchDeadline: stamp(time.Minute)},
 			launch: returned(errors.New("exit 1")),
-			want:   "nothing",
+			want:   "wake in 1m0s",
 		},
 		{
 			name:   "for an earlier submission is ignored",
@@ -85,9 +85,9 @@ func TestALaunchThatReturns(t *testing.T) {
 func TestAtTheLaunchDeadline(t *testing.T) {
 	check(t, []row{
 		{
-			name:   "a launch that hangs costs a retry",
+			name:   "a launch that hangs beside its members costs nothing",
 			status: appeared, pods: healthy, launch: inFlight,
-			want: "write State=Restarting Reason=LaunchTimedOut Retries={0 1} NotBefore=5s",
+			want: "wake in 9s",
 		},
 		{
 			name:   "missing members are looked for live",

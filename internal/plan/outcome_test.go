@@ -16,8 +16,8 @@ func TestTheOutcome(t *testing.T) {
 	check(t, []row{
 		{
 			name:    "is owed from the first record",
-			options: delivers,
-			want:    "write Version=2 Submission=s2 State=Pending Members=2 OutcomeUndelivered=true",
+			options: delivers, listed: true,
+			want: "write Version=2 Submission=s2 State=Pending Members=2 OutcomeUndelivered=true",
 		},
 		{
 			name:   "is owed for a run that was under way",

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
@@ -36,9 +37,10 @@ type Plan struct {
 	Launch, Paced bool
 
 	// These need a status that is confirmed to be current.
-	Deliver                       bool
-	DeleteObjects                 []Object
-	Create, Lift, Release, Delete []*members.Row
+	// Stop stops pods in place, and Keep has them outlive their owners.
+	Deliver                                   bool
+	DeleteObjects                             []Object
+	Create, Lift, Release, Stop, Keep, Delete []*members.Row
 
 	// Cleared is to be kept in the notes.
 	Cleared bool
@@ -59,7 +61,12 @@ func (p *Plan) CallsHooks() bool {
 
 // Acts reports whether the plan changes the cluster, or tells of the outcome.
 func (p *Plan) Acts() bool {
-	return p.Deliver || len(p.DeleteObjects)+len(p.Create)+len(p.Lift)+len(p.Release)+len(p.Delete) > 0
+	return p.Deliver || len(p.DeleteObjects)+len(p.Create) > 0 || p.ChangesPods()
+}
+
+// ChangesPods reports whether the plan patches or deletes a pod.
+func (p *Plan) ChangesPods() bool {
+	return len(p.Lift)+len(p.Release)+len(p.Stop)+len(p.Keep)+len(p.Delete) > 0
 }
 
 // Idle reports whether there is nothing to do.
@@ -80,11 +87,11 @@ func Next(in *Input) Plan {
 	case state == "" && in.Call == Sync:
 		p.startJob()
 	case state == lifecycle.Suspended:
-		_ = p.open() || p.cleanUp() || p.block(p.specProblem())
+		_ = p.open() || p.cleanUp() || p.blockOnSpec()
 	case state.Active():
 		p.run()
 	case state.Terminal() && in.Call == Sync:
-		_ = p.deliver() || p.cleanUp() || p.block(p.outcomeProblem())
+		_ = p.deliver() || p.cleanUp() || p.block(cmp.Or(p.outcomeProblem(), p.runningOn()))
 	default:
 		p.tearDown()
 	}

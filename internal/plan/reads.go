@@ -86,9 +86,11 @@ func (p *planner) list() bool {
 		return false
 	}
 	p.plan.List = true
-	begins := p.Status.State.Active() && p.Status.Created == "" && !p.Notes.Cleared
+	begins := (p.Status.State.Active() || p.Status.State == "" && p.Spec.Adopt == nil) && p.Status.Created == "" && !p.Notes.Cleared
 	removes := p.Status.State != "" && !p.Status.State.Active() || p.finalizing() || p.count(members.Remaining) > 0
-	p.plan.ListObjects = p.Options.HasResources && (begins || removes) && (p.Call == Sync || p.Call == Finalize)
+	// With no record, Finalize cannot tell whose the other objects are.
+	mayRemove := p.Call == Sync || p.Call == Finalize && p.Status.State != ""
+	p.plan.ListObjects = p.Options.HasResources && (begins || removes) && mayRemove
 	return true
 }
 

@@ -22,7 +22,7 @@ func (m *marker) markReplacing() bool {
 		return true
 	}
 	m.set(members.Replacing, true)
-	if old := m.table.Predecessor(m.row); old != nil && (!old.Present() || !m.options.Teardown.Met(old.Pod)) {
+	if old := m.table.Predecessor(m.row); old != nil && (!old.Present() || !m.isOutOfTheWay(old)) {
 		return false
 	}
 	return m.reached(time.Unix(m.row.Replaced.NotBefore, 0))
@@ -59,7 +59,7 @@ func (p *planner) recordReplacements(rows []*members.Row) bool {
 	replaced, _ := replacements.Parse(next.Replacements, int(next.Members))
 	for _, row := range rows {
 		entry := row.Replaced
-		charge, _ := members.Charge(row.Issue.Blame, row.Spent(), p.Spec.Budget)
+		charge, _ := p.Table.ReplacementCharge(row, p.Clock)
 		entry.NotBefore = timestamp.RoundUp(p.Now.Add(p.backoff(entry.User + entry.Infrastructure))).Unix()
 		entry.Generation, entry.User, entry.Infrastructure = entry.Generation+1, entry.User+charge.User, entry.Infrastructure+charge.Infrastructure
 		replaced[row.Member] = entry

@@ -75,7 +75,7 @@ func TestAReplacedMember(t *testing.T) {
 		{
 			name:   "names it once it is overdue",
 			status: replacing(0), pods: pods(pod(0, terminating(-time.Second)), pod(1)), listed: true,
-			want: `write Blocked="Waiting for the old pods of replaced members: 0 of 1 pods gone; 1 overdue, waiting for the kubelet"`,
+			want: `write Blocked="Waiting for the old pods of replaced members: 0 of 1 pods gone; 1 overdue, waiting for the kubelet of node node (if it is down for good, delete the Node or taint it out-of-service)"`,
 		},
 		{
 			name:   "does not take the informer's silence for that",

@@ -13,11 +13,11 @@ func (p *planner) followRequests() bool {
 	spec, status, run := &p.Spec, p.Status, p.Status.CurrentRun()
 	undecided := status.State.Outcome() == ""
 	if p.Call == Finalize {
-		return undecided && !p.Step.NoRecordPossible && p.write(p.apply(status, lifecycle.Abort{Run: run, Message: "The job was deleted."}))
+		return undecided && status.State != "" && p.write(p.apply(status, lifecycle.Abort{Run: run, Message: "The job was deleted."}))
 	}
 	newer := spec.Revision > status.Revision
 	switch {
-	case spec.Revision < status.Revision, status.State == "" && spec.Err != nil:
+	case spec.Revision < status.Revision:
 		return false
 	case status.State == "" && spec.Adopt != nil && spec.Adopt.State.Terminal():
 		return false // its outcome was decided before it had a record
@@ -28,7 +28,7 @@ func (p *planner) followRequests() bool {
 		return p.write(p.apply(status, lifecycle.Revise{Run: run, Revision: spec.Revision}))
 	case spec.Suspend && status.State.Active() && status.PodOrigin != origin.External:
 		return p.restartFree(status, "Suspended", "The job was suspended.")
-	case !newer || p.specErr() != nil:
+	case !newer || p.specErr() != nil || status.State == "":
 		return false
 	}
 	changed := fmt.Sprintf("The spec changed to revision %d.", spec.Revision)

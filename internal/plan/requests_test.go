@@ -34,7 +34,7 @@ func TestAnAbort(t *testing.T) {
 		{
 			name:   "in a stale spec is ignored",
 			status: lifecycle.Status{State: lifecycle.Running, Revision: 3, Created: "0-1"}, spec: plan.Spec{Abort: true, Revision: 2}, pods: healthy,
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 		{
 			name: "is what Finalize begins with",

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -13,8 +14,10 @@ import (
 func (p *planner) rejects(obj Object) bool {
 	s := &p.Status
 	switch {
-	case p.finalizing() || s.State.Outcome() != "":
+	case p.finalizing():
 		return true
+	case s.State.Outcome() != "":
+		return !wasAdoptedEnded(s) || !p.Now.Before(members.AdoptedAt(s).Add(p.retention()))
 	case obj.Submission == "" || s.State == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
 		return false
 	}
@@ -23,14 +26,26 @@ func (p *planner) rejects(obj Object) bool {
 
 // undeletedObjects returns the objects that must go and are not going.
 func (p *planner) undeletedObjects() []Object {
-	return slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool {
-		return !p.rejects(obj) || obj.GetDeletionTimestamp() != nil || obj.DeleteSent
+	return slices.DeleteFunc(p.rejectedObjects(), func(obj Object) bool { return obj.DeleteSent })
+}
+
+// rejectedObjects returns the objects that must go, and that the last list did not show going.
+func (p *planner) rejectedObjects() []Object {
+	objects := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool {
+		return !p.rejects(obj) || obj.GetDeletionTimestamp() != nil
 	})
+	return p.withoutOwnersThatStay(objects)
 }
 
 func (p *planner) deleteObjects() bool {
 	objects := p.undeletedObjects()
-	if len(objects) == 0 || !p.may(DeletingObjects) {
+	if len(objects) == 0 || p.count(members.Exiting) > 0 {
+		return false
+	}
+	if planned, kept := p.keepDependents(objects); !kept {
+		return planned
+	}
+	if !p.may(DeletingObjects) {
 		return false
 	}
 	p.plan.DeleteObjects = objects[:min(len(objects), p.Step.Batch)]
@@ -49,8 +64,11 @@ func (p *planner) ownersAreGoing() bool {
 func (p *planner) remainingObjects() (objects []metav1.Object) {
 	outcome := p.Status.State.Outcome()
 	keepsPods := !p.finalizing() && (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed)
+	for _, obj := range p.rejectedObjects() {
+		objects = append(objects, obj.Object)
+	}
 	for _, obj := range p.Notes.List.Objects {
-		if going := obj.GetDeletionTimestamp() != nil; going && !keepsPods || !going && p.rejects(obj) {
+		if obj.GetDeletionTimestamp() != nil && !keepsPods {
 			objects = append(objects, obj.Object)
 		}
 	}

@@ -1,8 +1,9 @@
 package plan
 
 import (
-	"cmp"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/statusformat"
@@ -21,7 +22,13 @@ type Rules struct {
 	state lifecycle.State
 	// since and holdUntil are Unix times, and zero while the job is undecided.
 	since, holdUntil int64
-	causePod         string
+	// adoptedAt is a Unix time, or zero. adoptedEnded says that the job had ended by then.
+	adoptedAt    int64
+	adoptedEnded bool
+	// reported says that the workload reported the outcome, and may not have exited yet.
+	reported bool
+	owner    types.UID
+	causePod string
 	// mayHavePod is the number of members, from the first, that a create may have been sent for.
 	mayHavePod         int
 	recovery           int32
@@ -40,9 +47,9 @@ func (in *Input) Rules() Rules {
 	status := &in.Status
 	r := Rules{
 		options: in.Options, call: in.Call, submission: status.Submission, origin: status.PodOrigin, state: status.State,
-		recovery: status.Recoveries + 1, retention: cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention), skew: in.Skew,
+		recovery: status.Recoveries + 1, retention: in.retention(), skew: in.Skew,
 		runsSpec: in.runsSpec(), tracks: in.Spec.TrackPods || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
-		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(), finalized: in.Notes.Finalized,
+		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(), finalized: in.Notes.Finalized, owner: in.Spec.Owner,
 	}
 	if status.State.Active() {
 		r.state = lifecycle.Pending
@@ -52,6 +59,10 @@ func (in *Input) Rules() Rules {
 	if status.State == lifecycle.Failing && !status.NotBefore.IsZero() {
 		r.holdUntil = status.NotBefore.Unix()
 	}
+	if at := members.AdoptedAt(status); !at.IsZero() {
+		r.adoptedAt, r.adoptedEnded = at.Unix(), wasAdoptedEnded(status)
+	}
+	r.reported = wasReported(status)
 	if r.mayHavePod = int(status.Members); status.Version == statusformat.V1 {
 		r.mayHavePod = in.Table.RecordedCreated() + in.Step.Batch // see planner.creatable
 	}
@@ -60,7 +71,7 @@ func (in *Input) Rules() Rules {
 
 // finalizing reports whether Finalize has come to the point of removing everything.
 func (in *Input) finalizing() bool {
-	return in.Call == Finalize && (in.Status.State.Outcome() != "" || in.Status.State == "" && in.Step.NoRecordPossible)
+	return in.Call == Finalize && (in.Status.State.Outcome() != "" || in.Status.State == "")
 }
 
 // Mark says what is true of one row, and what it needs.
@@ -72,7 +83,10 @@ func (r Rules) Mark(table *members.Table, row *members.Row, clock members.Clock)
 	m.markEvents()
 	m.markGate()
 	m.markTracking()
+	m.markUnaccounted()
 	m.markDeletion()
+	m.markStop()
+	m.markDependent()
 	m.markReads()
 	return m.marks
 }

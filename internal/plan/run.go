@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/podsteward/podsteward/internal/members"
@@ -11,11 +12,14 @@ import (
 // run plans for a Pending or Running job.
 func (p *planner) run() {
 	if !p.runsSpec() {
-		// A stale spec decides nothing, and says nothing: the newer one is on its way.
-		_ = p.cleanUp() || p.specErr() != nil && p.block(p.specProblem())
+		_ = p.cleanUp() || p.blockOnSpec()
 		return
 	}
-	if p.retryReported() || p.succeed() || p.enforceDeadline() || p.waitForEarlierPods() {
+	// What has happened is taken in first, since it outranks the deadline.
+	if p.fetchExitEvents() || p.count(members.PassedOver) > 0 && p.announce() {
+		return
+	}
+	if p.retryReported() || p.succeed() || !p.exitsAreUnread() && p.enforceDeadline() || p.waitForEarlierPods() {
 		return
 	}
 	explain := func() bool { return p.fetchEvents() || p.announce() }
@@ -31,7 +35,7 @@ func (p *planner) run() {
 
 // succeed decides for success once every decider has finished, whatever else is wrong.
 func (p *planner) succeed() bool {
-	if p.Status.Members == 0 || p.count(members.Deciding) > 0 {
+	if p.Status.Members == 0 || p.count(members.Deciding|members.PassedOver) > 0 {
 		return false
 	}
 	return p.write(p.apply(p.withProgress(), lifecycle.Report{Submission: p.Status.Submission, State: lifecycle.Succeeding}))
@@ -49,6 +53,8 @@ func (p *planner) waitingFor() string {
 		return p.Notes.Refusal.Message
 	case members.IsProblem(issue):
 		return issue.Message
+	case p.count(members.ToFetchExitEvents) > 0 && p.Notes.EventsFailure.Message != "":
+		return "Waiting for the events that tell an exit 0 from a kill: " + p.Notes.EventsFailure.Message
 	case p.count(members.Replacing) > 0:
 		return p.replacementWait()
 	case p.count(members.Ignored) > 0:
@@ -56,7 +62,7 @@ func (p *planner) waitingFor() string {
 	case p.count(members.HeldBack) > 0:
 		return fmt.Sprintf("Waiting for Spec.Pod, which holds back %d of %d members.", p.count(members.HeldBack), p.Status.Members)
 	}
-	return p.missingPods()
+	return cmp.Or(p.missingPods(), p.runningOn())
 }
 
 // missingPods words a wait for pods that something else creates, once that is out of the ordinary.

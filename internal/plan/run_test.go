@@ -36,7 +36,7 @@ func TestAJobSucceeds(t *testing.T) {
 		{
 			name:   "not on a stale spec",
 			status: lifecycle.Status{State: lifecycle.Running, Revision: 1, Created: "0-1"}, pods: pods(pod(0, succeeded), pod(1, succeeded)),
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 		{
 			name:   "not by itself if it has no members",

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
+// ErrPodsExist is podsteward.ErrPodsExist.
+var ErrPodsExist = errors.New("the job has no record, but it has pods")
+
 // startJob plans for a job with no record. Pods of a deleted record are released first,
 // since in a namespace that is being deleted no new record can be written.
 func (p *planner) startJob() {
@@ -17,8 +21,46 @@ func (p *planner) startJob() {
 	case p.releasePods() || p.Spec.Err != nil:
 	case p.Spec.Adopt != nil:
 		p.adopt()
-	default:
+	case p.Spec.PodOrigin == origin.External || p.nothingIsUnaccounted():
 		p.open()
+	}
+	if p.plan.Idle() {
+		p.reportSpec()
+	}
+}
+
+// markUnaccounted flags a pod that is someone else's, or ours and unfinished, while no record says what it is for.
+func (m *marker) markUnaccounted() {
+	row := m.row
+	m.set(members.Unaccounted, m.state == "" && row.Present() && !row.Terminating() && !(row.Own && row.Exited))
+}
+
+// nothingIsUnaccounted reports whether a live list has shown no such pod.
+func (p *planner) nothingIsUnaccounted() bool {
+	if _, complete := p.listLive(); !complete {
+		return false
+	}
+	for _, row := range p.Table.First(members.Unaccounted, 1) {
+		p.plan.Err = fmt.Errorf("%w, %s among them: set Spec.Adopt to take them over, or abort the job to delete them", ErrPodsExist, row.Name)
+	}
+	return p.count(members.Unaccounted) == 0
+}
+
+// reportSpec says in a placeholder why the job cannot start. It creates none for a job that other
+// code may have started: through a mirror, it would overwrite the status that Adopt is filled in from.
+func (p *planner) reportSpec() {
+	problem, next := p.specProblem(), p.Placeholder
+	theirs := p.Spec.Adopt != nil || p.count(members.Unaccounted) > 0
+	if problem == "" || next.State == "" && theirs {
+		return
+	}
+	if next.State == "" {
+		next = p.apply(next, lifecycle.Open{Members: 1})
+		next.Members = 0
+	}
+	next = p.apply(next, lifecycle.Block{Submission: next.Submission, State: next.State, Message: problem})
+	if next != p.Placeholder && p.mayWrite() {
+		p.plan.Status, p.plan.Paced = &next, true
 	}
 }
 

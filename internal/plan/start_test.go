@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -11,23 +12,37 @@ import (
 func TestAJobWithNoRecord(t *testing.T) {
 	check(t, []row{
 		{
+			name: "is looked for live",
+			want: "list",
+		},
+		{
+			name: "does not start beside an unfinished pod",
+			pods: pods(pod(0, earlier)), listed: true,
+			want: "the job has no record, but it has pods, " + namesOf("s0").Pod(0, 0) + " among them: set Spec.Adopt to take them over, or abort the job to delete them",
+		},
+		{
 			name: "is recorded before anything is done",
-			pods: pods(pod(0, earlier)),
+			pods: pods(pod(0, earlier, terminating(time.Second))), listed: true,
 			want: "write Version=1 Submission=s2 State=Pending Members=2",
 		},
 		{
 			name: "can begin suspended",
-			spec: plan.Spec{Suspend: true, Revision: 4},
+			spec: plan.Spec{Suspend: true, Revision: 4}, listed: true,
 			want: "write Version=1 Submission=s2 State=Suspended Revision=4 Members=2",
 		},
 		{
-			name: "is not recorded for a bad spec",
+			name: "gets a placeholder for a bad spec",
 			spec: plan.Spec{Err: errSpec},
+			want: `write Version=1 Submission=s2 State=Pending Blocked="The spec cannot be followed: bad spec"`,
+		},
+		{
+			name: "gets none if it is to be adopted",
+			spec: plan.Spec{Err: errSpec, Adopt: &plan.Adoption{}},
 			want: "bad spec",
 		},
 		{
 			name: "has its predecessor's pods released first",
-			pods: pods(pod(0, earlier, tracked)),
+			pods: pods(pod(0, earlier, tracked, terminating(time.Second))),
 			want: "release s0/0",
 		},
 	})
@@ -48,12 +63,15 @@ func TestASuspendedJob(t *testing.T) {
 		{
 			name:   "is not resumed by a stale spec",
 			status: lifecycle.Status{State: lifecycle.Suspended, Revision: 2}, spec: plan.Spec{Revision: 1},
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 	})
 }
 
 func TestAChosenSubmissionID(t *testing.T) {
+	refused := func(why string) string {
+		return "write Version=1 Submission=s2 State=Pending Blocked=" + strconv.Quote("The spec cannot be followed: invalid: Spec.SubmissionID: "+why)
+	}
 	check(t, []row{
 		{
 			name: "waits for a live list",
@@ -68,17 +86,17 @@ func TestAChosenSubmissionID(t *testing.T) {
 		{
 			name: "must be a label value",
 			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "a b"}, listed: true,
-			want: `invalid: Spec.SubmissionID: ID "a b" is empty or not a valid label value`,
+			want: refused(`ID "a b" is empty or not a valid label value`),
 		},
 		{
 			name: "must not be the one that stands for no label",
 			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "unlabeled"}, listed: true,
-			want: `invalid: Spec.SubmissionID: "unlabeled" is reserved for adopted pods that have no ID`,
+			want: refused(`"unlabeled" is reserved for adopted pods that have no ID`),
 		},
 		{
 			name: "must not be that of a pod",
-			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "s0"}, pods: pods(pod(0, earlier, named("old"))), listed: true,
-			want: `invalid: Spec.SubmissionID: "s0" is that of pod old, which still exists`,
+			spec: plan.Spec{ChoosesID: true}, step: plan.Step{ChosenID: "s0"}, pods: pods(pod(0, earlier, named("old"), terminating(time.Second))), listed: true,
+			want: refused(`"s0" is that of pod old, which still exists`),
 		},
 		{
 			name:   "must not be the previous one",

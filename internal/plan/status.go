@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/origin"
@@ -9,8 +10,12 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// writeInterval spaces the status writes that decide nothing.
-const writeInterval = time.Second
+const (
+	// writeInterval spaces the status writes that decide nothing.
+	writeInterval = time.Second
+	// staleSpecWait is how long a lower revision may last before the status says so.
+	staleSpecWait = time.Minute
+)
 
 // apply returns status after events. An event that is refused leaves the step with its error.
 func (p *planner) apply(status lifecycle.Status, events ...lifecycle.Event) lifecycle.Status {
@@ -78,6 +83,16 @@ func (p *planner) writePaced(next lifecycle.Status) bool {
 }
 
 func (p *planner) mayWrite() bool { return p.reached(p.Notes.WrittenAt.Add(writeInterval)) }
+
+// blockOnSpec records why the spec is not followed, if it is not. A lower revision says nothing
+// at first, since it most likely comes from a cache that is about to catch up.
+func (p *planner) blockOnSpec() bool {
+	if problem := p.specProblem(); problem != "" || !p.HasStaleSpec() {
+		return p.block(problem)
+	}
+	return p.reached(p.Notes.StaleSince.Add(staleSpecWait)) && p.block(fmt.Sprintf(
+		"Spec.Revision is below the recorded %d, so the spec is not followed. Raise it to at least that, or call Steward.Abort.", p.Status.Revision))
+}
 
 // specProblem words a spec that cannot be followed, or returns "".
 func (p *planner) specProblem() string {

@@ -44,7 +44,7 @@ func (p *planner) tearDown() {
 	case !p.Spec.Suspend && !p.reached(status.NotBefore.Time):
 		p.block("")
 	default:
-		_ = p.open() || p.block(p.specProblem())
+		_ = p.open() || p.blockOnSpec()
 	}
 }
 
@@ -92,7 +92,7 @@ func (p *planner) remove(mustList bool) (planned bool, left string, gone bool) {
 // cleanUp does what single pods and objects need in any state: releases, deletes and reads.
 // Other kinds go first, in case they own some pods.
 func (p *planner) cleanUp() bool {
-	if p.verify() || p.deleteObjects() || p.deletePods() || p.releasePods() || p.readPods() {
+	if p.verify() || p.deleteObjects() || p.deletePods() || p.releasePods() || p.stopPods() || p.readPods() {
 		return true
 	}
 	waits := p.count(members.Replacing) > 0 && p.count(members.Remaining) > 0 || p.count(members.ToDeleteAfterOwners) > 0
@@ -125,6 +125,8 @@ func (p *planner) deletePods() bool {
 func (p *planner) podsLeft() string {
 	s := &p.Status
 	switch {
+	case p.count(members.Exiting) > 0:
+		return "Waiting for the pods to exit, now that the outcome is reported."
 	case p.count(members.ToDeleteAfterOwners) > 0 && p.Notes.List.ObjectsFailure != "":
 		return p.Notes.List.ObjectsFailure
 	case p.count(members.Remaining) > 0:

@@ -21,7 +21,7 @@ func stuckFor(d time.Duration) plan.Notes {
 	return plan.Notes{WaitingSince: ago(d), List: plan.List{At: now}}
 }
 
-var overdue = lifecycle.Status{State: lifecycle.Aborting, Members: 1, Created: "0", Blocked: "0 of 1 pods gone; 1 overdue, waiting for the kubelet"}
+var overdue = lifecycle.Status{State: lifecycle.Aborting, Members: 1, Created: "0", Blocked: "0 of 1 pods gone; 1 overdue, waiting for the kubelet of node node (if it is down for good, delete the Node or taint it out-of-service)"}
 
 func TestATeardown(t *testing.T) {
 	check(t, []row{
@@ -130,7 +130,7 @@ func TestARestart(t *testing.T) {
 		{
 			name:   "opens nothing on a stale spec",
 			status: lifecycle.Status{State: lifecycle.Restarting, Revision: 1}, listed: true,
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 	})
 }
@@ -148,8 +148,8 @@ func TestFinalize(t *testing.T) {
 			want: "finalized",
 		},
 		{
-			name: "does without a record in a closed namespace",
-			call: plan.Finalize, step: plan.Step{NoRecordPossible: true}, pods: pods(pod(0, earlier)), listed: true,
+			name: "does without a record",
+			call: plan.Finalize, pods: pods(pod(0, earlier)), listed: true,
 			want: "delete s0/0",
 		},
 	})

@@ -16,6 +16,9 @@ func (m *marker) markTracking() {
 	if m.call == Observe || !row.Present() || row.Released || !podstate.IsTracked(row.Pod) {
 		return
 	}
+	if m.state == "" && m.call == Sync && !row.Terminating() {
+		return // the job may yet be adopted
+	}
 	// A decision or a replacement is the record of a pod that did not finish.
 	recorded := !m.state.Active() || row.Member < 0 || row.Recorded.Finished
 	if recorded || !m.tracks {

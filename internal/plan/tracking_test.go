@@ -44,7 +44,7 @@ func TestTheFinalizer(t *testing.T) {
 		{
 			name:   "stays for a stale spec",
 			status: lifecycle.Status{State: lifecycle.Running, Version: 2, Revision: 1, Created: "0-1"}, pods: pods(pod(0, tracked), pod(1)),
-			want: "nothing",
+			want: "wake in 1m0s",
 		},
 		{
 			name:   "waits for a failing hook",

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // ReasonRestartingAll is the reason of an exit that restarts all of a pod's containers.
@@ -52,6 +54,18 @@ func LastExit(pod *corev1.Pod) time.Time {
 		}
 	}
 	return last
+}
+
+// FirstStart returns when the first of the regular containers that the pod shows was started, or zero.
+func FirstStart(pod *corev1.Pod) (first time.Time) {
+	for _, s := range pod.Status.ContainerStatuses {
+		if run := s.State.Running; run != nil {
+			first = timestamp.Earliest(first, run.StartedAt.Time)
+		} else if exit := s.State.Terminated; exit != nil {
+			first = timestamp.Earliest(first, exit.StartedAt.Time)
+		}
+	}
+	return first
 }
 
 // Exited reports whether the pod's work is over for good: every regular container

@@ -15,6 +15,9 @@ const (
 	Latest = V2
 )
 
+// MaxSentence caps a message, in bytes, which keeps the record small.
+const MaxSentence = 1024
+
 // Unlabeled is the recorded ID of an adopted submission whose pods carry none.
 const Unlabeled = "unlabeled"
 

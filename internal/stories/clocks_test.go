@@ -72,7 +72,7 @@ func TestAnOrderThatWasSeenOutranksANodesClock(t *testing.T) {
 			func(t *testing.T, w *world, offset time.Duration) {
 				require.NoError(t, w.cluster.SetNodeClock("node-1", offset))
 				w.script = atFirst(func(int) podtest.Script {
-					return podtest.Script{Fate: podtest.Preempted, After: time.Hour, StopAfter: 100 * time.Millisecond, StopCode: code}
+					return podtest.Script{Fate: podtest.Preempted, After: 10 * time.Minute, StopAfter: 100 * time.Millisecond, StopCode: code}
 				})
 				w.start()
 				w.after(time.Minute)
@@ -85,15 +85,20 @@ func TestAnOrderThatWasSeenOutranksANodesClock(t *testing.T) {
 	}
 }
 
-// A new controller has no measure of the API server's clock before its first create.
-func TestARestartWithAWrongClockCostsAStartingJobOneRetryAtMost(t *testing.T) {
-	forEachCase(t, 1, everyOffset, func(t *testing.T, w *world, offset time.Duration) {
-		w.opts.Clock, w.script = offsetClock{offset: offset}, always(silent)
-		w.start()
-		w.after(10 * time.Second)
-		w.start()
-		status := w.after(4 * time.Minute)
-		assert.True(t, status.State.Active(), "%+v", status)
-		assert.LessOrEqual(t, status.Retries.Infrastructure, int32(1))
-	})
+func TestAControllerThatHasCreatedNoPodGoesByTheAPIServersClockToo(t *testing.T) {
+	for name, use := range everyOrigin {
+		t.Run(name, func(t *testing.T) {
+			forEachCase(t, 1, everyOffset, func(t *testing.T, w *world, offset time.Duration) {
+				w.opts.Clock, w.script, w.spec.MaxRetries = offsetClock{offset: offset}, always(silent), &lifecycle.Retries{}
+				use(w)
+				w.start()
+				w.after(10 * time.Second)
+				w.start()
+				assert.Equal(t, lifecycle.Pending, w.after(280*time.Second).State)
+				assert.Equal(t, 1, w.undeleted())
+				assert.Equal(t, "FailedAfterAllocation", w.after(20*time.Second).Reason)
+				assert.LessOrEqual(t, w.count("get /version"), 2, "once for each controller")
+			})
+		})
+	}
 }

@@ -300,21 +300,26 @@ func TestObserveJudgesAnotherSystemsPodsAndOnlyReads(t *testing.T) {
 		require.NoError(t, w.cluster.Play(job.Namespace, pod.Name, podtest.Script{Fate: podtest.Unschedulable}))
 		steward := attached(t.Context(), t, w.client, w.store, podsteward.Options{Scheme: scheme}, func(grouping.Job) {})
 
-		for _, want := range []issues.Action{issues.ActionWait, issues.ActionRetry} {
+		began := time.Now()
+		for action := issues.ActionWait; action == issues.ActionWait; {
 			observation, err := steward.Observe(t.Context(), job)
 			require.NoError(t, err)
 			require.Len(t, observation.Causes, 1)
-			assert.Equal(t, want, observation.Causes[0].Issue.Action)
-			time.Sleep(observation.RequeueAfter)
+			if action = observation.Causes[0].Issue.Action; action == issues.ActionWait {
+				require.Positive(t, observation.RequeueAfter)
+				time.Sleep(observation.RequeueAfter)
+			}
 		}
+		assert.InDelta(t, 30, time.Since(began).Minutes(), 0.1)
 		w.locked(func() {
 			delete(w.calls, "watch pods")
-			assert.Equal(t, map[string]int{"list pods": 1}, w.calls)
+			delete(w.calls, "list events")
+			assert.Equal(t, map[string]int{"list pods": 1, "get /version": 1}, w.calls)
 		})
 		_, err = steward.Sync(t.Context(), job, specOf(1))
 		require.ErrorContains(t, err, "lacks a submission or a member key")
 		w.locked(func() {
-			assert.Equal(t, map[string]int{"list pods": 1, "get configmaps": 1}, w.calls, "Sync looks for a recorded abort")
+			assert.Equal(t, map[string]int{"list pods": 1, "get /version": 1, "get configmaps": 1}, w.calls, "Sync looks for a recorded abort")
 		})
 	})
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -65,21 +64,5 @@ func TestAGracePeriodOf0IsNoWayIntoForce(t *testing.T) {
 		assert.Empty(t, w.cluster.StillRunning())
 		require.NoError(t, w.cluster.SetNodeDown("node-1", false))
 		w.within(10*time.Second, job, atRest)
-	})
-}
-
-func TestKueuesFinalizerPointsToUntilStopped(t *testing.T) {
-	inWorld(t, 3, func(t *testing.T, w *world) {
-		w.webhook = func(pod *corev1.Pod) error { pod.Finalizers = []string{"kueue.x-k8s.io/managed"}; return nil }
-		w.script = firstMember(preempted)
-		w.start()
-		status := w.after(5 * time.Minute)
-		assert.Equal(t, lifecycle.Restarting, status.State)
-		assert.Contains(t, status.Blocked, "set Until to deletion.Stopped")
-
-		w.opts.Until = deletion.Stopped
-		w.locked(func() { clear(w.livePods) }) // they have stopped, and may stay beside the next submission's
-		w.start()
-		w.endsAs(lifecycle.Succeeded, 2, time.Minute)
 	})
 }

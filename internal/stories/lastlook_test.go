@@ -30,7 +30,7 @@ func TestAPodThatGoesJustBeforeTheLastLookKeepsItsCauseAndEvidence(t *testing.T)
 			w.start()
 			name := w.podName(0)
 			w.client.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
-				if r.Verb == "list" && len(w.pods()) > 0 {
+				if r.Verb == "list" && r.Resource == "pods" && len(w.pods()) > 0 {
 					w.client.SetLag(time.Minute)
 					require.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
 				}

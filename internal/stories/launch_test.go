@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,10 @@ import (
 func (w *world) createTheirs(name, submission, member string) {
 	pod := template.DeepCopy()
 	pod.Name, pod.Spec.RestartPolicy = name, corev1.RestartPolicyNever
-	stampErr := grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: job, ID: submission}, member)
+	stampErr := grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: w.job, ID: submission}, member)
+	if w.shape != nil {
+		w.shape(pod)
+	}
 	_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.t.Context(), pod, metav1.CreateOptions{})
 	assert.NoError(w.t, errors.Join(stampErr, err))
 }
@@ -251,13 +255,16 @@ func TestWithNoMembersOnlyReportsDecide(t *testing.T) {
 func TestTheCallersSubmissionIDIsUsedOrRefusedByName(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		use := func(id string) { w.edit(func() { w.spec.SubmissionID = func(int) string { return id } }) }
+		w.script = always(podtest.Script{Fate: podtest.Runs, StopAfter: 20 * time.Second})
 		w.createTheirs("old", "run-0", "0")
+		synctest.Wait()
+		require.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(t.Context(), "old", metav1.DeleteOptions{}))
 		w.spec.SubmissionID = func(int) string { return "a,b" }
 		w.start()
 		require.ErrorContains(t, w.lastError(), `"a,b" is empty or not a valid label value`)
 		use("run-0")
 		require.ErrorContains(t, w.lastError(), `"run-0" is that of pod old`)
-		assert.Zero(t, w.after(time.Minute))
+		assert.Contains(t, w.after(5*time.Second).Blocked, `"run-0" is that of pod old`)
 
 		use("run-1")
 		status := w.after(time.Minute)
@@ -291,6 +298,7 @@ func TestARefusedCreateIsAnIssueLikeAnyOther(t *testing.T) {
 func TestASlowPrepareTakesNoneOfTheLaunchsTime(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		w.spec.Prepare = func(context.Context, grouping.Submission) error { time.Sleep(2 * time.Minute); return nil }
+		w.opts.Hooks.Timeout = 3 * time.Minute
 		w.launchWith(w.createsMembers(1))
 		w.start()
 		status := w.after(3 * time.Minute)

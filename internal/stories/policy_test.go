@@ -210,7 +210,7 @@ func TestASpecThatMixesFeaturesWronglyIsRefusedByName(t *testing.T) {
 		inWorld(t, 1, func(t *testing.T, w *world) {
 			w.spec = spec
 			w.start()
-			assert.Zero(t, w.after(0))
+			assert.Contains(t, w.after(0).Blocked, saying)
 			require.ErrorIs(t, w.lastError(), podsteward.ErrInvalid)
 			require.ErrorContains(t, w.lastError(), saying)
 		})

@@ -44,6 +44,19 @@ func TestARepeatedFinalizeCostsOneReadAndLeavesAPeersWaitAlone(t *testing.T) {
 	})
 }
 
+func TestARepeatedFinalizeIsNotMisledByASilentInformer(t *testing.T) {
+	inWorld(t, 16, func(t *testing.T, w *world) {
+		w.start()
+		w.after(time.Minute)
+		w.client.DropWatches(podtest.Silenced)
+		w.edit(func() { w.finalize = true })
+		w.after(time.Minute)
+		require.True(t, w.lastResult().Finalized)
+		calls, _ := w.callsDuring(func() { w.edit(func() {}) })
+		assert.Equal(t, map[string]int{"get configmaps": 1}, calls)
+	})
+}
+
 func TestTheEventsOfAFinalizedExternalJobsPodsCostNoList(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		w.external()

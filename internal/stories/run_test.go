@@ -291,7 +291,8 @@ func TestTheDriverDecidesAndAProxyDoesNotKeepItRunning(t *testing.T) {
 		assert.Equal(t, lifecycle.Running, w.after(10*time.Minute).State)
 		w.play(0, podtest.Script{Container: "main"})
 		assert.Equal(t, lifecycle.Succeeded, w.after(time.Second).State)
-		require.Len(t, w.pods(), 1, "only the finished pod stays")
+		require.Len(t, w.pods(), 2, "the follower that still ran is deleted")
+		assert.Equal(t, corev1.PodFailed, w.pods()[0].Status.Phase, "the driver's proxy is stopped")
 	})
 }
 

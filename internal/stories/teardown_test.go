@@ -195,7 +195,11 @@ func TestARecreatedJobWaitsForItsPredecessorsPodsAndInheritsNothing(t *testing.T
 		list, err := configMaps.List(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
 		require.NoError(t, configMaps.Delete(t.Context(), list.Items[0].Name, metav1.DeleteOptions{}))
-		w.edit(func() {})
+		w.stop()
+		for _, pod := range w.pods() { // as the garbage collector does
+			require.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
+		}
+		w.start()
 
 		assert.Contains(t, w.after(5*time.Second).Blocked, "earlier submission")
 		_, err = w.Abort(t.Context(), job, old.CurrentRun(), "")

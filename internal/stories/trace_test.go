@@ -34,7 +34,7 @@ func TestOnePreemptionCallByCall(t *testing.T) {
 		assert.Equal(t, lifecycle.Running, w.after(time.Minute).State)
 		const list, write = "list pods", "patch configmaps"
 		assert.Equal(t, []string{
-			"Issue", list, "Evidence", list, write, // the decision
+			"list events", "Issue", list, "Evidence", list, write, // the decision
 			list, "delete pods", write, write, write, // the teardown, and what it waits for
 			list, write, "create pods", "create pods", write, write, // the next attempt
 		}, trace)

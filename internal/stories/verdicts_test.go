@@ -65,10 +65,9 @@ func TestAWaitWithNoTimerIsReported(t *testing.T) {
 			w.script = always(podtest.Script{Fate: podtest.Runs, Container: "fetch-data"})
 		},
 		"mesh": func(w *world) {
-			w.webhook = func(pod *corev1.Pod) error {
+			w.spec.Pod = podsWith(func(pod *corev1.Pod) {
 				pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "mesh", Image: "proxy"})
-				return nil
-			}
+			})
 			w.script = always(podtest.Script{Container: "main", After: time.Minute})
 		},
 	}, func(t *testing.T, w *world, arrange func(*world)) {
@@ -111,24 +110,18 @@ func TestOnlyEventsTellThatAProbeOrAHookKilledAContainer(t *testing.T) {
 		script podtest.Script
 		// failedReads is how many reads of events fail first. All do if it is negative.
 		failedReads int
-		noHook      bool
 		want        lifecycle.State
 		says        string
 	}
 	forEachCase(t, 1, map[string]kill{
-		"probe, exit 0":                   {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, want: lifecycle.Failed, says: "liveness probe"},
-		"probe, exit 137":                 {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe, ExitCode: 137}, want: lifecycle.Failed, says: "liveness probe"},
-		"hook, exit 0":                    {edit: hook, script: podtest.Script{Fate: podtest.FailsHook}, want: lifecycle.Failed, says: "postStart hook"},
-		"hook, exit 137":                  {edit: hook, script: podtest.Script{Fate: podtest.FailsHook, ExitCode: 137}, want: lifecycle.Failed, says: "postStart hook"},
-		"probe, exit 0, events are late":  {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, failedReads: 2, want: lifecycle.Failed, says: "liveness probe"},
-		"probe, exit 0, events fail":      {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, failedReads: -1, want: lifecycle.Succeeded},
-		"probe, exit 0, no events hook":   {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, noHook: true, want: lifecycle.Succeeded},
-		"probe, exit 137, no events hook": {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe, ExitCode: 137}, noHook: true, want: lifecycle.Failed, says: "137"},
-		"a probe that kills nothing":      {edit: probe, want: lifecycle.Succeeded},
+		"probe, exit 0":                  {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, want: lifecycle.Failed, says: "liveness probe"},
+		"probe, exit 137":                {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe, ExitCode: 137}, want: lifecycle.Failed, says: "liveness probe"},
+		"hook, exit 0":                   {edit: hook, script: podtest.Script{Fate: podtest.FailsHook}, want: lifecycle.Failed, says: "postStart hook"},
+		"hook, exit 137":                 {edit: hook, script: podtest.Script{Fate: podtest.FailsHook, ExitCode: 137}, want: lifecycle.Failed, says: "postStart hook"},
+		"probe, exit 0, events are late": {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe}, failedReads: 2, want: lifecycle.Failed, says: "liveness probe"},
+		"probe, exit 137, events fail":   {edit: probe, script: podtest.Script{Fate: podtest.FailsProbe, ExitCode: 137}, failedReads: -1, want: lifecycle.Failed, says: "137"},
+		"a probe that kills nothing":     {edit: probe, want: lifecycle.Succeeded},
 	}, func(t *testing.T, w *world, c kill) {
-		if !c.noHook {
-			w.opts.Hooks.Events = podsteward.FetchEvents(w.client.CoreV1())
-		}
 		w.client.Intercept(podtest.Fail("list", "events", c.failedReads, everyFailure["500"]))
 		c.script.After = 10 * time.Second
 		w.spec.Pod, w.script = podsWith(c.edit), always(c.script)
@@ -139,7 +132,7 @@ func TestOnlyEventsTellThatAProbeOrAHookKilledAContainer(t *testing.T) {
 
 func TestAPodWithNoProbeOrHookSucceedsWithoutAReadOfItsEvents(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
-		w.opts.Hooks.Events, w.script = podsteward.FetchEvents(w.client.CoreV1()), everyEnding["success"].script
+		w.script = everyEnding["success"].script
 		w.start()
 		w.endsAs(lifecycle.Succeeded, 1, time.Minute)
 		assert.Zero(t, w.count("list events"))

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +65,8 @@ type world struct {
 	watchStore func(ctx context.Context, enqueue func(grouping.Job))
 	// webhook, if set, admits each new pod.
 	webhook func(*corev1.Pod) error
+	// shape, if set, edits the template of each pod; see everyOrigin.
+	shape func(*corev1.Pod)
 	// workers is 1 and batchSize the Steward's own, unless set.
 	workers, batchSize int
 	enqueue            func(grouping.Job)
@@ -74,6 +78,7 @@ type world struct {
 	errs      []error
 	calls     map[string]int
 	states    []string
+	logged    []string
 	attempts  []string
 	overlaps  int
 	livePods  map[string]string
@@ -86,12 +91,18 @@ type world struct {
 
 func inWorld(t *testing.T, members int, story func(*testing.T, *world)) {
 	t.Helper()
+	inWorldWith(t, podtest.Options{}, members, story)
+}
+
+func inWorldWith(t *testing.T, opts podtest.Options, members int, story func(*testing.T, *world)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, spec: specOf(members), calls: map[string]int{}, livePods: map[string]string{}}
 		w.job, w.creates, w.neighbours = job, map[string]int{}, map[grouping.Job]*neighbour{}
 		w.script = func(int, int) podtest.Script { return runs }
 		var err error
-		w.cluster, err = podtest.New(podtest.Options{Kubelet: w.kubelet, Observe: w.observe, Admit: w.admitPod, History: 1 << 13})
+		opts.Kubelet, opts.Observe, opts.Admit, opts.History = w.kubelet, w.observe, w.admitPod, 1<<13
+		w.cluster, err = podtest.New(opts)
 		require.NoError(t, err)
 		w.client = w.cluster.NewClient("controller")
 		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
@@ -112,6 +123,16 @@ func (w *world) locked(fn func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	fn()
+}
+
+func (w *world) log(_, line string) { w.locked(func() { w.logged = append(w.logged, line) }) }
+
+// logLines returns the controller's log lines that have the text.
+func (w *world) logLines(text string) (lines []string) {
+	w.locked(func() {
+		lines = slices.DeleteFunc(slices.Clone(w.logged), func(line string) bool { return !strings.Contains(line, text) })
+	})
+	return lines
 }
 
 func (w *world) admitPod(pod, old *corev1.Pod) error {
@@ -166,6 +187,13 @@ func (w *world) start() {
 	if w.stop != nil {
 		w.stop()
 	}
+	cancel := w.launchController()
+	w.stop = func() { cancel(); synctest.Wait() }
+	synctest.Wait()
+}
+
+// launchController is start for any goroutine. It leaves earlier controllers running.
+func (w *world) launchController() (stop func()) {
 	opts := w.opts
 	opts.Hooks.Transition = func(ctx context.Context, job grouping.Job, from, to lifecycle.Status) {
 		w.locked(func() {
@@ -175,11 +203,11 @@ func (w *world) start() {
 			hook(ctx, job, from, to)
 		}
 	}
-	ctx, cancel := context.WithCancel(w.t.Context())
+	ctx, cancel := context.WithCancel(klog.NewContext(w.t.Context(), funcr.New(w.log, funcr.Options{})))
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[grouping.Job](100*time.Millisecond, 10*time.Second))
 	context.AfterFunc(ctx, queue.ShutDown)
 	steward := attached(ctx, w.t, w.client, w.store, opts, queue.Add)
-	w.Steward, w.enqueue, w.wake, w.stop = steward, queue.Add, func() { queue.Add(w.job) }, func() { cancel(); synctest.Wait() }
+	w.locked(func() { w.Steward, w.enqueue, w.wake = steward, queue.Add, func() { queue.Add(w.job) } })
 	if w.watchStore != nil {
 		w.watchStore(ctx, queue.Add)
 	}
@@ -189,8 +217,8 @@ func (w *world) start() {
 	for range max(w.workers, 1) {
 		go w.work(ctx, steward, queue)
 	}
-	w.wake()
-	synctest.Wait()
+	queue.Add(w.job)
+	return cancel
 }
 
 func (w *world) work(ctx context.Context, steward *podsteward.Steward, queue workqueue.TypedRateLimitingInterface[grouping.Job]) {

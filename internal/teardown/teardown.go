@@ -37,6 +37,8 @@ const (
 type Blocker struct {
 	Reason     Reason
 	Finalizers []string
+	// Node is where the pod is, if it is Overdue.
+	Node string
 	// Due says that a delete or a forced delete should be sent now.
 	Due bool
 }
@@ -45,10 +47,13 @@ type Blocker struct {
 // removes a pod in two writes, and nothing else makes the second if it stops between them.
 const interruptedAfter = time.Minute
 
-// Met reports whether a pod that still exists needs no more waiting for. Once true it stays
+// Met reports whether a pod that still exists needs no more waiting for.
+func (p Policy) Met(pod *corev1.Pod) bool { return p.UntilStopped && HasStopped(pod) }
+
+// HasStopped reports whether a pod is terminating, and has finished or never ran. Once true it stays
 // true: the server does not bind a terminating pod, and a kubelet does not restart a finished one.
-func (p Policy) Met(pod *corev1.Pod) bool {
-	return p.UntilStopped && pod.DeletionTimestamp != nil && (podstate.Finished(pod) || pod.Spec.NodeName == "")
+func HasStopped(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && (podstate.Finished(pod) || pod.Spec.NodeName == "")
 }
 
 // Blocker judges a pod that does not meet the policy, by the API server's clock.
@@ -63,6 +68,8 @@ func (p Policy) Blocker(pod *corev1.Pod, now time.Time) Blocker {
 		b.Reason = Finalizers
 	case now.Before(pod.DeletionTimestamp.Time), AwaitsRemoval(pod) && !b.Due:
 		b.Reason = GracePeriod
+	default:
+		b.Node = pod.Spec.NodeName
 	}
 	return b
 }

@@ -50,7 +50,11 @@ func TestWhyAPodRemainsAndWhenThatChanges(t *testing.T) {
 				policy.ForceAfter = ptr.To(5 * time.Minute)
 			}
 			blocker := policy.Blocker(test.pod, now)
-			assert.Equal(t, teardown.Blocker{Reason: test.reason, Finalizers: test.pod.Finalizers, Due: test.due}, blocker)
+			want := teardown.Blocker{Reason: test.reason, Finalizers: test.pod.Finalizers, Due: test.due}
+			if test.reason == teardown.Overdue {
+				want.Node = test.pod.Spec.NodeName
+			}
+			assert.Equal(t, want, blocker)
 			if test.next == 0 {
 				assert.Zero(t, policy.NextChange(test.pod, now))
 				assert.Equal(t, blocker, policy.Blocker(test.pod, now.AddDate(1, 0, 0)))
