@@ -45,10 +45,13 @@ spark:
 	@$(with-kubernetes); submit=$$(hack/install-spark.sh) || exit; \
 	go test -C test -tags realspark -count 1 -timeout 20m -v -run RealSparkSubmit ./spark -spark-submit "$$submit"
 
-# Random histories under faults, and the heap after 100,000 jobs.
+# Random histories under faults, and the heap after 100,000 jobs. The seeds are new unless SEED is set.
 HISTORIES ?= 100000
-SEED ?= 1
+ifndef SEED
+SEED := $(shell od -An -N5 -tu8 /dev/urandom | tr -d ' ')
+endif
 soak:
+	@echo "The first seed is $(SEED)."
 	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/simulation -histories $(HISTORIES) -seed $(SEED) -jobs 100000
 
 # Removes each safeguard in turn, and fails unless the simulation notices.

@@ -195,6 +195,9 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 	record, err := s.records.store.Swap(ctx, s.job, old, to)
 	switch {
 	case errors.Is(err, lifecycle.ErrConflict):
+		if from.State == "" {
+			s.state.notes.List.Fresh = false // a record may have come and gone since, and left pods
+		}
 		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
 			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Writing, s.now()
 		}

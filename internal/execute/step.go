@@ -50,6 +50,8 @@ type step struct {
 
 	result Result
 	wake   time.Time
+	// blocked is the last plan's, for the result.
+	blocked string
 	// err is the first failure that the step went on from.
 	err error
 }
@@ -65,6 +67,7 @@ func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) 
 		err := s.run(ctx, updates)
 		result = s.result
 		result.Status, result.RequeueAfter = cmp.Or(s.input.Status, s.input.Placeholder), s.untilWake()
+		result.Status.Blocked = cmp.Or(s.blocked, result.Status.Blocked)
 		return err
 	})
 	return result, err
@@ -130,6 +133,7 @@ func (s *step) performPlans(ctx context.Context) error {
 		p := s.nextPlan()
 		if p.Idle() && !s.needsConfirmation(&p) {
 			s.wake, s.result.Finalized = timestamp.Earliest(s.wake, p.Wake), p.Finalized && s.err == nil
+			s.blocked = p.Blocked
 			return s.failure(p.Err)
 		}
 		if err := cmp.Or(ctx.Err(), s.perform(ctx, &p)); err != nil {

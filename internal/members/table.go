@@ -96,6 +96,7 @@ func (t *Table) followSet(text, oldText lifecycle.MemberSet, held *memberset.Set
 		if *field(&r.Recorded) = set.Has(member); set.Has(member) {
 			*field(&r.Known) = true
 		}
+		r.Verified = false // a read from before the record cannot show that the pod is another
 		t.touch(r)
 	}
 	*held = set

@@ -8,6 +8,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/origin"
+	"github.com/podsteward/podsteward/internal/podstate"
 )
 
 // This file keeps finished pods from the garbage collector when their owner is one of the job's
@@ -86,4 +87,15 @@ func (p *planner) withoutOwnersThatStay(objects []Object) []Object {
 		}
 	}
 	return slices.DeleteFunc(objects, func(obj Object) bool { return stay[obj.GetUID()] })
+}
+
+// withoutPodsThatWouldReturn leaves out the pods that an owner which stays does not know to have finished.
+func (p *planner) withoutPodsThatWouldReturn(rows []*members.Row) []*members.Row {
+	if p.count(members.Dependent) == 0 {
+		return rows
+	}
+	staying := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool { return obj.DeleteSent || obj.GetDeletionTimestamp() != nil })
+	return slices.DeleteFunc(rows, func(row *members.Row) bool {
+		return row.Exited && !podstate.Finished(row.Pod) && len(p.ownersAmong(staying, row)) > 0
+	})
 }

@@ -49,6 +49,8 @@ type Plan struct {
 	Wake      time.Time
 	Finalized bool
 	Err       error
+	// Blocked says what a job with no record waits for.
+	Blocked string
 }
 
 // Reads reports whether the plan reads from the API server.
@@ -91,7 +93,7 @@ func Next(in *Input) Plan {
 	case state.Active():
 		p.run()
 	case state.Terminal() && in.Call == Sync:
-		_ = p.deliver() || p.cleanUp() || p.block(cmp.Or(p.outcomeProblem(), p.runningOn()))
+		_ = p.deliver() || p.cleanUp() || p.block(cmp.Or(p.outcomeProblem(), p.ownersProblem(), p.runningOn()))
 	default:
 		p.tearDown()
 	}

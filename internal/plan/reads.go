@@ -85,18 +85,26 @@ func (p *planner) list() bool {
 	if !p.may(Listing) {
 		return false
 	}
-	p.plan.List = true
-	begins := (p.Status.State.Active() || p.Status.State == "" && p.Spec.Adopt == nil) && p.Status.Created == "" && !p.Notes.Cleared
-	removes := p.Status.State != "" && !p.Status.State.Active() || p.finalizing() || p.count(members.Remaining) > 0
-	// With no record, Finalize cannot tell whose the other objects are.
-	mayRemove := p.Call == Sync || p.Call == Finalize && p.Status.State != ""
-	p.plan.ListObjects = p.Options.HasResources && (begins || removes) && mayRemove
+	p.plan.List, p.plan.ListObjects = true, p.needsObjects()
+	return true
+}
+
+func (p *planner) needsObjects() bool {
+	switch state := p.Status.State; {
+	case !p.Options.HasResources || p.Call == Release:
+		return false
+	case state == "":
+		// The list that lets a job start serves its first pod too. Finalize cannot tell whose the objects are.
+		return p.Call == Sync && p.Spec.Adopt == nil && p.count(members.Unaccounted) == 0
+	case state.Active():
+		return p.Status.Created == "" && !p.Notes.Cleared || p.count(members.Remaining) > 0
+	}
 	return true
 }
 
 // listLive sees to it that the table is as the API server has it, with nothing done since.
 func (p *planner) listLive() (planned, complete bool) {
-	if !p.Notes.List.Fresh {
+	if list := &p.Notes.List; !list.Fresh || p.needsObjects() && !list.ObjectsListed && list.ObjectsFailure == "" {
 		return p.list(), false
 	}
 	return p.readPods(), p.count(Unread) == 0

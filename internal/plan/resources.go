@@ -14,11 +14,13 @@ import (
 func (p *planner) rejects(obj Object) bool {
 	s := &p.Status
 	switch {
+	case s.State == "":
+		return false // nothing says whose it is
 	case p.finalizing():
 		return true
 	case s.State.Outcome() != "":
 		return !wasAdoptedEnded(s) || !p.Now.Before(members.AdoptedAt(s).Add(p.retention()))
-	case obj.Submission == "" || s.State == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
+	case obj.Submission == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
 		return false
 	}
 	return obj.Submission != s.Submission || s.State == lifecycle.Restarting
@@ -56,6 +58,14 @@ func (p *planner) deleteObjects() bool {
 // will not create them again.
 func (p *planner) ownersAreGoing() bool {
 	return p.Notes.List.ObjectsListed && len(p.undeletedObjects()) == 0
+}
+
+// ownersProblem says why pods that must go wait for the other kinds to be listed, or returns "".
+func (p *planner) ownersProblem() string {
+	if p.count(members.ToDeleteAfterOwners) == 0 {
+		return ""
+	}
+	return p.Notes.List.ObjectsFailure
 }
 
 // remainingObjects returns the objects that a teardown waits for. Succeeded and Failed do not wait

@@ -34,6 +34,16 @@ func TestOtherKinds(t *testing.T) {
 			want: "list objects; list",
 		},
 		{
+			name:   "are not shown gone by a list of pods alone, such as that of ReleaseOrphans",
+			status: aborting, options: hasResources, listed: true,
+			want: "list objects; list",
+		},
+		{
+			name: "stay if Finalize finds no record, though Sync has listed them",
+			call: plan.Finalize, options: hasResources, listed: true, notes: objects(object("claim", "")),
+			want: "finalized",
+		},
+		{
 			name:   "are not listed for a decision",
 			status: running, options: hasResources, pods: oneEvicted,
 			want: "list",

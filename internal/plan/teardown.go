@@ -30,6 +30,8 @@ func (p *planner) tearDown() {
 	planned, left, gone := p.remove(!p.informerProvesEnd() && !p.backsOff() && !p.Notes.Finalized)
 	switch {
 	case planned:
+	case !gone && status.State == "":
+		p.plan.Blocked = left
 	case !gone:
 		p.block(left)
 	case status.State.Terminal() && status.OutcomeUndelivered:
@@ -118,7 +120,10 @@ func (p *planner) deletePods() bool {
 	if p.count(members.ToDeleteAfterOwners) > 0 && (p.Call == Release || p.ownersAreGoing()) {
 		flags |= members.ToDeleteAfterOwners
 	}
-	return p.pick(&p.plan.Delete, flags, Deleting)
+	if p.pick(&p.plan.Delete, flags, Deleting) {
+		p.plan.Delete = p.withoutPodsThatWouldReturn(p.plan.Delete)
+	}
+	return len(p.plan.Delete) > 0
 }
 
 // podsLeft words what a teardown waits for before its last list, or returns "".
@@ -127,8 +132,8 @@ func (p *planner) podsLeft() string {
 	switch {
 	case p.count(members.Exiting) > 0:
 		return "Waiting for the pods to exit, now that the outcome is reported."
-	case p.count(members.ToDeleteAfterOwners) > 0 && p.Notes.List.ObjectsFailure != "":
-		return p.Notes.List.ObjectsFailure
+	case p.ownersProblem() != "":
+		return p.ownersProblem()
 	case p.count(members.Remaining) > 0:
 		total := 0
 		if s.State == lifecycle.Restarting || s.State == lifecycle.Aborting {

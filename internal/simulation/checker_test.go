@@ -33,9 +33,9 @@ type checker struct {
 	calls    map[*call]*callFacts
 	requests map[*request]*requestFacts
 	evidence sets.Set[string]
-	// mayPatch has the processes that have had a patch of a pod let through.
-	mayPatch  sets.Set[string]
-	obstacles sets.Set[obstacle]
+	// mayPatch has the processes that have had a patch of a pod let through, and patchRefusedTo those that have had one refused.
+	mayPatch, patchRefusedTo sets.Set[string]
+	obstacles                sets.Set[obstacle]
 }
 
 // rule is what a violation breaks: one of the numbered promises, or one of these.
@@ -74,7 +74,7 @@ func newChecker(settings settings) *checker {
 		settings: settings, tally: tally{}, jobs: map[grouping.Job]*jobFacts{}, pods: map[types.UID]*podFacts{},
 		resources: map[types.UID]*resourceFacts{}, jobByPod: map[string]grouping.Job{}, calls: map[*call]*callFacts{},
 		requests: map[*request]*requestFacts{}, evidence: sets.Set[string]{}, mayPatch: sets.Set[string]{},
-		obstacles: sets.Set[obstacle]{},
+		patchRefusedTo: sets.Set[string]{}, obstacles: sets.Set[obstacle]{},
 	}
 }
 
@@ -96,7 +96,7 @@ func (c *checker) read(e event) {
 		if e.owner.Life > max(job.owner.Life, 1) {
 			c.tally.add(reached, "a job re-created under its name")
 		}
-		job.owner, job.finalized, job.rejected = e.owner, false, false
+		job.owner, job.finalized, job.rejected, job.podsExist = e.owner, false, false, false
 		job.changes++
 	case sent:
 		c.readSent(e.request)
@@ -165,7 +165,7 @@ func (c *checker) stands(obstacles ...obstacle) bool {
 
 func (c *checker) readSent(r *request) {
 	c.requests[r] = &requestFacts{sent: c.now, sentAt: time.Now(), status: c.call(r.call).status}
-	if r.unanswered && r.isForRecord() || r.is("delete", "pods") {
+	if r.unanswered && r.isForRecord() || r.Verb == "delete" {
 		c.requests[r].view = c.view(r.call).clone()
 	}
 	if r.is("create", "pods") {
@@ -182,7 +182,10 @@ func (c *checker) readSent(r *request) {
 	case r.is("patch", "pods"):
 		call := c.call(r.call)
 		call.asked.Insert(r.Name)
-		call.patchRefused = call.patchRefused || r.obstructed
+		if r.obstructed {
+			call.patchRefused = true
+			c.patchRefusedTo.Insert(r.call.process)
+		}
 	}
 }
 
@@ -273,10 +276,13 @@ func (c *checker) readPodVersion(pod *podFacts, version *corev1.Pod) {
 	if pod.Spec.NodeName == "" && version.Spec.NodeName != "" {
 		c.checkRuns(pod)
 	}
+	if healthy(version) && !healthy(pod.Pod) {
+		pod.runningSince = c.now
+	}
 	switch {
-	case version.DeletionTimestamp == nil && exitOf(version) != nil && pod.exited.IsZero():
+	case version.DeletionTimestamp == nil && hasExited(version) && pod.exited.IsZero():
 		pod.exited = time.Now()
-	case version.DeletionTimestamp == nil && exitOf(version) == nil:
+	case version.DeletionTimestamp == nil && !hasExited(version):
 		pod.exited = time.Time{} // it was restarted
 	case version.DeletionTimestamp != nil && pod.terminating.IsZero():
 		pod.terminating = time.Now()
@@ -326,6 +332,11 @@ func (c *checker) readNewPod(e podChanged) {
 func (c *checker) readStatus(e statusChanged) {
 	job := c.job(e.job)
 	old, status := job.status, e.status
+	if isPlaceholder(status) {
+		c.tally.add(reached, "a record that only reports a bad spec")
+		job.changes++
+		return
+	}
 	if job.status = status; e.removed {
 		if job.changes++; e.by != nil {
 			c.violate(1, e.job, "%s deleted the job's own record", e.by.call)

@@ -113,6 +113,9 @@ func identify(pod *corev1.Pod) string {
 func describePod(pod *corev1.Pod) string {
 	words := []string{string(pod.Status.Phase), pod.Status.Reason}
 	for _, c := range pod.Status.ContainerStatuses {
+		if c.Name == proxy {
+			continue
+		}
 		if c.State.Waiting != nil {
 			words = append(words, c.State.Waiting.Reason)
 		} else if c.State.Terminated != nil {
@@ -128,6 +131,9 @@ func describePod(pod *corev1.Pod) string {
 	note(has(pod, corev1.DisruptionTarget), "disrupted")
 	note(pod.DeletionTimestamp != nil, "terminating")
 	note(len(without(pod.Finalizers, trackingFinalizer)) > 0, "finalizer")
+	note(proxyRunsOn(pod), "proxy")
+	note(pod.Spec.ActiveDeadlineSeconds != nil, "stopped")
+	note(len(pod.OwnerReferences) > 1, "kept")
 	note(tracked(pod), "tracked")
 	note(gated(pod), "gated")
 	note(hasGate(pod, queueGate), "queued")

@@ -26,8 +26,12 @@ type jobFacts struct {
 	// decided is when the status last left Pending or Running.
 	decided moment
 	// finalized is set once Finalize has said so of the present owner, and rejected
-	// while its latest Sync has returned ErrInvalid.
-	finalized, rejected bool
+	// and podsExist while its latest Sync has returned ErrInvalid and ErrPodsExist.
+	finalized, rejected, podsExist bool
+	// told is the Blocked of the latest Finalize, which is all that a job with no record has.
+	told string
+	// startedOver is the list on which the record was begun, unless that took charge of all pods.
+	startedOver moment
 	// pods and resources are those that still exist.
 	pods        []*podFacts
 	resources   []*resourceFacts
@@ -46,6 +50,8 @@ type runFacts struct {
 	began, suspended time.Time
 	// delivered says that Hooks.Outcome has had the outcome, or is not owed it.
 	delivered bool
+	// reported says that the workload decided the outcome.
+	reported bool
 }
 
 type submissionFacts struct {
@@ -61,6 +67,9 @@ type submissionFacts struct {
 	refused time.Time
 	// started says that a pod was let through the start gate, or created without it.
 	started bool
+	// adopted is when the call that adopted it began, and adoptedEnded says that it had ended by then.
+	adopted      time.Time
+	adoptedEnded bool
 
 	launch      *call
 	launchEnded bool
@@ -79,9 +88,9 @@ type podFacts struct {
 	// parent is the batch Job that created it.
 	parent *resourceFacts
 	// late is set if the status no longer asked for the pod when its create landed.
-	late       bool
-	born, died moment
-	versions   []podVersion
+	late                     bool
+	born, runningSince, died moment
+	versions                 []podVersion
 	// exited is when its container exited, if that was before any deletion began.
 	exited, terminating time.Time
 	// releasedEarly says that it lost the tracking finalizer before its result was recorded.

@@ -30,30 +30,6 @@ func (o owner) foreignPod(s grouping.Submission, member int) *corev1.Pod {
 	return pod
 }
 
-// createForeignPods starts what an owner adopts or watches.
-func (w *world) createForeignPods(job grouping.Job, o owner) {
-	s := w.dice.roll("foreign pods", job.String())
-	create := func(id string, member int) {
-		o.Endless = o.Endless && o.Source == external // an adopted job's spec may lose its deadline
-		pod := o.foreignPod(grouping.Submission{Job: job, ID: id}, member)
-		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
-		w.tolerate(err)
-	}
-	switch {
-	case o.Source == external:
-		for member := range o.Members + s.IntN(2) {
-			create("", member)
-		}
-	case o.Adopt != "":
-		if s.chance(0.3) {
-			create("older-"+o.adoptedID(), 0)
-		}
-		for member := range pick(s, 0, o.Members, o.Members, o.Members, o.Members, o.Members, o.Members+1, o.Members+1) {
-			create(o.adoptedID(), member)
-		}
-	}
-}
-
 // launch is Spec.Launch. It dies with its process.
 func (p *process) launch(ctx context.Context, by *call, s grouping.Submission) error {
 	if err := p.alive.Err(); err != nil {

@@ -30,6 +30,7 @@ const (
 	replyLost   mishap = "lost reply"
 	landsLate   mishap = "write that lands late"
 	proxyError  mishap = "404 from a proxy"
+	sentTwice   mishap = "write that a gateway sends twice"
 )
 
 var (
@@ -55,6 +56,8 @@ func (w *world) drawMishap(r *request) mishap {
 		return replyLost
 	case writes && s.chance(w.LandLate), r.is("create", "pods") && s.chance(w.LandLate):
 		return landsLate
+	case writes && !r.isHook() && s.chance(w.SendTwice):
+		return sentTwice
 	}
 	return delivered
 }
@@ -91,7 +94,7 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 		p.crash(s.between(100*time.Millisecond, 30*time.Second))
 		return context.Canceled
 	}
-	r.unanswered = m == crashAfter || m == crashDuring || m == replyLost || m == landsLate || m == serverError || m == proxyError
+	r.unanswered = m == crashAfter || m == crashDuring || m == replyLost || m == landsLate || m == serverError || m == proxyError || m == sentTwice
 	r.refused = m == throttled
 	there, back := delay(m == stallBefore || m == landsLate || m == crashDuring), delay(m == stallAfter)
 	p.record(sent{r})
@@ -111,7 +114,9 @@ func (p *process) transmit(ctx context.Context, api podtest.Request, next func()
 		if !p.pause(ctx, there) {
 			return ctx.Err()
 		}
-		if err = p.serve(r, next); r.unanswered {
+		if err = p.serve(r, next); m == sentTwice {
+			err = p.serve(r, next)
+		} else if r.unanswered {
 			err = errTimeout
 		}
 	}

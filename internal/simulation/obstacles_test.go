@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -33,8 +34,12 @@ var (
 	// errHang is no answer until the caller gives up, and errDeaf none for long after.
 	errHang, errDeaf = errors.New("hangs"), errors.New("hangs, and ignores its context")
 	errDown          = errors.New("the service is down")
-	errForbidden     = apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`user "controller" cannot patch resource "pods"`))
 )
+
+// forbidden is the answer to a controller whose Role lacks the right.
+func forbidden(o obstacle) error {
+	return apierrors.NewForbidden(corev1.Resource(o.resource), "", fmt.Errorf(`user "controller" cannot %s resource %q`, o.verb, o.resource))
+}
 
 func deleteDenied(pod string) obstacle { return obstacle{"delete", "pods", pod} }
 
@@ -46,19 +51,18 @@ func webhookDenial(code int32) error {
 
 // raiseObstacle draws one of those that the history's controllers can meet.
 func (w *world) raiseObstacle(s stream) {
-	choices := []obstacle{createsDenied}
+	choices := []obstacle{createsDenied, eventsDown}
 	offer := func(when bool, o ...obstacle) {
 		if when {
 			choices = append(choices, o...)
 		}
 	}
-	offer(w.Features == memberFeatures || w.Features == allFeatures, patchesForbidden)
+	offer(w.Features == memberFeatures || w.Features == allFeatures || w.Inject > 0, patchesForbidden)
 	offer(w.Resources, kindUnlisted, kindUnlisted)
 	offer(w.BatchJobs, ownersProtected, ownersProtected)
 	offer(w.Evidence, evidenceDown, evidenceDown)
 	offer(w.Recover, recoveryDown)
 	offer(w.Outcome, outcomeDown, outcomeDown)
-	offer(w.Events, eventsDown)
 	if s.chance(0.15) { // etcd is down for pods, so no create gets a clear answer
 		w.setObstacle(createsDenied, errTimeout)
 		w.after(s.between(5*time.Second, 2*time.Minute), func() { w.setObstacle(createsDenied, nil) })
@@ -68,7 +72,9 @@ func (w *world) raiseObstacle(s stream) {
 	case createsDenied, ownersProtected:
 		w.obstruct(s, o, webhookDenial(pick[int32](s, http.StatusBadRequest, http.StatusForbidden, http.StatusInternalServerError)))
 	case patchesForbidden:
-		w.obstruct(s, o, errForbidden)
+		w.obstruct(s, o, forbidden(o))
+	case eventsDown:
+		w.obstruct(s, o, pick(s, errDown, errHang, errDeaf, forbidden(o)))
 	case kindUnlisted:
 		w.obstruct(s, o, errDown)
 	default:
@@ -107,14 +113,17 @@ func (w *world) obstacleTo(r *request) error {
 	})
 }
 
-// admit is a mutating webhook for the pods that Stewards create.
+// admit is a mutating webhook. All but the proxy is only for the pods that Stewards create.
 func (w *world) admit(pod, old *corev1.Pod) error {
-	if old != nil || w.Strip+w.Queue == 0 {
+	if old != nil || hasNoContainer(pod) || hasArg(pod, strangerArg) {
 		return nil
+	}
+	if w.dice.roll("mesh", pod.Name).chance(w.Inject) {
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: proxy, Image: "example.com/proxy:1"})
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.calm || w.serving == nil || w.serving.call.method != callSync || w.serving.Name != pod.Name || hasNoContainer(pod) || hasArg(pod, strangerArg) {
+	if w.calm || w.serving == nil || w.serving.call.method != callSync || w.serving.Name != pod.Name {
 		return nil
 	}
 	s, job := w.dice.roll("webhook", pod.Name), w.serving.call.job

@@ -44,7 +44,9 @@ type owner struct {
 
 	Source source
 	// Adopt is the state in which other code has left the job, if it has.
-	Adopt    lifecycle.State
+	Adopt lifecycle.State
+	// Preceded says that other code has started the job, and the owner does not say so.
+	Preceded bool
 	Deadline time.Duration
 	// Endless pods run until the deadline.
 	Endless bool
@@ -64,7 +66,7 @@ func (s settings) drawOwner(r stream, life int) owner {
 		o.Members = 16
 	}
 	if r.chance(0.03) {
-		o.Flaw = pick(r, invalidPod, invalidPrepare)
+		o.Flaw = pick(r, invalidPod, invalidPrepare, noSuchDecider)
 	}
 	if s.Features == basicFeatures {
 		return o
@@ -88,6 +90,8 @@ func (s settings) drawOwner(r stream, life int) owner {
 		o.Source = launched // the pods of an earlier life would count as its own
 	case s.Features != memberFeatures && r.chance(0.3):
 		o.Adopt = pick(r, lifecycle.Running, lifecycle.Running, lifecycle.Running, lifecycle.Pending, lifecycle.Succeeded, lifecycle.Aborted)
+	case s.Features != memberFeatures:
+		o.Preceded = r.chance(0.15)
 	}
 	return o
 }
@@ -99,7 +103,7 @@ func (s settings) drawRevision(r stream, o owner) owner {
 	if o.Source == external || next.Source == external {
 		next = o
 	}
-	if next.Adopt = o.Adopt; o.Adopt != "" {
+	if next.Adopt, next.Preceded = o.Adopt, o.Preceded; o.Adopt != "" || o.Preceded {
 		next.Members, next.Driver = o.Members, o.Driver
 	}
 	next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun

@@ -52,7 +52,7 @@ func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
 	}
 	script.After = s.between(300*time.Millisecond, time.Minute)
 	script.StopAfter, script.StopCode = s.between(time.Millisecond, 40*time.Second), pick[int32](s, 0, 143)
-	if s.chance(0.3) {
+	if script.Container = pod.Spec.Containers[0].Name; s.chance(0.3) {
 		script.Lag = s.between(500*time.Millisecond, 15*time.Second)
 	}
 	if script.Fate == podtest.Exits && s.chance(0.05) {
@@ -78,6 +78,7 @@ func (w *world) tolerate(err error) {
 }
 
 func (w *world) play(pod *corev1.Pod, script podtest.Script) {
+	script.Container = pod.Spec.Containers[0].Name
 	w.tolerate(w.cluster.Play(pod.Namespace, pod.Name, script))
 }
 
@@ -215,7 +216,7 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 		// A stray that has lost its labels too has nothing left to be found by, nor has a
 		// pod that the Steward did not name.
 		named := read(w, func() bool { return w.checker.pods[pod.UID].own && !w.checker.pods[pod.UID].late })
-		if !w.Orphans && named && pod.Labels[submissionLabel] == status.Submission {
+		if w.removesLabels() && named && pod.Labels[submissionLabel] == status.Submission {
 			note("labels removed")
 			w.update(pod, func(pod *corev1.Pod) { pod.Labels = nil })
 		}
@@ -231,6 +232,7 @@ func (w *world) liftBlockers() {
 	for _, job := range w.allJobs() {
 		w.cluster.SetQuota(job.Namespace, -1)
 		w.mendSpec(job)
+		w.takeAWayOut(job)
 	}
 	for _, pod := range w.listPods(metav1.NamespaceAll, "") {
 		if slices.Contains(pod.Finalizers, finalizer) {

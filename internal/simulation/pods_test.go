@@ -35,7 +35,11 @@ const (
 	generationArg = "generation="
 )
 
-const exitOnReboot = 255
+const (
+	exitOnReboot = 255
+	// proxy is the container that a webhook injects. It never exits by itself.
+	proxy = "istio-proxy"
+)
 
 func plainPod(args ...string) *corev1.Pod {
 	return &corev1.Pod{Spec: corev1.PodSpec{
@@ -101,18 +105,27 @@ func ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// exitOf returns the end of the pod's one container, which comes before the final phase.
+// exitOf returns the end of the pod's own container, which comes before the final phase.
 func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	if len(pod.Status.ContainerStatuses) == 0 {
-		return nil
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.Name != proxy {
+			return c.State.Terminated
+		}
 	}
-	return pod.Status.ContainerStatuses[0].State.Terminated
+	return nil
 }
+
+func hasExited(pod *corev1.Pod) bool { return ended(pod) || exitOf(pod) != nil }
+
+func hasProxy(pod *corev1.Pod) bool { return len(pod.Spec.Containers) > 1 }
 
 // endedWell is a success, or a follower's exit, of the pod's own accord.
 func endedWell(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && ended(pod) && !has(pod, corev1.DisruptionTarget) &&
-		(pod.Status.Phase == corev1.PodSucceeded || follows(pod) && pod.Status.Reason == "" && exitOf(pod) != nil && exitOf(pod).ExitCode != exitOnReboot)
+	exit := exitOf(pod)
+	if exit == nil || pod.DeletionTimestamp != nil || has(pod, corev1.DisruptionTarget) || pod.Status.Reason != "" {
+		return false
+	}
+	return (ended(pod) || proxyRunsOn(pod)) && (exit.ExitCode == 0 || follows(pod) && exit.ExitCode != exitOnReboot)
 }
 
 func healthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && has(pod, corev1.PodReady) }

@@ -73,7 +73,9 @@ func (c *checker) checkCostOfWaiting(hourIsOver bool) {
 				}
 			}
 			// After an error it is the caller's backoff that counts.
-			if hourIsOver && len(c.obstacles) == 0 && !job.rejected && made > allowed {
+			// The same goes for calling Finalize again for each change to pods that it has left alone.
+			callersChoice := len(c.obstacles) > 0 || job.rejected || job.podsExist || job.finalized && job.status.State == ""
+			if hourIsOver && !callersChoice && made > allowed {
 				c.violate(ruleCost, name, "%s made %d requests in its second hour at rest: %s", process, made, describeStatus(job.status))
 			}
 		}

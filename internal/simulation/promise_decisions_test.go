@@ -57,6 +57,7 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 		}
 	case status.Pod != "":
 		c.checkBlame(by, old, status)
+		c.checkGraceOfAdopted(by, status)
 	case old.RetryRequested && status.Reason == old.Reason, c.launchFailed(by, old, status.Reason),
 		status.Reason == "Vanished" && status.PodOrigin != "" && c.missesAMember(by, old):
 		if !errors.Is(sub.launchErr, podsteward.ErrInvalid) {

@@ -85,7 +85,33 @@ func (c *checker) checkAdoption(by *call, status lifecycle.Status) {
 	case active(status) && !matched:
 		c.violate(10, by.job, "%s adopted %s, which has had no pod", by, status.Submission)
 	default:
+		sub := c.job(by.job).submission(status.Submission)
+		sub.adopted, sub.adoptedEnded = by.began, terminal(status)
 		c.tally.add(reached, "an adoption")
+	}
+}
+
+// checkLeftAsAdopted judges a change to a pod by the retention, which an adoption starts afresh.
+func (c *checker) checkLeftAsAdopted(pod *podFacts, by *request) {
+	read := c.requests[by].status
+	sub := c.job(pod.job).submission(read.Submission)
+	retained := terminal(read) && sub.adoptedEnded || by.Verb == "delete" && keepsFinishedPods(read) && !pod.exited.IsZero()
+	if by.call.method == callSync && retained && pod.DeletionTimestamp == nil && time.Since(sub.adopted) < c.Retention-c.slack() {
+		c.violate(10, pod.job, "%s changed %s only %v after the adoption", by.call, identify(pod.Pod), time.Since(sub.adopted))
+	}
+}
+
+// checkGraceOfAdopted judges a decision by the grace periods, which an adoption starts afresh too.
+func (c *checker) checkGraceOfAdopted(by *call, status lifecycle.Status) {
+	grace := map[string]time.Duration{
+		"Unschedulable": graces.Scheduling, "FailedAfterAllocation": graces.Binding, "BadImage": graces.MissingImage, "ImagePullFailed": graces.ImagePull,
+	}[status.Reason]
+	switch adopted := c.job(by.job).submission(status.Submission).adopted; {
+	case adopted.IsZero() || grace == 0:
+	case time.Since(adopted) < grace-c.slack():
+		c.violate(10, by.job, "%s is blamed as %s only %v after the adoption", status.Pod, status.Reason, time.Since(adopted))
+	default:
+		c.tally.add(reached, "an adopted pod that outlasted its grace period")
 	}
 }
 

@@ -65,6 +65,9 @@ func (c *checker) checkPatched(pod *podFacts, by *request, patched *corev1.Pod) 
 	if tracked(pod.Pod) && !tracked(patched) {
 		c.checkReleased(pod, by.call)
 	}
+	if pod.Spec.ActiveDeadlineSeconds == nil && patched.Spec.ActiveDeadlineSeconds != nil {
+		c.checkStopped(pod, by)
+	}
 	if gated(pod.Pod) && !gated(patched) {
 		c.checkLifted(pod, by)
 	}

@@ -127,6 +127,8 @@ func (c *checker) checkDeleted(pod *podFacts, by *request, marked *corev1.Pod) {
 		if !by.unanswered && by.stall == 0 {
 			c.view(by.call).deleted.Insert(pod.UID)
 		}
+		c.checkOwnership(pod, by)
+		c.checkLeftAsAdopted(pod, by)
 		c.checkForeignDeleted(pod, by)
 		c.checkRetained(pod, by)
 		c.checkForced(pod, by, marked)
@@ -145,22 +147,6 @@ func (c *checker) checkForced(pod *podFacts, by *request, marked *corev1.Pod) {
 	default:
 		c.tally.add(excuses, excuseForced)
 		c.call(by.call).forced = append(c.call(by.call).forced, pod.Name)
-	}
-}
-
-// checkRetained keeps the logs of a job that succeeded or failed.
-func (c *checker) checkRetained(pod *podFacts, by *request) {
-	status := c.requests[by].status
-	outcome := outcomeOf[status.State]
-	atDecision, existed := pod.at(c.job(pod.job).decided)
-	switch {
-	case by.call.method != callSync, !pod.belongsTo(status), outcome != lifecycle.Succeeded && outcome != lifecycle.Failed:
-	case !existed || !atDecision.endedWell || !status.Finished.Has(pod.member) || pod.late || c.isSurplus(status, pod):
-	case pod.own && pod.generation != replacementOf(status, pod.member).generation:
-	case c.Outcome && !c.job(pod.job).run(status).delivered:
-		c.violate(13, pod.job, "%s deleted the finished pod %s before the outcome was delivered", by.call, identify(pod.Pod))
-	case time.Since(pod.exited) < c.Retention-c.podSlack():
-		c.violate(5, pod.job, "%s deleted %s, which finished only %v ago", by.call, identify(pod.Pod), time.Since(pod.exited))
 	}
 }
 
@@ -188,7 +174,7 @@ func isFor(r *request, pod *podFacts) bool {
 
 // mustGoNow reports whether the status condemns the pod, and nothing lets its delete wait.
 func (c *checker) mustGoNow(status lifecycle.Status, pod *podFacts) bool {
-	held := c.Hold > 0 && status.State == lifecycle.Failing && pod.Name == status.Pod
+	held := c.Hold > 0 && status.State == lifecycle.Failing && pod.Name == status.Pod || c.mayExit(status, pod, c.slack()+2*assumeTTL)
 	return pod.own && pod.belongsTo(status) && !active(status) && condemns(status, pod) && !held &&
 		pod.DeletionTimestamp == nil && !ended(pod.Pod) && exitOf(pod.Pod) == nil && labelled(pod.Pod)
 }

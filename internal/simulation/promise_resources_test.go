@@ -45,6 +45,7 @@ func (c *checker) checkResourceDeleted(resource *resourceFacts, by *request) {
 	case resource.submission == "" && outcomeOf[read.State] == "":
 		c.violate(5, job, "%s deleted %s, which is to stay until the outcome, after it had read: %s", by.call, resource.GetName(), describeStatus(read))
 	default:
+		c.checkCollected(resource, by)
 		c.tally.add(reached, "a resource deleted")
 	}
 }
@@ -69,7 +70,7 @@ func (c *checker) checkResourcesAtWrite(by *call, old, status lifecycle.Status) 
 		c.checkResourcesGone(3, by, "the next submission was opened", func(r *resourceFacts) bool { return r.submission != "" || r.isGoing() })
 	case terminal(status) && !terminal(old):
 		c.checkResourcesGone(2, by, string(status.State)+" was written", func(r *resourceFacts) bool {
-			return status.State == lifecycle.Aborted || !r.isGoing()
+			return status.State == lifecycle.Aborted || !r.isGoing() && !c.staysForItsPods(by, r)
 		})
 	}
 }

@@ -19,6 +19,8 @@ func (c *checker) atRest(mayBeBlocked, overdue bool) bool {
 		promise, unrest := c.unrest(job)
 		switch {
 		case unrest == "":
+		case mayBeBlocked && job.awaitsItsUser() && c.isRightlyRefused(job):
+			c.tally.add(reached, "a job that may not start, and says why")
 		case mayBeBlocked && c.explainsBlocker(job):
 			blocked++
 		case overdue:
@@ -41,9 +43,7 @@ func (c *checker) unrest(job *jobFacts) (rule, string) {
 		return c.guardedPod(job)
 	case o.Deleting && !job.finalized:
 		return 8, "the job is not finalized"
-	case status.State == "" && o.Adopt != "" && job.rejected && !o.cannotBeFollowed() &&
-		!slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return pod.submission == o.adoptedID() }):
-		return 10, "" // the adoption matches no pod, and Sync says so
+	case o.Deleting && status.State == "":
 	case !terminal(status) && (status.State != lifecycle.Suspended || !o.Suspend || o.Abort):
 		return 8, "the job has no outcome"
 	case terminal(status) && c.Outcome && !job.run(status).delivered:
@@ -61,11 +61,14 @@ func (c *checker) unrest(job *jobFacts) (rule, string) {
 
 // mayStay reports whether the pod can outlast Retention.
 func (c *checker) mayStay(job *jobFacts, pod *podFacts) bool {
-	if job.status.State == lifecycle.Aborted {
+	switch job.status.State {
+	case lifecycle.Aborted:
 		return false
+	case "":
+		return !pod.own
 	}
 	// Retention is kept by the informer, so without its labels a finished pod waits for Finalize.
-	return source(job.status.PodOrigin) == external || !labelled(pod.Pod) && ended(pod.Pod) && !job.owner.Deleting
+	return source(job.status.PodOrigin) == external || !labelled(pod.Pod) && hasExited(pod.Pod) && !job.owner.Deleting
 }
 
 // guardedPod names a pod that a job with no more use for it still holds.
@@ -85,6 +88,9 @@ func (c *checker) guardedPod(job *jobFacts) (rule, string) {
 // remove, and says so.
 func (c *checker) explainsBlocker(job *jobFacts) bool {
 	status, o := job.status, job.owner
+	if status.State == "" && o.Deleting {
+		status.Blocked = job.told
+	}
 	// A job that has ended, or has no record, has only Sync's error to say it with.
 	said := status.Blocked != "" || terminal(status) || status.State == "" || o.Life == 0
 	explained := false
@@ -103,10 +109,10 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 		switch {
 		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
-		case !condemns(status, pod) && !c.isSurplus(status, pod), source(status.PodOrigin) == external && terminal(status) && c.mayStay(job, pod):
+		case status.State == "" && !pod.own, !condemns(status, pod) && !c.isSurplus(status, pod), source(status.PodOrigin) == external && terminal(status) && c.mayStay(job, pod):
 		case tracked(pod.Pod):
 			return false
-		case pod.DeletionTimestamp == nil && (ended(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):
+		case pod.DeletionTimestamp == nil && (hasExited(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):
 		case pod.DeletionTimestamp == nil || time.Now().Before(pod.DeletionTimestamp.Time):
 			return false
 		case *pod.DeletionGracePeriodSeconds == 0:

@@ -33,6 +33,9 @@ func isRunning(s lifecycle.Status, submission string) bool {
 
 func terminal(s lifecycle.Status) bool { return s.State != "" && outcomeOf[s.State] == s.State }
 
+// isPlaceholder reports whether the record only says why the job cannot start, and so counts as none.
+func isPlaceholder(s lifecycle.Status) bool { return s.State == lifecycle.Pending && s.Members == 0 }
+
 func runOf(s lifecycle.Status) lifecycle.RunRef {
 	return lifecycle.RunRef{Incarnation: s.Incarnation, Number: s.Run}
 }
@@ -53,7 +56,7 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 	c.checkResourcesAtWrite(by.call, old, status)
 	switch {
 	case old.State == "":
-		if by.call.method == callSync && by.call.owner.Adopt != "" {
+		if c.checkFirstRecord(by.call, status); by.call.method == callSync && by.call.owner.Adopt != "" {
 			c.checkAdoption(by.call, status)
 		}
 	case status.Submission != old.Submission:
@@ -65,6 +68,9 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 	if by.call.method == callSync && old.State != "" && status.Run == old.Run && status.State != old.State && outcomeOf[old.State] == "" &&
 		rank[status.State] > rank[lifecycle.Running] && outcomeOf[status.State] != lifecycle.Aborted {
 		c.checkDecision(by.call, old, status)
+	}
+	if outcomeOf[old.State] == "" && keepsFinishedPods(status) && (by.call.method == callReport || old.RetryRequested && status.Reason == old.Reason) {
+		c.job(by.call.job).run(status).reported = true
 	}
 	if status.State != old.State {
 		c.tally.add(states, string(status.State))
@@ -103,10 +109,19 @@ func (c *checker) checkEnd(by *call, old, status lifecycle.Status) {
 	c.checkLaunchIsOver(2, by, old, claim)
 	c.checkNoneTracked(by, status)
 	c.checkGone(2, by, claim, aborted, func(pod *podFacts) bool {
-		if source(status.PodOrigin) == external && !aborted {
-			return pod.Name == status.Pod && !ended(pod.Pod) && exitOf(pod.Pod) == nil
+		switch {
+		case aborted:
+			return true
+		case stopped(pod.Pod) && len(without(pod.Finalizers, trackingFinalizer)) > 0:
+			c.tally.add(reached, "an outcome beside a stopped pod that another's finalizer holds")
+			return false
+		case source(status.PodOrigin) == external:
+			return pod.Name == status.Pod && !hasExited(pod.Pod)
+		case !pod.belongsTo(status) && source(status.PodOrigin) != adopted:
+			return true
 		}
-		return aborted || !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod, old) || !pod.belongsTo(status)
+		cannotBeStopped := exitOf(pod.Pod) != nil && hasProxy(pod.Pod) && (pod.parent != nil || c.patchRefusedTo.Has(by.process))
+		return !ended(pod.Pod) && !c.finalPhaseIsOverdue(pod, old) && !cannotBeStopped
 	})
 }
 
@@ -223,11 +238,14 @@ func (c *checker) awaits(process string, pod *podFacts) bool {
 func (c *checker) checkReturn(e returned) {
 	job := c.job(e.job)
 	c.checkNoneWaited(e)
-	if errors.Is(e.err, podsteward.ErrInvalid) {
+	if errors.Is(e.err, podsteward.ErrInvalid) || errors.Is(e.err, podsteward.ErrPodsExist) {
 		c.view(e.call).setbacks++ // it is the caller that tries again
 	}
 	if e.method == callSync && e.owner == job.owner {
-		job.rejected = errors.Is(e.err, podsteward.ErrInvalid)
+		job.rejected, job.podsExist = errors.Is(e.err, podsteward.ErrInvalid), errors.Is(e.err, podsteward.ErrPodsExist)
+	}
+	if e.method == callFinalize {
+		job.told = e.result.Status.Blocked
 	}
 	for _, name := range c.call(e.call).forced {
 		if !slices.Contains(e.result.Forced, name) {
@@ -243,12 +261,16 @@ func (c *checker) checkReturn(e returned) {
 		if status := e.result.Status; !names(e.run, status) || job.run(status).outcome != lifecycle.Aborted {
 			c.violate(1, e.job, "%s succeeded, and no abort of that run is recorded", e.call)
 		}
-	case e.method == callFinalize && e.result.Finalized && e.owner.Life == job.owner.Life && runOf(e.result.Status) == runOf(job.status):
+	case e.method == callFinalize && e.result.Finalized && e.owner.Life == job.owner.Life && (runOf(e.result.Status) == runOf(job.status) || isPlaceholder(e.result.Status) && job.status.State == ""):
 		if !job.finalized {
 			c.tally.add(reached, "a finalized job")
 		}
 		job.finalized = true
 		const claim = "the job was finalized"
+		if job.status.State == "" {
+			c.checkGone(2, e.call, claim, true, func(pod *podFacts) bool { return pod.own })
+			return
+		}
 		c.checkDelivered(e.call, job.status, claim)
 		c.checkResourcesGone(2, e.call, claim, func(*resourceFacts) bool { return true })
 		c.checkGone(2, e.call, claim, true, func(*podFacts) bool {

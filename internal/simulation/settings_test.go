@@ -61,18 +61,20 @@ type settings struct {
 	// Orphans lets users delete a job without its finalizer. Labels are then never
 	// removed, since a pod with neither labels nor a record cannot be found.
 	Orphans bool
+	// LosesRecords lets them delete the record of a job that they still want, with the same effect on labels.
+	LosesRecords bool
 	// Lingers leaves the jobs at rest for two hours, to see what waiting costs.
 	Lingers bool
 
 	// The chance that a new pod is doomed, and that a freed name is taken.
 	Doom, Squat float64
 	// The chance that a webhook replaces a new pod's labels and annotations, and that
-	// one gives it a queue's scheduling gate and finalizer.
-	Strip, Queue float64
+	// one gives it a queue's scheduling gate and finalizer, and that one injects a proxy.
+	Strip, Queue, Inject float64
 	// Latency is added to each request, as by a client's rate limit.
 	Latency time.Duration
 	// The chances, per call, of each fault.
-	Crash, Stall, Refuse, LoseReply, LandLate float64
+	Crash, Stall, Refuse, LoseReply, LandLate, SendTwice float64
 }
 
 type features string
@@ -117,7 +119,8 @@ func drawSettings(s stream) settings {
 	if drawn.Store == cachedStore {
 		drawn.RecordLag = [2]time.Duration{lag(time.Second), 20 * lag(2*time.Second)}
 	}
-	if !drawn.Orphans && s.chance(0.08) {
+	drawn.LosesRecords, drawn.Inject, drawn.SendTwice = s.chance(0.15), pick(s, 0, 0, 0, 0.5, 1), rate()/2
+	if drawn.removesLabels() && s.chance(0.08) {
 		drawn.Strip = pick(s, 0.3, 1)
 	}
 	if s.chance(0.06) {
@@ -135,6 +138,8 @@ func drawSettings(s stream) settings {
 	}
 	return drawn
 }
+
+func (s settings) removesLabels() bool { return !s.Orphans && !s.LosesRecords }
 
 func (s settings) stops() bool { return s.Until == deletion.Stopped }
 

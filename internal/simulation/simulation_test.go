@@ -121,6 +121,8 @@ var mustReach = []topic{
 	{reasons, "Restarting LaunchTimedOut"}, {reasons, "Restarting Reported"}, {reasons, "Failing DeadlineExceeded"},
 	{reached, "a member replaced"}, {reached, "a tracked pod released"}, {reached, "a gate lifted"},
 	{reached, "a pod released as tracking was turned off"},
+	{faults, "a lost record"}, {reached, "a job that may not start, and says why"}, {reached, "a proxy stopped in place"},
+	{reached, "a finished pod deleted after the retention"},
 }
 
 func TestASeedReplaysItsHistory(t *testing.T) {

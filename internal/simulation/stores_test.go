@@ -51,7 +51,7 @@ type anchoringStore struct{ lifecycle.Store }
 
 func (a anchoringStore) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
 	record, err := a.Store.Get(ctx, job)
-	if from, ok := ctx.Value(originKey{}).(origin); ok && record.Status.State != "" {
+	if from, ok := ctx.Value(originKey{}).(origin); ok && record.Status.State != "" && !isPlaceholder(record.Status) {
 		from.anchor()
 	}
 	return record, err

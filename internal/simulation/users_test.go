@@ -68,15 +68,6 @@ func (w *world) announceLocked(job grouping.Job) {
 	}
 }
 
-func (w *world) submit(job grouping.Job, o owner) {
-	if w.OwnedRecords {
-		err := w.createRecord(job)
-		assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
-	}
-	w.createForeignPods(job, o)
-	w.edit(job, func(old *owner) { *old = o })
-}
-
 // release removes an owner and its record, and often uses the name again. A
 // record that the store would create anew has to stay, and so does its owner.
 func (w *world) release(job grouping.Job, life int) {
@@ -120,6 +111,10 @@ func (w *world) meddle(s stream, job grouping.Job) {
 	case o.Life == 0:
 	case s.chance(0.06):
 		revise(func(o *owner) { o.breakSpec(s) })
+	case w.LosesRecords && s.chance(0.3):
+		w.loseRecord(job, o)
+	case seen.State == "" && s.chance(0.2):
+		w.takeAWayOut(job)
 	case o.cannotBeFollowed() && s.chance(0.3):
 		w.mendSpec(job)
 	case (o.TrackPods || o.GatedStart) && s.chance(0.15):
@@ -152,7 +147,7 @@ func (w *world) meddle(s stream, job grouping.Job) {
 }
 
 func (o *owner) breakSpec(s stream) {
-	if o.Source != external && o.Adopt == "" && s.chance(0.5) {
+	if o.Source != external && o.Adopt == "" && !o.Preceded && s.chance(0.5) {
 		o.Flaw, o.Members = resized, o.Members+1
 	} else {
 		o.Flaw, o.Revision = noSuchDecider, o.Revision+int64(s.IntN(2))

@@ -262,6 +262,25 @@ func TestWithoutTheRightToPatchAFinishedOwnerStaysForTheRetention(t *testing.T) 
 	}
 }
 
+func TestAnOwnerThatStaysIsGivenNoReasonToRunAPodAgain(t *testing.T) {
+	inWorldWith(t, podtest.Options{Controllers: true}, 2, func(t *testing.T, w *world) {
+		w.client.Intercept(forbidden("patch", "pods"))
+		created := 0
+		w.script, w.webhook = always(runs), func(pod *corev1.Pod) error { withProxy(pod); created++; return nil }
+		w.launchesAJob(false)
+		w.start()
+		w.after(time.Minute)
+		for _, pod := range w.pods() {
+			require.NoError(t, w.cluster.Play(job.Namespace, pod.Name, mainExits))
+			w.after(20 * time.Minute)
+		}
+		w.after(45 * time.Minute)
+		assert.Zero(t, w.batchJobs())
+		assert.Empty(t, w.pods())
+		assert.Equal(t, 2, created)
+	})
+}
+
 func TestWithoutTheRightToPatchAnOwnerWhosePodsRunIsStillDeleted(t *testing.T) {
 	inWorldWith(t, podtest.Options{Controllers: true}, 2, func(t *testing.T, w *world) {
 		w.client.Intercept(forbidden("patch", "pods"))

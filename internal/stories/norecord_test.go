@@ -137,7 +137,8 @@ func TestFinalizeWithNoRecordRemovesOnlyPodsThatAStewardCreated(t *testing.T) {
 
 				w.finalize = true
 				w.start()
-				assert.False(t, w.lastResult().Finalized, "its own pods are still stopping")
+				assert.False(t, w.lastResult().Finalized)
+				assert.Contains(t, w.lastResult().Status.Blocked, "2 within the grace period")
 				for range 2 {
 					w.start()
 					assert.Zero(t, w.after(time.Minute))

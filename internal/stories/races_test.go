@@ -184,3 +184,29 @@ func TestALateCreateThatTheInformerShowsIsNotPolled(t *testing.T) {
 		assert.LessOrEqual(t, calls, 20, "a look every 15 minutes")
 	})
 }
+
+func TestAReadFromBeforeAPeerRecordedTheResultDoesNotMakeThePodAStray(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.start()
+		name := w.podName(0)
+		w.after(time.Minute)
+		w.stripLabels() // so that no event follows
+		var once atomic.Bool
+		w.client.Intercept(func(ctx context.Context, r podtest.Request, next func() error) error {
+			if r.Resource != "/version" || once.Swap(true) {
+				return next()
+			}
+			assert.NoError(t, w.cluster.Play(job.Namespace, name, podtest.Script{}))
+			time.Sleep(time.Second)
+			record, err := w.truth.Get(ctx, job)
+			finished := record.Status
+			finished.Finished = "0"
+			_, swapErr := w.truth.Swap(ctx, job, record, finished)
+			assert.NoError(t, errors.Join(err, swapErr))
+			return everyFailure["500"]
+		})
+		w.start()
+		assert.True(t, w.after(time.Minute).Finished.Has(0))
+		assert.Equal(t, 2, w.undeleted())
+	})
+}

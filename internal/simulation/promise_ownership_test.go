@@ -1,0 +1,73 @@
+package simulation
+
+import (
+	"slices"
+
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// This file judges what is done to pods that no record accounts for: P14.
+
+// unaccounted returns a pod that kept the job from starting at that moment: someone else's, or
+// ours and unfinished.
+func (c *checker) unaccounted(job *jobFacts, at moment) *podFacts {
+	for _, pod := range job.pods {
+		seen, existed := pod.at(at)
+		if existed && labelled(seen.Pod) && seen.DeletionTimestamp == nil && (!pod.own || !hasExited(seen.Pod)) {
+			return pod
+		}
+	}
+	return nil
+}
+
+// checkFirstRecord judges the write that starts a job, and notes which pods it takes charge of.
+func (c *checker) checkFirstRecord(by *call, status lifecycle.Status) {
+	job, listed := c.job(by.job), c.view(by).listed
+	job.startedOver = listed
+	if status.State == lifecycle.Aborting || source(status.PodOrigin) == adopted || source(status.PodOrigin) == external {
+		job.startedOver = 0
+		return
+	}
+	if pod := c.unaccounted(job, listed); listed == 0 || pod != nil {
+		c.violate(14, by.job, "%s started the job without a list that showed it no unaccounted pod", by)
+	} else if !slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return pod.born < listed && !c.isGone(pod) }) {
+		job.submission(status.Submission).clearedBy.Insert(by.process)
+	}
+}
+
+// checkOwnership judges a delete by whose pod it is.
+func (c *checker) checkOwnership(pod *podFacts, by *request) {
+	switch read := c.requests[by].status; {
+	case read.State == "" && by.call.method == callSync && (!c.OwnedRecords || !gated(pod.Pod)): // else the owner has gone too
+		c.violate(14, pod.job, "%s deleted %s, and the job has no record", by.call, identify(pod.Pod))
+	case pod.own:
+		if read.State == "" && by.call.method == callFinalize {
+			c.tally.add(reached, "a pod deleted by a Finalize with no record")
+		}
+	case read.State == "":
+		c.violate(14, pod.job, "%s deleted %s, which no Steward created, and the job has no record", by.call, identify(pod.Pod))
+	case outcomeOf[read.State] != lifecycle.Aborted && pod.creator == nil && pod.parent == nil && pod.DeletionTimestamp == nil &&
+		pod.born < c.job(pod.job).startedOver:
+		c.violate(14, pod.job, "%s deleted %s, which other code had created before the job started", by.call, identify(pod.Pod))
+	}
+}
+
+// awaitsItsUser reports whether Sync has said that only the user can get the job started.
+func (j *jobFacts) awaitsItsUser() bool {
+	return j.status.State == "" && (j.podsExist || j.rejected && j.owner.Adopt != "" && !j.owner.cannotBeFollowed())
+}
+
+// isRightlyRefused reports whether the job has pods that it may not start beside, or too few to adopt.
+func (c *checker) isRightlyRefused(job *jobFacts) bool {
+	o := job.owner
+	if o.Adopt == "" {
+		return c.unaccounted(job, c.now) != nil
+	}
+	pods, missing := job.submission(o.adoptedID()).pods, 0
+	for member := range o.Members {
+		if !slices.ContainsFunc(pods[member], func(pod *podFacts) bool { return pod.died == 0 }) {
+			missing++
+		}
+	}
+	return missing == o.Members || missing > 0 && o.Adopt == lifecycle.Running
+}
