@@ -69,9 +69,7 @@ func (c *controller) run(ctx context.Context) error {
 	}
 	c.steward, err = podsteward.New(c.client.CoreV1(), &c.store, podsteward.Options{
 		Scheme: scheme, Classifier: classifier, Backoff: c.backoff,
-		Hooks: podsteward.Hooks{
-			Events: podsteward.FetchEvents(c.client.CoreV1()), Recover: c.recoverPod, Evidence: c.saveEvidence, Outcome: c.release,
-		},
+		Hooks: podsteward.Hooks{Recover: c.recoverPod, Evidence: c.saveEvidence, Outcome: c.release},
 	})
 	if err != nil {
 		return err

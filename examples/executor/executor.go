@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -127,7 +128,15 @@ func (e *executor) sync(ctx context.Context, job grouping.Job) (podsteward.Resul
 	l, leased := e.leases[job]
 	e.mu.Unlock()
 	if leased {
-		return e.steward.Sync(ctx, job, e.spec(job, l))
+		spec := e.spec(job, l)
+		result, err := e.steward.Sync(ctx, job, spec)
+		if errors.Is(err, podsteward.ErrPodsExist) && l.Attempt > 0 {
+			// The old executor left an earlier run's pod. Recorded as that attempt's, it goes when this one starts.
+			spec.Adopt, spec.Revision = &podsteward.Adoption{SubmissionID: "earlier", State: lifecycle.Aborted}, l.Attempt-1
+			defer e.queue.Add(job)
+			return e.steward.Sync(ctx, job, spec)
+		}
+		return result, err
 	}
 	if status, err := e.steward.Status(ctx, job); err != nil || status.State == "" {
 		return podsteward.Result{}, err

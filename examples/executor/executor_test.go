@@ -224,6 +224,19 @@ func TestUsageCountsAPodBeforeTheInformerShowsIt(t *testing.T) {
 	})
 }
 
+func TestALaterLeaseReplacesThePodOfTheOldExecutor(t *testing.T) {
+	test(t, nil, func(t *testing.T, f *fixture) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "armada-train-0"}, Spec: leaseOf("train", "first", 1).Pod}
+		require.NoError(t, scheme.Stamp(pod, grouping.Submission{Job: grouping.Job{Namespace: "default", Project: "vision", Name: "train"}, ID: "first"}, "0"))
+		_, err := f.cluster.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{})
+		require.NoError(t, err)
+		f.start()
+		f.lease(2*time.Minute, leaseOf("train", "second", 2))
+		f.assertSoFar([]string{"first", "second"})
+		assert.Equal(t, []string{"pod armada-train-0 second", "service armada-train-0 second", "record"}, f.objects())
+	})
+}
+
 func TestThePodsOfTheOldExecutorAreKept(t *testing.T) {
 	test(t, map[string]podtest.Script{"leased": {After: time.Minute}}, func(t *testing.T, f *fixture) {
 		for _, name := range []string{"leased", "unknown"} {

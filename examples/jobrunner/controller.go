@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync/atomic"
 	"time"
@@ -72,6 +73,8 @@ func (c *controller) run(ctx context.Context, interrupts <-chan os.Signal) (life
 		switch {
 		case apierrors.IsNotFound(err) && (c.spec.TrackPods || c.spec.GatedStart):
 			return "", errors.Join(err, c.release(ctx))
+		case errors.Is(err, podsteward.ErrPodsExist):
+			return "", fmt.Errorf("%w (-launch with -adopt takes them over, and -abort deletes them)", podsteward.ErrPodsExist)
 		case permanent(err) && (!denied(err) || !denials.mayPass()):
 			return "", err
 		case err != nil:

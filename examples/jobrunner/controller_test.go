@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
@@ -194,6 +195,34 @@ func TestAdoptionTakesOverOnlyPodsThatExist(t *testing.T) {
 		assert.Equal(t, "theirs", status.Submission)
 		assert.Len(t, f.pods(), 2)
 	})
+}
+
+func TestPodsThatHaveTheJobsLabelsStayUntilTheUserAborts(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		require.NoError(t, f.createMembers(t.Context(), grouping.Submission{Job: f.opts.job, ID: "theirs"}))
+		_, err := f.follow(f.cluster.Client, time.Hour)
+		require.ErrorContains(t, err, "-abort deletes them")
+		assert.Len(t, f.pods(), 2)
+
+		f.opts.abort = true
+		state, err := f.follow(f.cluster.Client, time.Hour)
+		require.NoError(t, err)
+		assert.Equal(t, lifecycle.Aborted, state)
+		assert.Empty(t, f.pods())
+	})
+}
+
+func TestOnlyABudgetThatWasGivenIsSet(t *testing.T) {
+	for args, want := range map[string]*lifecycle.Retries{"-json": nil, "-retries=3": {Infrastructure: 3}, "-retries=0": {}} {
+		inBubble(t, func(t *testing.T, f *fixture) {
+			_, err := f.follow(f.cluster.Client, time.Hour)
+			require.NoError(t, err)
+			record := &f.records()[0]
+			stored, err := readDefinition(record)
+			require.NoError(t, err)
+			assert.Equal(t, want, stored.spec(podsteward.Spec{}, record).MaxRetries)
+		}, args)
+	}
 }
 
 func TestAJobDoesNotChangeTheSourceOfItsPodsByAccident(t *testing.T) {

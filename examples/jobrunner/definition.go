@@ -25,15 +25,18 @@ const definitionKey = "definition"
 // definition is what the user asked to run. It is stored beside the status, and
 // plays the part of an operator's custom resource.
 type definition struct {
-	Revision int64       `json:"revision"`
-	Members  int         `json:"members"`
-	Retries  int32       `json:"retries"`
+	Revision int64 `json:"revision"`
+	Members  int   `json:"members"`
+	// Retries is nil unless the user has set a budget.
+	Retries  *int32      `json:"retries,omitempty"`
 	Template *corev1.Pod `json:"template"`
 }
 
 // spec completes the part of the spec that the flags gave.
 func (d definition) spec(spec podsteward.Spec, owner *corev1.ConfigMap) podsteward.Spec {
-	spec.Members, spec.Revision, spec.MaxRetries = d.Members, d.Revision, &lifecycle.Retries{Infrastructure: d.Retries}
+	if spec.Members, spec.Revision = d.Members, d.Revision; d.Retries != nil {
+		spec.MaxRetries = &lifecycle.Retries{Infrastructure: *d.Retries}
+	}
 	if spec.Launch == nil {
 		spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return d.Template, nil }
 		spec.Owner = &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)}
@@ -70,7 +73,7 @@ func define(ctx context.Context, client typedcorev1.CoreV1Interface, blank *core
 			return nil, err
 		}
 	}
-	d := definition{Revision: 1, Members: opts.pods, Retries: int32(opts.retries), Template: opts.template}
+	d := definition{Revision: 1, Members: opts.pods, Retries: budgetOf(opts), Template: opts.template}
 	if err := d.writeTo(blank); err != nil {
 		return nil, err
 	}
@@ -81,8 +84,14 @@ func define(ctx context.Context, client typedcorev1.CoreV1Interface, blank *core
 	return cm, err
 }
 
-// checkAdoption refuses a wrong -adopt or -pods before the job is stored. Sync would
-// take a member with no pod for a failed launch, and restart the job.
+func budgetOf(opts options) *int32 {
+	if !opts.given["retries"] {
+		return nil
+	}
+	return ptr.To(int32(opts.retries))
+}
+
+// checkAdoption refuses a wrong -adopt or -pods before the job is stored, which Sync would only do afterwards.
 func checkAdoption(ctx context.Context, client typedcorev1.PodsGetter, opts options) error {
 	selector, err := grouping.Scheme{}.SubmissionSelector(grouping.Submission{Job: opts.job, ID: opts.adopt})
 	if err != nil {
@@ -134,8 +143,8 @@ func redefine(ctx context.Context, configMaps typedcorev1.ConfigMapInterface, cm
 			out.note("The job keeps its stored size and template. To change them, add -resubmit.")
 			d = stored
 		}
-		if opts.given["retries"] {
-			d.Retries = int32(opts.retries)
+		if budget := budgetOf(opts); budget != nil && !ptr.Equal(budget, d.Retries) {
+			d.Retries = budget
 		}
 		if d == stored {
 			return nil

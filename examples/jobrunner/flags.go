@@ -46,7 +46,7 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 	flags.StringVar(&o.job.Name, "job", "demo", "the job's `name`")
 	flags.IntVar(&o.pods, "pods", 4, "how many members the job has")
 	file := flags.String("f", "", "a Pod manifest `file`, the members' template (default: a short built-in one)")
-	flags.IntVar(&o.retries, "retries", 3, "how often to retry after a fault of the infrastructure")
+	flags.IntVar(&o.retries, "retries", 3, "how often to retry after a fault of the infrastructure; unless it is given, the preemption of a long run is free")
 	forceAfter := flags.Duration("force-after", 0, "delete a pod by force this long after its deletion deadline (default: never)")
 	flags.BoolVar(&o.abort, "abort", false, "abort the job and follow it to its end")
 	flags.BoolVar(&o.resubmit, "resubmit", false, "run the job again, with new -f or -pods if given, and follow it to its end")

@@ -1,4 +1,5 @@
-# What -track and -gate need besides role.yaml. Bind it to the same account.
+# What -track and -gate need besides role.yaml. It also lets jobrunner stop a proxy
+# in a finished pod. Bind it to the same account.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

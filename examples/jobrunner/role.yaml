@@ -11,10 +11,11 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [create, get, list, watch, patch, update]
-# The last two are optional. They enrich verdicts and evidence.
+# Without events, a probe's kill can pass for a success.
 - apiGroups: [""]
   resources: [events]
   verbs: [list]
+# Logs are for the evidence.
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]

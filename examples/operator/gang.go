@@ -51,10 +51,12 @@ func specOf(gang *v1alpha1.GangJob, services client.Client) podsteward.Spec {
 		Rerun:      true,
 		Suspend:    gang.Spec.Suspend,
 		Abort:      gang.Spec.Abort,
-		MaxRetries: &lifecycle.Retries{User: gang.Spec.UserRetries, Infrastructure: ptr.Deref(gang.Spec.InfrastructureRetries, 0)},
 		Deadline:   time.Duration(gang.Spec.DeadlineSeconds) * time.Second,
 		TrackPods:  gang.Spec.TrackPods,
 		GatedStart: gang.Spec.GatedStart,
+	}
+	if user, infrastructure := gang.Spec.UserRetries, gang.Spec.InfrastructureRetries; user > 0 || infrastructure != nil {
+		spec.MaxRetries = &lifecycle.Retries{User: user, Infrastructure: ptr.Deref(infrastructure, 3)}
 	}
 	if gang.Spec.ReplaceWorkers {
 		spec.OnIssue = replaceWorker

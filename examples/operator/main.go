@@ -156,12 +156,11 @@ func newSteward(mgr ctrl.Manager, s settings) (*podsteward.Steward, error) {
 		gang := &v1alpha1.GangJob{}
 		return gang, mgr.GetCache().Get(ctx, key, gang)
 	})
-	hooks := podsteward.Hooks{Events: podsteward.FetchEvents(core)}
 	steward, err := podsteward.New(core, cached, podsteward.Options{
 		Scheme:     identity,
 		Resources:  []deletion.Resource{deletion.Dynamic(objects, corev1.SchemeGroupVersion.WithResource("services"))},
 		ForceAfter: s.forceAfter,
-		Hooks:      hooks.WithRecorder(mgr.GetEventRecorder(operatorName), referenceTo),
+		Hooks:      podsteward.Hooks{}.WithRecorder(mgr.GetEventRecorder(operatorName), referenceTo),
 		Metrics:    newMetrics(ctrlmetrics.Registry),
 	})
 	if err != nil {

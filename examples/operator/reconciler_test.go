@@ -44,7 +44,7 @@ func newWorld(t *testing.T, spec v1alpha1.GangJobSpec, script func(*corev1.Pod) 
 	go func() { assert.NoError(t, cluster.Run(ctx)) }()
 
 	gang := &v1alpha1.GangJob{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "gang", UID: "uid"}, Spec: spec}
-	gang.Spec.Workers, gang.Spec.InfrastructureRetries = 2, new(int32(3))
+	gang.Spec.Workers = 2
 	gang.Spec.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: "image"}}
 	types := runtime.NewScheme()
 	require.NoError(t, corev1.AddToScheme(types))
@@ -63,6 +63,15 @@ func (w world) run(duration time.Duration) []corev1.Pod {
 	pods, err := w.cluster.CoreV1().Pods("ns").List(w.t.Context(), metav1.ListOptions{})
 	require.NoError(w.t, err)
 	return pods.Items
+}
+
+func TestOnlyABudgetThatWasSetReachesTheSteward(t *testing.T) {
+	budget := func(spec v1alpha1.GangJobSpec) *lifecycle.Retries {
+		return specOf(&v1alpha1.GangJob{Spec: spec}, nil).MaxRetries
+	}
+	assert.Nil(t, budget(v1alpha1.GangJobSpec{}))
+	assert.Equal(t, &lifecycle.Retries{User: 1, Infrastructure: 3}, budget(v1alpha1.GangJobSpec{UserRetries: 1}))
+	assert.Equal(t, &lifecycle.Retries{}, budget(v1alpha1.GangJobSpec{InfrastructureRetries: new(int32)}))
 }
 
 func TestPodsFindTheirDriverAndGoBeforeTheGangJob(t *testing.T) {

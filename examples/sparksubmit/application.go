@@ -69,7 +69,9 @@ func (a *application) spec(submit submitFunc) podsteward.Spec {
 func (a *application) mirror(_ grouping.Job, s lifecycle.Status) map[string]any {
 	state := map[string]string{"state": showAs[s.State], "errorMessage": cmp.Or(s.Blocked, s.Message)}
 	fields := map[string]any{"applicationState": state, "submissionID": s.Submission, "submissionAttempts": s.Attempt, "terminationTime": nil}
-	if s.State.Terminal() {
+	if s.State.Terminal() && s.Revision < a.Generation && a.DeletionTimestamp == nil {
+		state["state"] = showAs[lifecycle.Restarting]
+	} else if s.State.Terminal() {
 		fields["terminationTime"] = s.Since
 	}
 	if a.Status.DriverInfo.PodName == "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -91,6 +92,10 @@ func (c *controller) reconcile(ctx context.Context, obj *unstructured.Unstructur
 		spec, executors := c.app.spec(c.submit), map[string]string{}
 		if result, err = c.steward.Sync(ctx, job, spec); errors.Is(err, podsteward.ErrNothingToAdopt) {
 			spec.Adopt.State = lifecycle.Failed // Its driver has gone, and the result with it.
+			result, err = c.steward.Sync(ctx, job, spec)
+		} else if errors.Is(err, podsteward.ErrPodsExist) && c.app.Status.ApplicationState.State != "" {
+			// It waits for a retry or a rerun, so the pods are those of a run that is over. The next Sync starts another.
+			spec.Adopt, spec.Revision = &podsteward.Adoption{SubmissionID: cmp.Or(c.app.Status.SubmissionID, "earlier"), State: lifecycle.Failed}, spec.Revision-1
 			result, err = c.steward.Sync(ctx, job, spec)
 		}
 		for _, p := range c.steward.Pods(grouping.Submission{Job: job, ID: result.Status.Submission}, spec) {

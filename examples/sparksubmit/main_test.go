@@ -219,6 +219,21 @@ func TestAnApplicationThatHasEndedOrLostItsPodsIsNotRunAgain(t *testing.T) {
 	}
 }
 
+func TestAnApplicationThatAwaitsARerunIsSubmittedOnceItsOldPodsAreGone(t *testing.T) {
+	for state, submits := range map[string]int{"PENDING_RERUN": 1, "INVALIDATING": 1, "SUBMISSION_FAILED": 1, "": 0} {
+		inBubble(t, func(t *testing.T, f *fixture) {
+			require.NoError(t, f.startPods("theirs"))
+			f.patch(`{"status":{"submissionID":"theirs","applicationState":{"state":"`+state+`"}}}`, "status")
+			f.serve(time.Hour)
+			assert.Len(t, f.submitted, submits, state)
+			require.NotEmpty(t, f.pods())
+			for _, pod := range f.pods() {
+				assert.Equal(t, submits == 0, pod.Labels["sparkoperator.k8s.io/submission-id"] == "theirs", state)
+			}
+		})
+	}
+}
+
 func TestADeletedApplicationTakesItsPodsAndFreesItsName(t *testing.T) {
 	inBubble(t, func(t *testing.T, f *fixture) {
 		time.AfterFunc(time.Minute, func() { assert.NoError(t, f.apps.Delete(t.Context(), pi.Name, metav1.DeleteOptions{})) })

@@ -13,7 +13,10 @@ rules:
 # create is for spark-submit alone, as is the last rule.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [create, get, list, watch, delete]
+  verbs: [create, get, list, watch, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 - apiGroups: [""]
   resources: [configmaps, services]
   verbs: [create, patch]

@@ -6,7 +6,10 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, delete]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [create, get, list, watch, delete]

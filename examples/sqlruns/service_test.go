@@ -92,6 +92,15 @@ func (f *fixture) assertNothingIsLeft() {
 	assert.Empty(f.t, must(f.cluster.CoreV1().Pods("default").List(f.t.Context(), metav1.ListOptions{})).Items)
 }
 
+// assertOnlyLogsAreLeft expects that many finished pods, for an hour.
+func (f *fixture) assertOnlyLogsAreLeft(pods int) {
+	f.t.Helper()
+	assert.Empty(f.t, f.jobs())
+	assert.Len(f.t, must(f.cluster.CoreV1().Pods("default").List(f.t.Context(), metav1.ListOptions{})).Items, pods)
+	time.Sleep(time.Hour)
+	f.assertNothingIsLeft()
+}
+
 func TestTheJobGivesTheVerdict(t *testing.T) {
 	test(t, func(t *testing.T, f *fixture) {
 		f.start()
@@ -103,7 +112,7 @@ func TestTheJobGivesTheVerdict(t *testing.T) {
 		f.assertIs("good", lifecycle.Succeeded, "CompletionsReached")
 		f.assertIs("bad", lifecycle.Failed, "BackoffLimitExceeded")
 		assert.EqualValues(t, 1+3, f.created.Load(), "two replicas launch a run once")
-		f.assertNothingIsLeft()
+		f.assertOnlyLogsAreLeft(1 + 3)
 	})
 }
 
@@ -164,7 +173,7 @@ func TestARunWhoseJobIsDeletedGetsAnother(t *testing.T) {
 		time.Sleep(5 * time.Minute)
 		f.assertIs("train", lifecycle.Succeeded, "CompletionsReached")
 		assert.EqualValues(t, 2, f.ok("GET", "train", "").Attempt)
-		f.assertNothingIsLeft()
+		f.assertOnlyLogsAreLeft(1)
 	})
 }
 

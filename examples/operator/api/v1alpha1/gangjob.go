@@ -52,10 +52,10 @@ type GangJobSpec struct {
 	UserRetries int32 `json:"userRetries,omitempty"`
 
 	// InfrastructureRetries is how often a run is retried for other faults, such
-	// as a preemption.
+	// as a preemption. The default is 3. While neither budget is set, the preemption
+	// of a run that has lasted for 15 minutes is free.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
-	// +kubebuilder:default=3
 	InfrastructureRetries *int32 `json:"infrastructureRetries,omitempty"`
 
 	// ReplaceWorkers gives a worker a new pod after a fault of the infrastructure,

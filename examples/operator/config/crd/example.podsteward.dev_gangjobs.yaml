@@ -60,7 +60,6 @@ spec:
               gatedStart:
                 type: boolean
               infrastructureRetries:
-                default: 3
                 format: int32
                 maximum: 2147483647
                 minimum: 0
