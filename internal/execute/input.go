@@ -68,10 +68,14 @@ func (s *step) nextPlan() plan.Plan {
 		notes.Recovery = plan.RecoveryAttempt{}
 	}
 	// Reads go stale, so what they were for is never left to the next step.
-	in.Step.OutOfTime = s.budget.spent() && (!s.justRead || table.Count(plan.Unread|members.ToVerify) > 0)
+	in.Step.OutOfTime = s.budget.spent() && !s.justRead
 	s.chooseIDs()
 
 	p := plan.Next(in)
+	if s.budget.spent() && p.Reads() && table.Count(plan.Unread|members.ToVerify) > 0 {
+		in.Step.OutOfTime = true // these may take many steps
+		p = plan.Next(in)
+	}
 	notes.Cleared = notes.Cleared || p.Cleared
 	return p
 }

@@ -74,7 +74,7 @@ func (p *planner) withoutOwnersThatStay(objects []Object) []Object {
 		return objects
 	}
 	for _, row := range p.Table.First(members.KeptIfItExits, p.count(members.KeptIfItExits)) {
-		if len(p.ownersAmong(objects, row)) > 0 {
+		if row.Verified && len(p.ownersAmong(objects, row)) > 0 {
 			return objects
 		}
 	}

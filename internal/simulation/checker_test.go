@@ -338,6 +338,7 @@ func (c *checker) readStatus(e statusChanged) {
 		return
 	}
 	if job.status = status; e.removed {
+		job.removed = c.now
 		if job.changes++; e.by != nil {
 			c.violate(1, e.job, "%s deleted the job's own record", e.by.call)
 		}

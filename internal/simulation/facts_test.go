@@ -25,6 +25,8 @@ type jobFacts struct {
 	status lifecycle.Status
 	// decided is when the status last left Pending or Running.
 	decided moment
+	// removed is when its record was last deleted.
+	removed moment
 	// finalized is set once Finalize has said so of the present owner, and rejected
 	// and podsExist while its latest Sync has returned ErrInvalid and ErrPodsExist.
 	finalized, rejected, podsExist bool

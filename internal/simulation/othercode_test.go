@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -41,7 +42,8 @@ func (w *world) createForeignPods(job grouping.Job, o owner) {
 // loseRecord deletes the record of a job that is still wanted. A submission ID that the
 // owner chooses or adopts would then be used twice, which the checker cannot follow.
 func (w *world) loseRecord(job grouping.Job, o owner) {
-	if o.OwnIDs || o.Adopt != "" || o.Source == external {
+	choseIDs := func(v ownerVersion) bool { return v.OwnIDs }
+	if o.Adopt != "" || o.Source == external || read(w, func() bool { return slices.ContainsFunc(w.jobs[job].owners, choseIDs) }) {
 		return
 	}
 	w.record(fault{job: job, kind: "a lost record"})

@@ -128,6 +128,9 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 			seen.endedWell || !has(seen.Pod, corev1.DisruptionTarget) || by.owner.replaces(pod.member) {
 			continue
 		}
+		if !pod.own && job.podsOf(status, pod.member)[0] != pod {
+			continue // a member's second pod decides nothing
+		}
 		c.tally.add(reached, "a decision on a disrupted pod")
 		if status.Reason == "Failed" && pod.Name != status.Pod {
 			c.violate(7, by.job, "the exit of %s is blamed, though %s was disrupted", status.Pod, pod.Name)

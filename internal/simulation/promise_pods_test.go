@@ -82,6 +82,8 @@ func (c *checker) checkWayIsClear(by *call, submission, start string) {
 			c.tally.add(excuses, excuseStopped)
 		case pod.late && looked:
 			c.tally.add(excuses, excuseLateAtStart)
+		case looked && job.startedOver > 0 && job.startedOver < min(pod.born, job.removed):
+			c.tally.add(excuses, excuseUnseenRecord)
 		default:
 			c.violate(3, by.job, "%s while %s of an earlier submission is %s", start, pod.Name, describePod(pod.Pod))
 		}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -56,10 +57,20 @@ func (c *checker) checkCollected(owner *resourceFacts, by *request) {
 		case !existed || !hasExited(seen.Pod) || pod.DeletionTimestamp != nil:
 		case len(pod.OwnerReferences) > 1:
 			c.tally.add(reached, "a finished pod that outlives its owner")
+		case c.patchRefusedTo.Has(by.call.process) && c.runsAPod(owner, by.call.job, view.listed):
+			c.tally.add(excuses, excuseCollected)
 		case time.Since(pod.exited) < c.Retention-c.podSlack():
 			c.violate(15, pod.job, "%s deleted %s, and so the finished pod %s", by.call, owner.GetName(), identify(pod.Pod))
 		}
 	}
+}
+
+// runsAPod reports whether a pod that the resource may own had yet to exit at that moment.
+func (c *checker) runsAPod(owner *resourceFacts, job grouping.Job, at moment) bool {
+	return slices.ContainsFunc(c.job(job).pods, func(pod *podFacts) bool {
+		seen, existed := pod.at(at)
+		return pod.parent == owner && existed && !hasExited(seen.Pod)
+	})
 }
 
 // staysForItsPods reports whether the resource owns a finished pod that the process could not keep otherwise.

@@ -21,6 +21,8 @@ const (
 	excuseOrderInDoubt          = "a finished pod was deleted, and its status no longer showed which came first (P7)"
 	excuseReleasedOverdue       = "a terminating pod was released after a minute, as its result could not be recorded (P11)"
 	excuseRemovedUnrecorded     = "an untracked finished pod was removed before that was recorded (P7)"
+	excuseUnseenRecord          = "a record came and went between a replica's list and its first write (P3)"
+	excuseCollected             = "a finished pod went with an owner that had to be deleted, without the right to patch (P15)"
 	excuseForced                = "a pod was deleted by force, by opt-in (P2, P3)"
 	excuseStopped               = "a stopped pod counted as gone, by opt-in (P2, P3)"
 )

@@ -210,3 +210,43 @@ func TestAReadFromBeforeAPeerRecordedTheResultDoesNotMakeThePodAStray(t *testing
 		assert.Equal(t, 2, w.undeleted())
 	})
 }
+
+func TestALastLookThatTakesAWholeStepStarvesNoOtherPod(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.spec.OnIssue, w.spec.MaxRetries, w.batchSize = respond(podsteward.ReplacePod), &lifecycle.Retries{User: 1, Infrastructure: 1}, 1
+		w.opts.Hooks.Recover = func(context.Context, podsteward.Incident) (bool, error) { return false, nil }
+		w.script = func(_, member int) podtest.Script { return []podtest.Script{runs, {Fate: podtest.Unschedulable}}[member] }
+		w.start()
+		w.after(time.Minute)
+		w.stop()
+		w.play(0, podtest.Script{Fate: podtest.Evicted})
+		w.after(time.Hour)
+		w.client.Intercept(func(ctx context.Context, _ podtest.Request, next func() error) error {
+			if err := pause(ctx, time.Second); err != nil {
+				return err
+			}
+			return next()
+		})
+		w.start()
+		_, calls := w.callsDuring(func() { w.after(5 * time.Minute) })
+		w.assertCreatedOnce(4)
+		assert.Less(t, calls, 100)
+	})
+}
+
+func TestAnOwnerThatStaysIsNotDeletedForAPodThatOnlyTheInformerShows(t *testing.T) {
+	inWorldWith(t, podtest.Options{Controllers: true}, 1, func(t *testing.T, w *world) {
+		w.client.Intercept(forbidden("patch", "pods"))
+		w.launchesAJob(false)
+		w.start()
+		first := w.after(time.Minute)
+		w.client.DropWatches(podtest.Silenced)
+		w.script = always(podtest.Script{})
+		_, err := w.Resubmit(t.Context(), job, first.CurrentRun(), "")
+		require.NoError(t, err)
+		w.endsAs(lifecycle.Succeeded, 2, 10*time.Minute)
+		w.client.DropWatches(podtest.Expired)
+		w.after(time.Minute)
+		assert.Equal(t, 1, w.undeleted())
+	})
+}
