@@ -2,7 +2,7 @@
 // write Kubernetes job controllers.
 //
 // It does not queue, admit or schedule jobs. It starts no informer, and the only
-// goroutines that outlive a call are a launch and a hook that ignores its deadline.
+// goroutines that outlive a call are a launch and a callback that ignores its deadline.
 // A create request that timed out can still take effect later. That pod is deleted
 // as soon as it is seen, but unless [Spec].GatedStart is set it may have run by then.
 // docs/guarantees.md has each promise and its limits.

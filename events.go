@@ -23,7 +23,7 @@ const (
 	maxNote = 1024
 )
 
-// FetchEvents returns a hook for Hooks.Events. It needs permission to list events.
+// FetchEvents returns the default of Hooks.Events, for another client or to wrap. It needs permission to list events.
 func FetchEvents(client typedcorev1.EventsGetter) func(context.Context, *corev1.Pod) ([]corev1.Event, error) {
 	return func(ctx context.Context, pod *corev1.Pod) ([]corev1.Event, error) {
 		selector := fields.Set{"involvedObject.kind": "Pod", "involvedObject.name": pod.Name, "involvedObject.uid": string(pod.UID)}

@@ -21,8 +21,9 @@ import (
 type Hooks struct {
 	// Events fetches the events of a pod that has a problem, is slow to start, or
 	// has exited with a liveness probe, startup probe, postStart hook or storage
-	// limit, for which the kubelet may have killed it; see
-	// FetchEvents. They sharpen a verdict, and a failure is only logged.
+	// limit, for which the kubelet may have killed it. The default is FetchEvents on the
+	// Steward's client. While it fails, such a pod's exit 0 waits for up to an hour,
+	// unless the failure is a missing permission. Other pods are judged without events.
 	Events func(ctx context.Context, pod *corev1.Pod) ([]corev1.Event, error)
 	// Recover is offered each live pod that is about to cost the job a retry or
 	// fail it. If it tried something, or failed, the job waits for a backoff and
@@ -36,7 +37,8 @@ type Hooks struct {
 	// after the decision was due.
 	Evidence func(ctx context.Context, incident Incident) error
 	// Issue is told when a pod develops a problem or its create is refused, and
-	// when the action for it changes. After a restart it is told again.
+	// when the action for it changes. That includes a follower's failure, and one that
+	// is ignored. After a restart it is told again.
 	Issue func(ctx context.Context, incident Incident)
 	// Transition is told of each change of state that this Steward recorded, at
 	// most once: see lifecycle.GuardOptions.
@@ -51,7 +53,8 @@ type Hooks struct {
 	// submission opens still has the previous run's Status.Submission.
 	Outcome func(ctx context.Context, job grouping.Job, status lifecycle.Status) error
 
-	// Timeout is each call's deadline. The default is 30 seconds.
+	// Timeout is each call's deadline, and that of Spec.Pod, Spec.Prepare and the methods
+	// of Options.Resources. The default is 30 seconds.
 	Timeout time.Duration
 }
 

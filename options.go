@@ -62,7 +62,8 @@ type Options struct {
 	// some. An object that carries a submission's keys goes with that submission.
 	// One that carries only the job's stays through restarts, until the outcome.
 	// Succeeded and Failed do not wait for one that is already being deleted, but
-	// the next submission does. The job's own record is never deleted.
+	// the next submission does. Finished pods outlive an owner among them, for the
+	// retention. The job's own record is never deleted.
 	Resources []deletion.Resource
 
 	// Parallelism limits the concurrent API calls and hooks of one call. The

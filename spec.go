@@ -43,16 +43,18 @@ type Spec struct {
 	// An error that wraps ErrInvalid fails the job with the reason InvalidPod, as
 	// does a pod that is nil or in another namespace. ErrNotYet holds the member
 	// back. Any other error shows in the status and is returned by Sync, for as
-	// long as it lasts: only Deadline ends that wait.
+	// long as it lasts: only Deadline ends that wait. A call that panics, or outlasts
+	// Hooks.Timeout, counts as such an error.
 	Pod func(context.Context, Member) (*corev1.Pod, error)
 	// Prepare, if set, creates what a submission's pods need, such as a Service;
 	// see Options.Resources for its removal. It is called before each batch of
 	// pods, or before the launch, so it must be idempotent. Its errors count as Pod's,
 	// but ErrNotYet is an error like any other.
 	Prepare func(context.Context, grouping.Submission) error
-	// Owner, if set, is added to the owner references of each pod from Pod. Sync
-	// never deletes it as one of Options.Resources. Finalize has no spec, and would wait
-	// for it: if its kind is one of those, do not give it the job's labels.
+	// Owner, if set, is added to the owner references of each pod from Pod, and of each
+	// finished pod that is to outlive a launched owner. Sync never deletes it as one of
+	// Options.Resources. Finalize has no spec, and would wait for it: if its kind is one
+	// of those, do not give it the job's labels.
 	Owner *metav1.OwnerReference
 
 	// Launch starts a submission whose pods something else creates: it runs
@@ -63,7 +65,8 @@ type Spec struct {
 	//
 	// An error that wraps ErrInvalid fails the job. Any other, or members that have
 	// not appeared by LaunchTimeout, cost an infrastructure retry. The reason is
-	// LaunchFailed or LaunchTimedOut.
+	// LaunchFailed or LaunchTimedOut. A call that outlasts LaunchTimeout costs nothing
+	// if the members are there.
 	Launch func(context.Context, grouping.Submission) error
 	// LaunchTimeout is 1 minute by default. It is also how long the members of an
 	// adopted submission have to appear.
@@ -83,13 +86,13 @@ type Spec struct {
 	// an attempt, and must give the same answer. The ID "unlabeled" is reserved.
 	SubmissionID func(attempt int) string
 	// Adopt takes over a job that other code started. Only a Sync that finds no
-	// record reads it. Without it, that Sync starts the job again, and first
-	// deletes the job's pods that have a submission ID.
+	// record reads it. Without it, that Sync returns ErrPodsExist if the job has pods.
 	Adopt *Adoption
 
 	// Revision counts up when the spec changes; an object's generation fits. A
 	// higher one restarts an undecided job, at no cost in retries. A lower one is
-	// assumed to come from a stale cache: Sync then creates and decides nothing.
+	// assumed to come from a stale cache: Sync then creates and decides nothing, and
+	// says so in the status after a minute.
 	Revision int64
 	// Suspend removes an undecided job's pods. Once it is unset, a new submission
 	// starts, at no cost in retries.
@@ -104,10 +107,14 @@ type Spec struct {
 	Rerun bool
 
 	// MaxRetries is each run's budget for restarts, and each member's for
-	// replacements. Nil means none for the user's faults and 3 for the
-	// infrastructure's; if it is set, a zero field means none. An issue that is
-	// blamed on the user draws on User, whatever its action. Any other draws on
-	// Infrastructure if its action is to retry, and else fails the job.
+	// replacements. An issue that is blamed on the user draws on User, whatever its
+	// action. Any other draws on Infrastructure if its action is to retry, and else
+	// fails the job.
+	//
+	// Nil means none for the user's faults and 3 for the infrastructure's, and that a
+	// preemption, drain or lost node after 15 minutes of running is free. A budget that
+	// is set counts everything, and its zero field is a budget of 0: with
+	// Retries{User: 2}, the first preemption fails the job.
 	MaxRetries *lifecycle.Retries
 	// Deciders are the members that decide the result, such as a driver. Empty
 	// means all. The others are followers. They may exit with any code, and are
@@ -115,7 +122,8 @@ type Spec struct {
 	// is stuck or lost.
 	Deciders []int
 	// Containers returns the containers that decide a member's result, such as a
-	// main container beside a proxy. Nil or empty means all.
+	// main container beside a log shipper. Nil or empty means all that no webhook
+	// injected. What runs on in a pod that has its result is stopped, and keeps its log.
 	Containers func(Member) []string
 	// OnIssue chooses what to do about a member's issue once its action is to retry
 	// or fail, a follower's failed exit included. It must be quick, and give the
@@ -144,10 +152,12 @@ type Adoption struct {
 	// none; Status.Submission is then "unlabeled".
 	SubmissionID string
 	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
-	// If it is Pending or Running and no pod matches, Sync returns an error that
-	// wraps ErrInvalid, and changes nothing; see ErrNothingToAdopt.
+	// If it is Pending or Running and the pods do not fit the spec, Sync returns an error
+	// that wraps ErrInvalid, and changes nothing; see ErrNothingToAdopt. Only a Pending
+	// job may have members with no pod.
 	State lifecycle.State
 	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.
+	// Grace periods and the retention count from the adoption.
 	Since time.Time
 }
 

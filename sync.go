@@ -20,9 +20,9 @@ import (
 
 // Result is what one step found. It is meaningful beside an error too.
 type Result struct {
-	// Status is the job's status as last read or written. It is zero if the step
+	// Status is the job's status as last read or written. Its State is empty if the step
 	// failed before reading it, the job has no record, or ReleaseOrphans found no
-	// pod to release.
+	// pod to release. With no record, Blocked still says what Finalize waits for.
 	Status lifecycle.Status
 	// RequeueAfter is when the job needs another step even if nothing changes.
 	// Zero means never.
@@ -41,7 +41,8 @@ type Result struct {
 // Call it again when the job is enqueued, after Result.RequeueAfter, and, with
 // backoff, after an error. An error costs the job no retry. A spec that cannot be
 // followed gives an error that wraps ErrInvalid and shows in the status; an abort
-// or an outcome is still carried out.
+// or an outcome is still carried out. A job with no record is not started beside pods
+// that have its labels: see ErrPodsExist.
 func (s *Steward) Sync(ctx context.Context, job grouping.Job, spec Spec) (Result, error) {
 	return s.step(ctx, job, s.request(spec))
 }
@@ -53,8 +54,8 @@ func (s *Steward) Sync(ctx context.Context, job grouping.Job, spec Spec) (Result
 // once Result.Finalized is set.
 //
 // The status stays in the store, where it stops a late Sync from starting the
-// job again. It must go with the owner before the job's name is used afresh. In
-// a namespace that is being deleted, Finalize does without a status that has gone.
+// job again. It must go with the owner before the job's name is used afresh. If the job
+// has no record, Finalize writes none, and removes only pods that a Steward created.
 func (s *Steward) Finalize(ctx context.Context, job grouping.Job) (Result, error) {
 	return s.step(ctx, job, execute.Request{Call: plan.Finalize})
 }

@@ -121,7 +121,7 @@ func TestAKindThatIsNotInstalledHasNoObjects(t *testing.T) {
 		{Group: "example.com", Version: "v1", Resource: "trainings"}: false,
 		corev1.SchemeGroupVersion.WithResource("configmaps"):         true,
 	} {
-		inWorld(t, func(t *testing.T, w *world) {
+		inWorld(t, func(_ *testing.T, w *world) {
 			w.client.Intercept(podtest.Fail("list", kind.Resource, -1, notFound))
 			c := w.start(w.deleter(Options{}), Job(train, nil).WithResources(Dynamic(w.client.Dynamic(), kind)))
 			if time.Sleep(time.Second); installed {

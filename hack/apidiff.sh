@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Reports incompatible changes to the library's API between a commit and the
-# working tree, and exits with 1 if there are any.
+# Reports the changes to the library's API between a commit and the working tree. It
+# exits with 1 if one is incompatible, and is not a line of apidiff-accepted.txt.
 set -euo pipefail
 
 apidiff=golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
@@ -26,9 +26,11 @@ git archive "$base" | tar -x -C "$work/base"
 "$work/apidiff" -m -w "$work/new" "$module"
 
 # apidiff exits with 0 whatever it finds, and names each internal package that it skips.
-changes=$("$work/apidiff" -m -incompatible "$work/old" "$work/new" 2> >(grep -v '^Ignoring internal' >&2))
-if [[ -n $changes ]]; then
-  printf 'Incompatible changes since %s:\n%s\n' "$1" "$changes"
+compare() { "$work/apidiff" -m "$@" "$work/old" "$work/new" 2> >(grep -v '^Ignoring internal' >&2); }
+compare
+incompatible=$(compare -incompatible)
+if unaccepted=$(grep -v -x -F -e '' -f hack/apidiff-accepted.txt <<<"$incompatible"); then
+  printf '\nThese changes since %s are not in hack/apidiff-accepted.txt:\n%s\n' "$1" "$unaccepted"
   exit 1
 fi
-echo "No incompatible changes since $1."
+echo "Each incompatible change since $1 is an accepted one."

@@ -1,7 +1,7 @@
 // Package lifecycle keeps a job's state moving forward only, however many
 // writers race and however late their reports arrive.
 //
-// It knows nothing about pods. It guarantees that a decision, once recorded,
+// It never reads a pod. It guarantees that a decision, once recorded,
 // stands; that pods are really gone before Aborted is reported is up to the
 // caller, or to the podsteward package. It is only as safe as the Store's
 // compare-and-swap, which package storetest checks.

@@ -27,15 +27,16 @@ const definitionKey = "definition"
 type definition struct {
 	Revision int64 `json:"revision"`
 	Members  int   `json:"members"`
-	// Retries is nil unless the user has set a budget.
-	Retries  *int32      `json:"retries,omitempty"`
-	Template *corev1.Pod `json:"template"`
+	Retries  int32 `json:"retries"`
+	// DefaultRetries says that the user has set no budget.
+	DefaultRetries bool        `json:"defaultRetries,omitempty"`
+	Template       *corev1.Pod `json:"template"`
 }
 
 // spec completes the part of the spec that the flags gave.
 func (d definition) spec(spec podsteward.Spec, owner *corev1.ConfigMap) podsteward.Spec {
-	if spec.Members, spec.Revision = d.Members, d.Revision; d.Retries != nil {
-		spec.MaxRetries = &lifecycle.Retries{Infrastructure: *d.Retries}
+	if spec.Members, spec.Revision = d.Members, d.Revision; !d.DefaultRetries {
+		spec.MaxRetries = &lifecycle.Retries{Infrastructure: d.Retries}
 	}
 	if spec.Launch == nil {
 		spec.Pod = func(context.Context, podsteward.Member) (*corev1.Pod, error) { return d.Template, nil }
@@ -73,7 +74,7 @@ func define(ctx context.Context, client typedcorev1.CoreV1Interface, blank *core
 			return nil, err
 		}
 	}
-	d := definition{Revision: 1, Members: opts.pods, Retries: budgetOf(opts), Template: opts.template}
+	d := definition{Revision: 1, Members: opts.pods, Retries: int32(opts.retries), DefaultRetries: !opts.given["retries"], Template: opts.template}
 	if err := d.writeTo(blank); err != nil {
 		return nil, err
 	}
@@ -82,13 +83,6 @@ func define(ctx context.Context, client typedcorev1.CoreV1Interface, blank *core
 		return configMaps.Get(ctx, blank.Name, metav1.GetOptions{})
 	}
 	return cm, err
-}
-
-func budgetOf(opts options) *int32 {
-	if !opts.given["retries"] {
-		return nil
-	}
-	return ptr.To(int32(opts.retries))
 }
 
 // checkAdoption refuses a wrong -adopt or -pods before the job is stored, which Sync would only do afterwards.
@@ -143,8 +137,8 @@ func redefine(ctx context.Context, configMaps typedcorev1.ConfigMapInterface, cm
 			out.note("The job keeps its stored size and template. To change them, add -resubmit.")
 			d = stored
 		}
-		if budget := budgetOf(opts); budget != nil && !ptr.Equal(budget, d.Retries) {
-			d.Retries = budget
+		if opts.given["retries"] {
+			d.Retries, d.DefaultRetries = int32(opts.retries), false
 		}
 		if d == stored {
 			return nil

@@ -116,8 +116,8 @@ const (
 	Writing
 )
 
-// Notes is what this process remembers of one state of one submission. It saves calls
-// and repeated hooks. No promise depends on it, since a restart loses it.
+// Notes is what this process remembers of one state of one submission. A restart loses
+// it, and then reads and hooks are repeated, and its waits begin again.
 type Notes struct {
 	List List
 	// WaitingSince is when pods that must go began to be waited for.

@@ -32,7 +32,8 @@ func (p *planner) startJob() {
 // markUnaccounted flags a pod that is someone else's, or ours and unfinished, while no record says what it is for.
 func (m *marker) markUnaccounted() {
 	row := m.row
-	m.set(members.Unaccounted, m.state == "" && row.Present() && !row.Terminating() && !(row.Own && row.Exited))
+	leftOver := row.Terminating() || row.Own && row.Exited
+	m.set(members.Unaccounted, m.state == "" && row.Present() && !leftOver)
 }
 
 // nothingIsUnaccounted reports whether a live list has shown no such pod.

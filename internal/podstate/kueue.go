@@ -2,7 +2,7 @@ package podstate
 
 import corev1 "k8s.io/api/core/v1"
 
-// KueueRetriableAnnotation, if "false", tells Kueue not to wait for a failed pod's replacement.
+// KueueRetriableAnnotation set to "false" tells Kueue not to wait for a failed pod's replacement.
 const KueueRetriableAnnotation = "kueue.x-k8s.io/retriable-in-group"
 
 // InKueueGroup reports whether the pod is one of a Kueue pod group.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,22 +70,25 @@ func (s Server) UnlessUnserved(ctx context.Context, listErr error) error {
 	case err != nil:
 		return fmt.Errorf("%w; and discovery failed: %v", listErr, err) //nolint:errorlint // the list's error is what the caller acts on
 	case version != "":
-		return fmt.Errorf("%w; the server has that kind in %s, so check the version, and that the kind is namespaced", listErr, version)
+		return fmt.Errorf("%w; the server has that kind in %s, so check the version, the plural name, and that the kind is namespaced", listErr, version)
 	}
 	klog.FromContext(ctx).V(2).Info("A kind is not installed, so it has no objects", "resource", notFound.Resource)
 	return nil
 }
 
-// servedVersion returns a group version that has the resource, or "".
+// servedVersion returns a group version that has the resource, by any of its names, or "".
 func (s Server) servedVersion(ctx context.Context, resource schema.GroupResource) (string, error) {
 	groups, err := discover[metav1.APIGroupList](ctx, s.client, "/apis", "APIGroupList")
 	i := slices.IndexFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == resource.Group })
 	if err != nil || i < 0 {
 		return "", err
 	}
+	isMeant := func(r metav1.APIResource) bool {
+		return strings.EqualFold(r.Name, resource.Resource) || strings.EqualFold(r.Kind, resource.Resource) || slices.Contains(r.ShortNames, resource.Resource)
+	}
 	for _, version := range groups.Groups[i].Versions {
 		list, err := discover[metav1.APIResourceList](ctx, s.client, "/apis/"+version.GroupVersion, "APIResourceList")
-		if err != nil || slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }) {
+		if err != nil || slices.ContainsFunc(list.APIResources, isMeant) {
 			return version.GroupVersion, err
 		}
 	}

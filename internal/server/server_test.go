@@ -63,6 +63,7 @@ func TestOnlyDiscoveryShowsThatAKindIsNotInstalled(t *testing.T) {
 		"no such group":       {documents: map[string]string{"/apis": `{"kind":"APIGroupList"}`}},
 		"no such kind":        {documents: map[string]string{"/apis": group, path: `{"kind":"APIResourceList","resources":[{"name":"others"}]}`}},
 		"another version":     {map[string]string{"/apis": group, path: `{"kind":"APIResourceList","resources":[{"name":"trainings"}]}`}, "has that kind in example.com/v2"},
+		"its singular":        {map[string]string{"/apis": group, path: `{"kind":"APIResourceList","resources":[{"name":"trainingses","kind":"Trainings"}]}`}, "the plural name"},
 		"a group that's down": {map[string]string{"/apis": group}, "discovery failed"},
 		"a proxy's 404":       {nil, "discovery failed"},
 		"a proxy's own page":  {map[string]string{"/apis": "<html>Sign in</html>"}, "is no APIGroupList"},

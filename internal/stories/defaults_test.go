@@ -2,6 +2,7 @@ package stories
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -56,7 +57,7 @@ func TestAnExit0WaitsForEventsThatCannotBeReadAndSaysSo(t *testing.T) {
 }
 
 func TestASuccessThatAwaitsItsEventsOutranksTheDeadline(t *testing.T) {
-	inWorld(t, 2, func(t *testing.T, w *world) {
+	inWorld(t, 2, func(_ *testing.T, w *world) {
 		w.spec.Pod, w.spec.Deadline, w.script = podsWith(withProbe), 10*time.Minute, always(podtest.Script{After: time.Minute})
 		w.start()
 		w.stop()
@@ -110,8 +111,7 @@ func TestALaunchThatOutlastsItsTimeoutBesideItsMembersCostsNothing(t *testing.T)
 			"it ignores its context": func(context.Context) error { time.Sleep(5 * time.Minute); return nil },
 		}, func(t *testing.T, w *world, linger func(context.Context) error) {
 			launched := w.launchWith(func(ctx context.Context, n int, s grouping.Submission) error {
-				assert.NoError(t, w.createsMembers(2)(ctx, n, s))
-				return linger(ctx)
+				return errors.Join(w.createsMembers(2)(ctx, n, s), linger(ctx))
 			})
 			w.startTwo()
 			status := w.after(10 * time.Minute)

@@ -151,7 +151,7 @@ func TestAPodThatFinishesWhileItsDeleteWaitsItsTurnIsKept(t *testing.T) {
 				w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
 					if r.Resource == "pods" && !r.DryRun && (r.Verb == "delete" || r.Verb == "patch") {
 						finished.Add(1)
-						assert.NoError(t, w.cluster.Play(job.Namespace, r.Name, podtest.Script{}))
+						assert.NoError(t, w.cluster.Play(job.Namespace, r.Name, podtest.Script{})) //nolint:testifylint // not on the test's goroutine
 					}
 					return next()
 				})
@@ -196,13 +196,13 @@ func TestAReadFromBeforeAPeerRecordedTheResultDoesNotMakeThePodAStray(t *testing
 			if r.Resource != "/version" || once.Swap(true) {
 				return next()
 			}
-			assert.NoError(t, w.cluster.Play(job.Namespace, name, podtest.Script{}))
+			playErr := w.cluster.Play(job.Namespace, name, podtest.Script{})
 			time.Sleep(time.Second)
 			record, err := w.truth.Get(ctx, job)
 			finished := record.Status
 			finished.Finished = "0"
 			_, swapErr := w.truth.Swap(ctx, job, record, finished)
-			assert.NoError(t, errors.Join(err, swapErr))
+			assert.NoError(t, errors.Join(playErr, err, swapErr))
 			return everyFailure["500"]
 		})
 		w.start()
@@ -215,7 +215,9 @@ func TestALastLookThatTakesAWholeStepStarvesNoOtherPod(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		w.spec.OnIssue, w.spec.MaxRetries, w.batchSize = respond(podsteward.ReplacePod), &lifecycle.Retries{User: 1, Infrastructure: 1}, 1
 		w.opts.Hooks.Recover = func(context.Context, podsteward.Incident) (bool, error) { return false, nil }
-		w.script = func(_, member int) podtest.Script { return []podtest.Script{runs, {Fate: podtest.Unschedulable}}[member] }
+		w.script = func(_, member int) podtest.Script {
+			return []podtest.Script{runs, {Fate: podtest.Unschedulable}}[member]
+		}
 		w.start()
 		w.after(time.Minute)
 		w.stop()

@@ -60,7 +60,7 @@ func TestFailedPodOnADeadNodeIsForcedOnlyByOptIn(t *testing.T) {
 	eachSource(t, deletion.Options{ForceAfter: new(time.Second)}, func(t *testing.T, s *scene, forceful *deletion.Deleter) {
 		pod := s.create("a", func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(1)) })
 		patient := s.start(s.deleter(s.Client, deletion.Options{}), deletion.Job(s.job, nil))
-		patient.reaches("0 of 1 pods gone", "1 overdue, waiting for the kubelet")
+		patient.reaches("0 of 1 pods gone", "1 overdue, waiting for the kubelet of node node (if it is down for good, delete the Node or taint it out-of-service)")
 		require.NoError(t, s.Kubelet().Exit(t.Context(), pod, 1))
 		patient.staysWaiting()
 		deadline := s.list()[0].DeletionTimestamp

@@ -96,7 +96,7 @@ func TestDynamicLeavesANewObjectUnderTheName(t *testing.T) {
 	require.Equal(t, []string{"headless"}, s.names(services))
 }
 
-func TestResourceThatTheServerLacksIsAnError(t *testing.T) {
+func TestAResourceUnderItsSingularNameIsAnError(t *testing.T) {
 	s := newScene(t, realcluster.Shared())
 	typo := deletion.Dynamic(s.dynamic(), trainers.GroupVersion().WithResource("trainer"))
 	c := s.start(s.deleter(s.Client, deletion.Options{}), deletion.Job(s.job, nil).WithOwners(typo))

@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -132,7 +133,11 @@ func TestTwoReplicasLaunchEachRunOnceAndTakeTheJobsVerdict(t *testing.T) {
 	assert.Len(t, p.pods("flaky"), 2, "the Job controller replaced the pod")
 	for _, uid := range uids {
 		assert.Len(t, p.jobs(uid), 1, uid)
-		waitUntil(t, "nothing is left of "+uid, func() bool { return len(p.left(t, uid)) == 0 })
+		kept := cmp.Or(map[string]int{"flaky": 2}[uid], 1)
+		if uid == "slow" {
+			kept = 0
+		}
+		waitUntil(t, "only the finished pods of "+uid+" are left", func() bool { return len(p.left(t, uid)) == kept })
 	}
 }
 

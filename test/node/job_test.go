@@ -36,6 +36,8 @@ type job struct {
 	settings recorded.Settings
 	pods     typedcorev1.PodInterface
 	recorder *recorder
+	// letOthersStart gives up the job's room among the starting pods.
+	letOthersStart func()
 }
 
 // newJob returns once the node has room to start the job's pods. name is also that of its history.
@@ -59,7 +61,7 @@ func newUnrecordedJob(t *testing.T, name string, settings recorded.Settings) *jo
 	namespace, err := client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
 	require.NoError(t, err)
 	j := &job{
-		t: t, settings: settings, pods: client.CoreV1().Pods(namespace.Name),
+		t: t, settings: settings, pods: client.CoreV1().Pods(namespace.Name), letOthersStart: release,
 		key: grouping.Job{Namespace: namespace.Name, Project: "default", Name: name},
 	}
 	t.Cleanup(j.deleteNamespace)

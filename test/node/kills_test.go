@@ -17,15 +17,19 @@ import (
 	"github.com/podsteward/podsteward/issues"
 )
 
-func TestExit0AfterAFailedLivenessProbeIsNoSuccess(t *testing.T) {
-	t.Parallel()
-	j := newJob(t, "liveness-probe", recorded.Settings{Retries: 1})
+func failsItsProbe() *corev1.Pod {
 	pod := podRunning(exits0OnTerm)
 	pod.Spec.Containers[0].LivenessProbe = &corev1.Probe{
 		ProbeHandler:        corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(9)}}, // Nothing listens.
 		InitialDelaySeconds: 10, PeriodSeconds: 2, FailureThreshold: 1,
 	}
-	c := j.run(always(pod))
+	return pod
+}
+
+func TestExit0AfterAFailedLivenessProbeIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, "liveness-probe", recorded.Settings{Retries: 1})
+	c := j.run(always(failsItsProbe()))
 	j.kept(1, 0, corev1.PodSucceeded)
 	c.failsFor(issues.KindFailed, issues.BlameUser)
 	assert.Equal(t, []triageRow{{issues.ActionFail, issues.KindFailed, issues.BlameUser}}, j.triage())

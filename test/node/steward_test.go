@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -42,9 +43,14 @@ func (j *job) spec(pods template) podsteward.Spec {
 
 func (j *job) runSpec(spec podsteward.Spec) *jobController {
 	c := &jobController{job: j}
+	return c.start(client, c.options(), spec)
+}
+
+func (c *jobController) start(client kubernetes.Interface, options podsteward.Options, spec podsteward.Spec) *jobController {
+	j := c.job
 	var err error
 	c.Controller, err = controller.Start(j.t.Context(), client, controller.Options{
-		Workers: 1, Namespace: j.key.Namespace, Steward: c.options(), Synced: c.note,
+		Workers: 1, Namespace: j.key.Namespace, Steward: options, Synced: c.note,
 	})
 	require.NoError(j.t, err)
 	j.t.Cleanup(c.Stop)
@@ -62,7 +68,7 @@ func (c *jobController) options() podsteward.Options {
 	options := podsteward.Options{
 		Classifier: classifier,
 		Backoff:    time.Second,
-		Hooks:      podsteward.Hooks{Events: podsteward.FetchEvents(client.CoreV1()), Evidence: c.saveEvidence},
+		Hooks:      podsteward.Hooks{Evidence: c.saveEvidence},
 	}
 	if settings.ForceAfter > 0 {
 		options.ForceAfter = &settings.ForceAfter
