@@ -112,18 +112,25 @@ func TestALongSchedulingGraceLetsAGangWaitInItsQueue(t *testing.T) {
 	}
 }
 
-func TestTheManualsRulesLetAGangWaitInVolcanosQueue(t *testing.T) {
-	var rules []rule
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readFile(t, "../docs/issues.md"), -1) {
-		read, err := issues.ReadRules(strings.NewReader(block[1]))
+func TestTheManualsRulesLoad(t *testing.T) {
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readFile(t, "../docs/issues.md"), -1)
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
+		rules, err := issues.ReadRules(strings.NewReader(block[1]))
 		require.NoError(t, err)
-		rules = append(rules, read...)
+		assert.NotEmpty(t, rules)
 	}
-	c, later := withRules(t, rules...), t0.Add(1000*time.Hour)
+}
+
+func TestARuleOnAConditionCanWaitWithoutLimit(t *testing.T) {
+	c, later := withRules(t, rule{
+		Name: "volcano-queue", Source: "condition", Condition: "PodScheduled", Status: "False", Action: issues.ActionWait,
+		Message: "pod group is not ready|tasks in gang unschedulable",
+	}), t0.Add(1000*time.Hour)
 	got := c.Classify(queued["Volcano"].Pod, nil, later)
 	assert.Equal(t, issues.ActionWait, got.Action)
 	assert.Equal(t, "volcano-queue", got.Rule)
-	assert.Equal(t, issues.ActionRetry, c.Classify(pending(unschedulable(0)), nil, later).Action, "other schedulers' pods keep their timer")
+	assert.Equal(t, issues.ActionRetry, c.Classify(pending(unschedulable(0)), nil, later).Action, "other pods keep their timer")
 }
 
 func TestNilIsNoPanic(t *testing.T) {

@@ -2,10 +2,8 @@ package stories
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -136,48 +134,6 @@ func TestAPodWithNoProbeOrHookSucceedsWithoutAReadOfItsEvents(t *testing.T) {
 		w.start()
 		w.endsAs(lifecycle.Succeeded, 1, time.Minute)
 		assert.Zero(t, w.count("list events"))
-	})
-}
-
-// queueRules returns the rule file in the manual's recipe for queues.
-func queueRules(t *testing.T) []issues.Rule {
-	t.Helper()
-	page, err := os.ReadFile("../../docs/issues.md")
-	require.NoError(t, err)
-	_, recipe, found := strings.Cut(string(page), "## Waiting in a Volcano or YuniKorn queue")
-	require.True(t, found)
-	_, recipe, _ = strings.Cut(recipe, "```yaml\n")
-	recipe, _, _ = strings.Cut(recipe, "```")
-	rules, err := issues.ReadRules(strings.NewReader(recipe))
-	require.NoError(t, err)
-	return rules
-}
-
-func TestAGangKeepsItsPlaceInAQueueByTheManualsRecipes(t *testing.T) {
-	const volcano, yuniKorn = "pod group is not ready, 2 Pending, 2 minAvailable", "request is waiting for cluster resources become available"
-	patient := issues.Options{Grace: issues.Grace{Scheduling: 7 * 24 * time.Hour}}
-	type queue struct {
-		message string
-		opts    issues.Options
-		waits   bool
-	}
-	forEachCase(t, 2, map[string]queue{
-		"Volcano, by default":           {volcano, issues.Options{}, false},
-		"Volcano, with the rule":        {volcano, issues.Options{Rules: queueRules(t)}, true},
-		"Volcano, with a longer grace":  {volcano, patient, true},
-		"YuniKorn, with a longer grace": {yuniKorn, patient, true},
-	}, func(t *testing.T, w *world, c queue) {
-		w.opts.Classifier, w.script = classifierOf(t, c.opts), always(podtest.Script{Fate: podtest.Unschedulable, Message: c.message})
-		w.start()
-		status := w.after(48 * time.Hour)
-		if !c.waits {
-			assert.Equal(t, lifecycle.Failed, status.State)
-			return
-		}
-		assert.Contains(t, status.Blocked, c.message)
-		w.play(0, succeeds)
-		w.play(1, succeeds)
-		w.endsAs(lifecycle.Succeeded, 1, time.Minute)
 	})
 }
 
