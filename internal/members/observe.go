@@ -108,6 +108,7 @@ func (t *Table) ReadAbsent(r *Row, landedBy time.Time) {
 		t.settled.Missing++
 	}
 	t.Absent(r)
+	r.MayHaveSuccessor = r.MayHaveSuccessor && !r.Recorded.Created && t.status.State.Active()
 }
 
 // Listed takes in a live list of the job's pods. Only a list of the whole namespace
@@ -144,7 +145,7 @@ func (t *Table) Absent(r *Row) {
 	case r.Member < 0 && r.UnansweredAt.IsZero():
 		t.drop(r)
 	case r.Known.Created || !t.status.State.Active():
-		r.Presence = Gone
+		r.Presence, r.MayHaveSuccessor = Gone, !r.readAsRecorded && r.DeleteSentAt.IsZero()
 	default:
 		r.Presence = Unknown // another replica may create it yet
 	}

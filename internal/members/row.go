@@ -55,6 +55,8 @@ type Row struct {
 	Assumed bool
 	// Verified says that the pod was read live while the status had no use for it.
 	Verified bool
+	// MayHaveSuccessor says that a pod which is Gone may have gone before it was recorded, and so been created again.
+	MayHaveSuccessor bool
 	// Released says that this process took the tracking finalizer off.
 	Released bool
 	// StopRefusal and KeepRefusal say why a patch to stop the pod, or to have it outlive its owner, was turned down.

@@ -31,6 +31,8 @@ func (m *marker) markReads() {
 		m.set(members.ToRead, m.reached(m.nextRead()))
 	case row.Presence == members.Unknown && row.Member >= 0 && m.mayHideAPod():
 		m.set(members.ToRead, true)
+	case row.Presence == members.Gone && row.MayHaveSuccessor && !m.state.Active() && m.mayHideAPod():
+		m.set(members.ToRead, true)
 	case !row.UnansweredAt.IsZero():
 		m.set(members.ToRead, m.reached(row.UnansweredAt.Add(m.options.AssumeTTL)))
 	}

@@ -86,7 +86,7 @@ func TestATeardown(t *testing.T) {
 
 var firstThreeAreGone = onEach(members.ToRead, func(table *members.Table, row *members.Row) {
 	if row.Member < 3 {
-		table.Absent(row)
+		table.ReadAbsent(row, now)
 	}
 })
 

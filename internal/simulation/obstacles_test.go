@@ -129,8 +129,7 @@ func (w *world) admit(pod, old *corev1.Pod) error {
 	s, job := w.dice.roll("webhook", pod.Name), w.serving.call.job
 	member, _ := memberOf(pod)
 	// A stray that has lost its labels too has nothing left to be found by.
-	comesAgain := w.serving.unanswered && w.podJobs[pod.Name] == job
-	if s.chance(w.Strip) && !comesAgain && wants(w.jobs[job].status(), pod.Labels[submissionLabel], member, generationOf(pod)) {
+	if s.chance(w.Strip) && wants(w.jobs[job].status(), pod.Labels[submissionLabel], member, generationOf(pod)) {
 		w.recordLocked(fault{job, "a webhook replaces labels and annotations", pod.Name})
 		pod.Labels, pod.Annotations = map[string]string{"team": "a"}, map[string]string{"injected": "true"}
 	}

@@ -252,3 +252,21 @@ func TestAnOwnerThatStaysIsNotDeletedForAPodThatOnlyTheInformerShows(t *testing.
 		assert.Equal(t, 1, w.undeleted())
 	})
 }
+
+func TestAPodThatWasSeenToGoMayHaveASuccessorWithoutLabels(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.start()
+		w.after(time.Minute)
+		pod := w.pods()[0]
+		w.edit(func() { w.spec.Deciders = []int{1} }) // a bad spec keeps the loss from being acted on
+		require.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
+		// So a peer would create it again, had it gone before it was recorded.
+		again := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, GenerateName: pod.GenerateName}, Spec: *template.Spec.DeepCopy()}
+		w.after(time.Minute)
+		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), again, metav1.CreateOptions{})
+		require.NoError(t, err)
+		w.abort()
+		w.endsAs(lifecycle.Aborted, 1, time.Minute)
+		assert.Empty(t, w.pods())
+	})
+}
