@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
@@ -117,6 +118,9 @@ func (r *Row) Present() bool { return r.Presence == Watched || r.Presence == Unw
 
 // Terminating reports whether the pod exists and is being deleted.
 func (r *Row) Terminating() bool { return r.Present() && r.Pod.DeletionTimestamp != nil }
+
+// IsTracked reports whether the tracking finalizer has yet to come off the row's pod.
+func (r *Row) IsTracked() bool { return r.Present() && !r.Released && podstate.IsTracked(r.Pod) }
 
 // Alive reports whether the pod could still recover, or be inspected.
 func (r *Row) Alive() bool { return r.Present() && !r.Terminating() && !r.Exited }

@@ -16,13 +16,13 @@ import (
 )
 
 // markReplacing reports whether a member with no pod may get one: at once if it is its first,
-// and otherwise once the old one is gone and the backoff has ended.
+// and otherwise once the old one is released and gone, and the backoff has ended.
 func (m *marker) markReplacing() bool {
 	if m.row.Replaced.Generation == 0 {
 		return true
 	}
 	m.set(members.Replacing, true)
-	if old := m.table.Predecessor(m.row); old != nil && (!old.Present() || !m.isOutOfTheWay(old)) {
+	if old := m.table.Predecessor(m.row); old != nil && (!old.Present() || old.IsTracked() || !m.isOutOfTheWay(old)) {
 		return false
 	}
 	return m.reached(time.Unix(m.row.Replaced.NotBefore, 0))

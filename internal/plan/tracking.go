@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
-	"github.com/podsteward/podsteward/internal/podstate"
-	"github.com/podsteward/podsteward/issues"
 )
 
 // maxHold is how long our finalizer keeps a terminating pod whose result cannot be recorded.
@@ -13,7 +11,7 @@ const maxHold = time.Minute
 
 func (m *marker) markTracking() {
 	row := m.row
-	if m.call == Observe || !row.Present() || row.Released || !podstate.IsTracked(row.Pod) {
+	if m.call == Observe || !row.IsTracked() {
 		return
 	}
 	if m.state == "" && m.call == Sync && !row.Terminating() {
@@ -26,7 +24,7 @@ func (m *marker) markTracking() {
 		return
 	}
 	// A verdict that waits for a deadline of its own will come.
-	waits := row.Issue.Action == issues.ActionWait && row.Issue.Deadline.After(m.Server())
+	waits := !members.IsDue(row.Issue) && row.Issue.Deadline.After(m.Server())
 	if row.Terminating() && !waits {
 		from := row.TerminatingSince
 		if row.Hooks != nil && row.Hooks.DueSince.After(from) {

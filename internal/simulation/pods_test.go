@@ -117,6 +117,13 @@ func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 
 func hasExited(pod *corev1.Pod) bool { return ended(pod) || exitOf(pod) != nil }
 
+func hasFailed(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		return exit != nil && exit.ExitCode != 0
+	})
+}
+
 func hasProxy(pod *corev1.Pod) bool { return len(pod.Spec.Containers) > 1 }
 
 // endedWell is a success, or a follower's exit, of the pod's own accord.

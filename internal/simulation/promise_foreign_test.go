@@ -108,6 +108,8 @@ func (c *checker) checkGraceOfAdopted(by *call, status lifecycle.Status) {
 	}[status.Reason]
 	switch adopted := c.job(by.job).submission(status.Submission).adopted; {
 	case adopted.IsZero() || grace == 0:
+	case slices.ContainsFunc(c.job(by.job).pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }):
+		// A peer that has given up waiting ends the grace period.
 	case time.Since(adopted) < grace-c.slack():
 		c.violate(10, by.job, "%s is blamed as %s only %v after the adoption", status.Pod, status.Reason, time.Since(adopted))
 	default:

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
@@ -268,5 +269,42 @@ func TestAPodThatWasSeenToGoMayHaveASuccessorWithoutLabels(t *testing.T) {
 		w.abort()
 		w.endsAs(lifecycle.Aborted, 1, time.Minute)
 		assert.Empty(t, w.pods())
+	})
+}
+
+func TestATrackedExitThatAwaitsItsFinalPhaseIsRecordedBeforeItsRelease(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.spec.TrackPods, w.script = true, firstMember(podtest.Script{After: time.Minute, Lag: time.Hour})
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Verb == "patch" && r.Resource == "pods" && !r.DryRun {
+				assert.True(t, w.statusOf(job).Finished.Has(0))
+			}
+			return next()
+		})
+		w.start()
+		w.after(61 * time.Second)
+		require.NoError(t, w.cluster.SetNodeDown(w.pods()[0].Spec.NodeName, true))
+		w.remove(0)
+		assert.True(t, w.after(2*time.Minute).Finished.Has(0))
+	})
+}
+
+func TestAReplacementWaitsForTheReleaseOfAPodThatHasStopped(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.TrackPods, w.spec.OnIssue, w.opts.Until = true, respond(podsteward.ReplacePod), deletion.Stopped
+		w.start()
+		w.after(time.Minute)
+		heal := w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Verb == "patch" && r.Resource == "pods" && !r.DryRun {
+				return everyFailure["500"]
+			}
+			return next()
+		})
+		w.play(0, preempted)
+		w.after(5 * time.Minute)
+		w.assertCreatedOnce(1)
+		heal()
+		w.after(time.Minute)
+		w.assertCreatedOnce(2)
 	})
 }
