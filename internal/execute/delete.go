@@ -67,7 +67,7 @@ func (s *step) deletePod(ctx context.Context, row *members.Row, r *removal) (err
 		}
 	}
 	if onlyAsRead && r.patched != nil {
-		if r.changed = !podstate.LastExit(r.patched).Equal(podstate.LastExit(r.asked)); r.changed {
+		if r.changed = podstate.DecidersExited(r.patched, s.state.table.Containers(row)); r.changed {
 			return nil
 		}
 		version = r.patched.ResourceVersion

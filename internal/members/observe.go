@@ -91,7 +91,7 @@ func (t *Table) Read(pod *corev1.Pod, now time.Time) *Row {
 		r.Presence, r.Assumed = Unwatched, false
 	}
 	r.NeedsLiveRead, r.Unlisted, r.Verified, r.ReadAt, r.readEpoch = false, false, true, now, t.epoch
-	r.readAsRecorded = r.Recorded.Created
+	r.readAsRecorded, r.MayHaveSuccessor = r.Recorded.Created, false
 	return r
 }
 
@@ -107,6 +107,7 @@ func (t *Table) ReadAbsent(r *Row, landedBy time.Time) {
 	if r.Assumed {
 		t.settled.Missing++
 	}
+	r.MayHaveSuccessor = false
 	t.Absent(r)
 	r.MayHaveSuccessor = r.MayHaveSuccessor && !r.Recorded.Created && t.status.State.Active()
 }
@@ -142,6 +143,8 @@ func (t *Table) Absent(r *Row) {
 	r.NeedsLiveRead, r.Unlisted, r.Assumed, r.readEpoch = false, false, false, t.epoch
 	t.touch(r)
 	switch {
+	case r.Member < 0 && r.MayHaveSuccessor:
+		r.Pod, r.Presence, r.MayHaveSuccessor, r.NeedsLiveRead = nil, Unknown, false, true
 	case r.Member < 0 && r.UnansweredAt.IsZero():
 		t.drop(r)
 	case r.Known.Created || !t.status.State.Active():

@@ -56,7 +56,8 @@ type Row struct {
 	Assumed bool
 	// Verified says that the pod was read live while the status had no use for it.
 	Verified bool
-	// MayHaveSuccessor says that a pod which is Gone may have gone before it was recorded, and so been created again.
+	// MayHaveSuccessor says that the pod may have gone before it was recorded, and so been created
+	// again. Only a read by name then shows that the name is free.
 	MayHaveSuccessor bool
 	// Released says that this process took the tracking finalizer off.
 	Released bool

@@ -134,7 +134,9 @@ func (t *Table) nextGeneration(r *Row, generation int) {
 	}
 	// The informer may never have shown the pod that this one must wait for.
 	previous := t.names.Pod(r.Member, generation-1)
-	if !r.Known.Created && t.others[previous] == nil && (previous != old.Name || old.Presence != Gone) {
+	if seen := t.others[previous]; seen != nil {
+		seen.MayHaveSuccessor = !old.readAsRecorded
+	} else if !r.Known.Created && (previous != old.Name || old.Presence != Gone || old.MayHaveSuccessor) {
 		unseen := t.addOther(previous)
 		unseen.Own, unseen.Submission, unseen.NeedsLiveRead = true, t.Submission.ID, true
 	}

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
 // maxHold is how long our finalizer keeps a terminating pod whose result cannot be recorded.
@@ -29,6 +31,9 @@ func (m *marker) markTracking() {
 		from := row.TerminatingSince
 		if row.Hooks != nil && row.Hooks.DueSince.After(from) {
 			from = row.Hooks.DueSince
+		}
+		if exit := podstate.LastExit(row.Pod); row.Known.Finished && !podstate.Finished(row.Pod) && podstate.Exited(row.Pod) {
+			from = timestamp.Latest(from, m.Local(podstate.FinalPhaseDeadline(row.Pod, exit))) // only then was the exit believed
 		}
 		m.set(members.ToRelease, m.reached(from.Add(maxHold)))
 	}

@@ -118,7 +118,11 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 	case view.listed <= view.saved:
 		c.violate(6, by.job, "the pods were not looked at again before the decision")
 	}
-	c.checkBlamed(by, old, had, view.saved)
+	if strings.Contains(status.Message, "could not be scheduled until") && slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }) {
+		c.tally.add(reached, "a pod blamed for starting only after its peer had failed")
+	} else {
+		c.checkBlamed(by, old, had, view.saved)
+	}
 	if by.owner.replaces(had[0].member) {
 		return // each member pays for its own faults
 	}

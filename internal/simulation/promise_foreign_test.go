@@ -122,8 +122,9 @@ func (c *checker) checkForeignDeleted(pod *podFacts, by *request) {
 	job, read := c.job(pod.job), c.requests[by].status
 	outcome := outcomeOf[read.State]
 	atDecision, _ := pod.at(job.decided)
+	seen, _ := pod.at(c.requests[by].view.lastLook(pod))
 	switch {
-	case by.call.method == callRelease && read.State == "" && !gated(pod.Pod):
+	case by.call.method == callRelease && read.State == "" && !gated(pod.Pod) && (seen.Pod == nil || !gated(seen.Pod)):
 		c.violate(5, pod.job, "%s deleted %s, which is not behind the start gate", by.call, identify(pod.Pod))
 	case by.call.method == callSync && (read.State == "" && by.call.owner.Adopt != "" || source(read.PodOrigin) == adopted && active(read)):
 		c.violate(10, pod.job, "%s deleted %s while adopting the job", by.call, identify(pod.Pod))

@@ -8,12 +8,12 @@ import (
 
 // This file judges what is done to pods that no record accounts for: P14.
 
-// unaccounted returns a pod that kept the job from starting at that moment: someone else's, or
-// ours and unfinished.
+// unaccounted returns a pod that has kept the job from starting since that moment: someone
+// else's, or ours and unfinished.
 func (c *checker) unaccounted(job *jobFacts, at moment) *podFacts {
 	for _, pod := range job.pods {
 		seen, existed := pod.at(at)
-		if existed && labelled(seen.Pod) && seen.DeletionTimestamp == nil && (!pod.own || !hasExited(seen.Pod)) {
+		if existed && labelled(seen.Pod) && pod.DeletionTimestamp == nil && (!pod.own || !hasExited(pod.Pod)) {
 			return pod
 		}
 	}
@@ -38,7 +38,7 @@ func (c *checker) checkFirstRecord(by *call, status lifecycle.Status) {
 // checkOwnership judges a delete by whose pod it is.
 func (c *checker) checkOwnership(pod *podFacts, by *request) {
 	switch read := c.requests[by].status; {
-	case read.State == "" && by.call.method == callSync && (!c.OwnedRecords || !gated(pod.Pod)): // else the owner has gone too
+	case read.State == "" && by.call.method == callSync && (!c.OwnedRecords || !gated(pod.first())): // else the owner has gone too
 		c.violate(14, pod.job, "%s deleted %s, and the job has no record", by.call, identify(pod.Pod))
 	case pod.own:
 		if read.State == "" && by.call.method == callFinalize {

@@ -95,6 +95,8 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	said := status.Blocked != "" || terminal(status) || status.State == "" || o.Life == 0
 	explained := false
 	switch {
+	case status.State == "" && c.stands(patchesForbidden) && slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return tracked(pod.Pod) }):
+		return true // that error comes first
 	case o.cannotBeFollowed() && !o.Deleting && (terminal(status) || status.State == "" || outcomeOf[status.State] == "" && !o.Abort):
 		return said && (job.rejected || status.Blocked != "")
 	case active(status):
