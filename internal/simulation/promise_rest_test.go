@@ -93,7 +93,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	}
 	// A job that has ended, or has no record, has only Sync's error to say it with.
 	said := status.Blocked != "" || terminal(status) || status.State == "" || o.Life == 0
-	explained := false
+	explained, externalFails := false, source(status.PodOrigin) == external && status.State == lifecycle.Failing
 	switch {
 	case status.State == "" && c.stands(patchesForbidden) && slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return tracked(pod.Pod) }):
 		return true // that error comes first
@@ -104,7 +104,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	case terminal(status):
 		explained = c.stands(outcomeDown, kindUnlisted)
 	default:
-		explained = said && c.stands(kindUnlisted, ownersProtected)
+		explained = said && (c.stands(kindUnlisted, ownersProtected) || externalFails && c.stands(evidenceDown))
 	}
 	for _, pod := range job.pods {
 		waitsForOwners := !pod.own && c.stands(kindUnlisted, ownersProtected)
@@ -112,6 +112,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
 		case status.State == "" && !pod.own, !condemns(status, pod) && !c.isSurplus(status, pod), source(status.PodOrigin) == external && terminal(status) && c.mayStay(job, pod):
+		case externalFails && pod.Name != status.Pod && (pod.member < 0 || pod.DeletionTimestamp == nil): // it need not go
 		case tracked(pod.Pod):
 			return false
 		case pod.DeletionTimestamp == nil && (hasExited(pod.Pod) || o.Life == 0 || c.mayStay(job, pod)), c.isGone(pod):
