@@ -211,7 +211,11 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 		s.fail(plan.Writing, fmt.Errorf("write the status: %w", err), false)
 	default:
 		s.takeStatus(record)
-		s.state.notes.UnrecordedSince = time.Time{}
+		notes := &s.state.notes
+		if notes.UnrecordedSince = (time.Time{}); to.Blocked != from.Blocked {
+			notes.FailureWrittenAt = time.Time{}
+			since(&notes.FailureWrittenAt, s.now(), s.input.Step.Failure != "")
+		}
 		if to = s.input.Status; from.State == "" && to.State == lifecycle.Pending {
 			s.keepFirstList()
 		}

@@ -134,8 +134,9 @@ type Notes struct {
 	EventsFailure Failure
 	// StaleSince is when Sync began to be given a lower revision than the recorded one.
 	StaleSince time.Time
-	// WrittenAt is the last status write that could have waited.
-	WrittenAt time.Time
+	// WrittenAt is the last status write that could have waited, and FailureWrittenAt
+	// the last that told of a failure, unless one that told of none has followed.
+	WrittenAt, FailureWrittenAt time.Time
 	// UnrecordedSince is when this process came to know more than the status.
 	UnrecordedSince time.Time
 	// Delivered says that the outcome hook has succeeded.

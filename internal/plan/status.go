@@ -67,7 +67,9 @@ func (p *planner) block(message string) bool {
 }
 
 func (p *planner) withBlocked(s lifecycle.Status, message string) lifecycle.Status {
-	if message = cmp.Or(p.Step.Failure, message); message == s.Blocked || s.State == "" {
+	// A failure that lasts names now one pod and now another, and each write wakes the job for another try.
+	justSaid := p.Step.Failure != "" && s.Blocked != "" && p.Now.Before(p.Notes.FailureWrittenAt.Add(recheck))
+	if message = cmp.Or(p.Step.Failure, message); message == s.Blocked || s.State == "" || justSaid {
 		return s
 	}
 	return p.apply(s, lifecycle.Block{Submission: s.Submission, State: s.State, Message: message})

@@ -308,3 +308,16 @@ func TestAReplacementWaitsForTheReleaseOfAPodThatHasStopped(t *testing.T) {
 		w.assertCreatedOnce(2)
 	})
 }
+
+func TestAFailureThatLastsIsNotRewrittenForEachPod(t *testing.T) {
+	inWorld(t, 6, func(t *testing.T, w *world) {
+		w.useCachedConfigMap()
+		w.spec.TrackPods, w.batchSize, w.script = true, 2, always(podtest.Script{After: time.Minute})
+		w.startTwo()
+		w.after(30 * time.Second)
+		w.client.Intercept(forbidden("patch", "pods"))
+		assert.Contains(t, w.after(time.Minute).Blocked, "to remove the tracking finalizer")
+		calls, _ := w.callsDuring(func() { w.after(10 * time.Minute) })
+		assert.LessOrEqual(t, calls["patch configmaps"], 40)
+	})
+}
