@@ -126,7 +126,7 @@ func (c *checker) checkForeignDeleted(pod *podFacts, by *request) {
 	switch {
 	case by.call.method == callRelease && read.State == "" && !gated(pod.Pod) && (seen.Pod == nil || !gated(seen.Pod)):
 		c.violate(5, pod.job, "%s deleted %s, which is not behind the start gate", by.call, identify(pod.Pod))
-	case by.call.method == callSync && (read.State == "" && by.call.owner.Adopt != "" || source(read.PodOrigin) == adopted && active(read)):
+	case by.call.method == callSync && source(read.PodOrigin) == adopted && active(read): // checkOwnership has the job with no record
 		c.violate(10, pod.job, "%s deleted %s while adopting the job", by.call, identify(pod.Pod))
 	case source(read.PodOrigin) == external && outcome != lifecycle.Aborted &&
 		(outcome != lifecycle.Failed || pod.latest().endedWell || pod.Name != read.Pod && healthy(pod.Pod) && atDecision.Pod != nil && healthy(atDecision.Pod)):
