@@ -59,7 +59,7 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 		c.checkBlame(by, old, status)
 		c.checkGraceOfAdopted(by, status)
 	case old.RetryRequested && status.Reason == old.Reason, c.launchFailed(by, old, status.Reason),
-		status.Reason == "Vanished" && status.PodOrigin != "" && c.missesAMember(by, old):
+		status.Reason == "Vanished" && status.PodOrigin != "" && (c.missesAMember(by, old) || c.hasLostAMember(by, old)):
 		if !errors.Is(sub.launchErr, podsteward.ErrInvalid) {
 			c.checkInfrastructureCharged(by, old, status)
 		}

@@ -74,6 +74,16 @@ func (c *checker) missesAMember(by *call, status lifecycle.Status) bool {
 	return false
 }
 
+// hasLostAMember reports whether an unfinished member's first pod has gone, whatever came after it.
+func (c *checker) hasLostAMember(by *call, status lifecycle.Status) bool {
+	for member := range int(status.Members) {
+		if pods := c.job(by.job).podsOf(status, member); !status.Finished.Has(member) && len(pods) > 0 && pods[0].died > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // checkAdoption judges the first record of a job that other code has started.
 func (c *checker) checkAdoption(by *call, status lifecycle.Status) {
 	matched := len(c.job(by.job).submission(by.owner.adoptedID()).pods) > 0
