@@ -83,6 +83,7 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 		table.Assume(creation.Pod, s.now())
 	case creation.Outcome == podcache.Unknown:
 		table.Unanswered(row.Name, s.now())
+		s.state.unanswered = append(s.state.unanswered, row.Name)
 	case errors.Is(creation.Err, podcache.ErrNameTaken):
 		table.NameTaken(row)
 		table.Read(creation.Pod, s.now()) // it may be the member's own, without its labels

@@ -38,6 +38,8 @@ type jobState struct {
 	record knownRecord
 	hung   hungHooks
 	launch *launch
+	// unanswered names the last step's creates that got no answer.
+	unanswered []string
 	// awaitsSlot says that the launcher had no slot for the job.
 	awaitsSlot bool
 	// unfinished says that the last step asked for the next at once.

@@ -55,6 +55,13 @@ func (s *step) applyUpdates(n podUpdates) {
 			table.Removed(change.pod)
 		}
 	}
+	// Events that queued up during the last step may be of a pod that had gone before its create was sent.
+	for _, name := range s.state.unanswered {
+		if slices.ContainsFunc(n.changes, func(c podChange) bool { return c.removed && c.pod.Name == name }) {
+			table.Unanswered(name, s.now())
+		}
+	}
+	s.state.unanswered = nil
 }
 
 // settle tells the cache and the metrics what reads have shown of pods that the informer had not.

@@ -317,7 +317,42 @@ func TestAFailureThatLastsIsNotRewrittenForEachPod(t *testing.T) {
 		w.after(30 * time.Second)
 		w.client.Intercept(forbidden("patch", "pods"))
 		assert.Contains(t, w.after(time.Minute).Blocked, "to remove the tracking finalizer")
-		calls, _ := w.callsDuring(func() { w.after(10 * time.Minute) })
-		assert.LessOrEqual(t, calls["patch configmaps"], 40)
+		var writes atomic.Int64
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			err := next()
+			if r.Verb == "patch" && r.Resource == "configmaps" && err == nil {
+				writes.Add(1)
+			}
+			return err
+		})
+		w.after(10 * time.Minute)
+		const replicas, halfMinutes = 2, 20
+		assert.LessOrEqual(t, writes.Load(), int64(replicas*(halfMinutes+1)))
+	})
+}
+
+func TestAnEarlierPodOfItsNameDoesNotSettleAnUnansweredCreate(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.spec.Prepare = func(ctx context.Context, submission grouping.Submission) error {
+			// Another replica's pod comes and goes while this step is under way.
+			w.plant(submission.ID, 0)
+			name := podsteward.Member{Submission: submission}.PodName()
+			assert.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
+			_, err := w.Abort(ctx, job, w.statusOf(job).CurrentRun(), "Stop.")
+			time.Sleep(time.Millisecond)
+			return err
+		}
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if r.Verb != "create" || r.Resource != "pods" {
+				return next()
+			}
+			time.AfterFunc(20*time.Second, func() { assert.NoError(t, next()) })
+			return apierrors.NewTimeoutError("no answer", 0)
+		})
+		w.start()
+		assert.Contains(t, w.after(19*time.Second).Blocked, "unanswered")
+		assert.Equal(t, 1, w.count("create pods"))
+		assert.Equal(t, lifecycle.Aborted, w.after(2*time.Second).State)
+		assert.Empty(t, w.pods())
 	})
 }
