@@ -63,7 +63,7 @@ func ForEach[T any](ctx context.Context, items []T, opts Options, fn func(contex
 	if ctx, err = opts.Shared.enter(ctx); err != nil {
 		return refuse(len(items), err)
 	}
-	p := &pool[T]{ctx: ctx, opts: opts, items: items, fn: fn, queue: newQueue(len(items))}
+	p := &pool[T]{ctx: ctx, opts: opts, items: items, fn: fn}
 	return p.run(limit)
 }
 

@@ -16,8 +16,8 @@ type pool[T any] struct {
 	opts  Options
 	items []T
 	fn    func(context.Context, T) error
-	queue *queue
 
+	next    atomic.Int64 // the first item that no worker has taken
 	workers sync.WaitGroup
 	reserve atomic.Int64 // workers that slow start still holds back
 
@@ -42,11 +42,11 @@ func (p *pool[T]) run(limit int) error {
 		workers = 1
 	}
 	for range workers {
-		p.start(nil)
+		p.workers.Go(p.work)
 	}
 	p.workers.Wait()
 
-	for i := range p.queue.unclaimed {
+	for i := int(p.next.Load()); i < len(p.items); i++ {
 		p.record(i, ErrNotAttempted)
 	}
 	if p.errs == nil {
@@ -55,13 +55,8 @@ func (p *pool[T]) run(limit int) error {
 	return newCallError(p.errs, p.whyHalted())
 }
 
-// start adds a worker, which begins with block b unless that is nil.
-func (p *pool[T]) start(b *block) {
-	p.workers.Go(func() { p.work(b) })
-}
-
 // work runs items until none is left to claim or the call halts.
-func (p *pool[T]) work(b *block) {
+func (p *pool[T]) work() {
 	const none = -1
 	running := none
 	// One deferred call serves all of a worker's items. runtime.Goexit cannot
@@ -69,19 +64,14 @@ func (p *pool[T]) work(b *block) {
 	defer func() {
 		if running != none {
 			p.finish(running, newPanicError(recover()))
-			p.start(b)
+			p.workers.Go(p.work)
 		}
 	}()
 
-	plain := !p.opts.SlowStart && p.opts.Shared == nil // a success needs no accounting
-	if b == nil {
-		b = p.queue.block()
-	}
-	for b != nil && !p.halted() {
-		i, ok := b.claim()
-		if !ok {
-			b = p.queue.block()
-			continue
+	for !p.halted() {
+		i := int(p.next.Add(1) - 1)
+		if i >= len(p.items) {
+			return
 		}
 		if p.opts.Shared != nil && !p.acquire() {
 			p.record(i, ErrNotAttempted)
@@ -90,9 +80,7 @@ func (p *pool[T]) work(b *block) {
 		running = i
 		err := p.fn(p.ctx, p.items[i])
 		running = none
-		if err != nil || !plain {
-			p.finish(i, err)
-		}
+		p.finish(i, err)
 	}
 }
 
@@ -113,7 +101,7 @@ func (p *pool[T]) finish(index int, err error) {
 	if err != nil {
 		p.fail(index, err)
 	} else if p.reserve.Load() > 0 && p.reserve.Add(-1) >= 0 {
-		p.start(nil)
+		p.workers.Go(p.work)
 	}
 	// Last, so that whoever gets the slot already sees a stop.
 	if p.opts.Shared != nil {
