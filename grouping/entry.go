@@ -9,31 +9,45 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
-
-// minShrink is the capacity below which a group is not worth copying to a smaller one.
-const minShrink = 64
 
 // An objectKey tells objects apart. It has the kind because a job's Service and
 // its ConfigMap often share a name.
 type objectKey struct {
 	namespace, name string
 	kind            schema.GroupKind
+	// uid stands in for a kind that the object does not tell.
+	uid types.UID
 }
 
 func keyOf(obj metav1.Object) objectKey {
-	key := objectKey{namespace: obj.GetNamespace(), name: obj.GetName()}
-	if u, ok := obj.(runtime.Unstructured); ok {
-		key.kind = u.GetObjectKind().GroupVersionKind().GroupKind()
-		return key
+	key := objectKey{namespace: obj.GetNamespace(), name: obj.GetName(), kind: kindOf(obj)}
+	if key.kind.Kind == "" {
+		key.uid = obj.GetUID()
+	}
+	return key
+}
+
+// kindOf returns the zero value for an object that could be of any kind, as those of client-go's metadata informers.
+func kindOf(obj metav1.Object) schema.GroupKind {
+	switch obj := obj.(type) {
+	case runtime.Unstructured:
+		return obj.GetObjectKind().GroupVersionKind().GroupKind()
+	case *metav1.PartialObjectMetadata:
+		if kind := obj.GroupVersionKind().GroupKind(); kind.Group != metav1.GroupName {
+			return kind
+		}
+		return schema.GroupKind{}
+	case *metav1.ObjectMeta:
+		return schema.GroupKind{}
 	}
 	// A typed object's TypeMeta is filled in by some clients and not by others.
 	t := reflect.TypeOf(obj)
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	key.kind = schema.GroupKind{Group: t.PkgPath(), Kind: t.Name()}
-	return key
+	return schema.GroupKind{Group: t.PkgPath(), Kind: t.Name()}
 }
 
 func (k objectKey) compare(other objectKey) int {
@@ -42,6 +56,7 @@ func (k objectKey) compare(other objectKey) int {
 		strings.Compare(k.name, other.name),
 		strings.Compare(k.kind.Kind, other.kind.Kind),
 		strings.Compare(k.kind.Group, other.kind.Group),
+		cmp.Compare(k.uid, other.uid),
 	)
 }
 
@@ -78,11 +93,7 @@ func (g group[T]) without(e *entry[T]) group[T] {
 	last := len(g) - 1
 	g[e.at], g[last].at = g[last], e.at
 	g[last] = nil
-	g = g[:last]
-	if cap(g) >= minShrink && len(g) <= cap(g)/4 {
-		return append(group[T](nil), g...)
-	}
-	return g
+	return g[:last]
 }
 
 func (g group[T]) sorted() group[T] {

@@ -8,7 +8,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
 // An Index holds objects by project, job and submission. It is safe for
@@ -24,8 +23,8 @@ type Index[T metav1.Object] struct {
 	mu sync.RWMutex
 	// An update replaces an entry and changes only the position of any other,
 	// so queries can sort and read entries after they have let go of the lock.
-	entries  shrinkmap.Map[objectKey, *entry[T]]
-	projects shrinkmap.Map[Project, *shrinkmap.Map[string, group[T]]]
+	entries  map[objectKey]*entry[T]
+	projects map[Project]map[string]group[T]
 }
 
 var _ cache.ResourceEventHandler = (*Index[metav1.Object])(nil)
@@ -40,7 +39,8 @@ func NewIndex[T metav1.Object](schemes ...Scheme) *Index[T] {
 
 // Set adds obj in place of any object of the same kind, namespace and name. It
 // reports whether obj belongs to a job; if not, it is kept in [Index.Unkeyed].
-// A nil obj is ignored.
+// A nil obj is ignored. Objects that do not tell their kind, such as bare
+// metadata, are told apart by UID.
 func (x *Index[T]) Set(obj T) bool {
 	if nilcheck.IsNil(obj) {
 		return false
@@ -50,8 +50,11 @@ func (x *Index[T]) Set(obj T) bool {
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	old := x.entries.Get(e.key)
-	x.entries.Set(e.key, e)
+	if x.entries == nil {
+		x.entries, x.projects = map[objectKey]*entry[T]{}, map[Project]map[string]group[T]{}
+	}
+	old := x.entries[e.key]
+	x.entries[e.key] = e
 	if old != nil && old.sub.Job == sub.Job {
 		e.at = old.at
 		x.group(sub.Job)[e.at] = e
@@ -74,14 +77,14 @@ func (x *Index[T]) Delete(obj T) {
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	e := x.entries.Get(key)
+	e := x.entries[key]
 	if e == nil {
 		return
 	}
 	if held := e.obj.GetUID(); held != "" && uid != "" && held != uid {
 		return
 	}
-	x.entries.Delete(key)
+	delete(x.entries, key)
 	x.setGroup(e.sub.Job, x.group(e.sub.Job).without(e))
 }
 
@@ -93,7 +96,14 @@ func (x *Index[T]) OnAdd(obj any, _ bool) {
 }
 
 // OnUpdate calls [Index.Set] with the new object.
-func (x *Index[T]) OnUpdate(_, obj any) { x.OnAdd(obj, false) }
+func (x *Index[T]) OnUpdate(old, obj any) {
+	x.OnAdd(obj, false)
+	// A relist shows a name that was used again as an update.
+	before, _ := old.(T)
+	if after, _ := obj.(T); !nilcheck.IsNil(before) && !nilcheck.IsNil(after) && keyOf(before) != keyOf(after) {
+		x.Delete(before)
+	}
+}
 
 // OnDelete calls [Index.Delete] with the object, or with a tombstone's.
 func (x *Index[T]) OnDelete(obj any) {
@@ -109,18 +119,16 @@ func (x *Index[T]) OnDelete(obj any) {
 func (x *Index[T]) Len() int {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return x.entries.Len()
+	return len(x.entries)
 }
 
 // Project returns the objects of all the project's jobs.
 func (x *Index[T]) Project(project Project) []T {
 	var found group[T]
 	x.mu.RLock()
-	if jobs := x.projects.Get(project); jobs != nil {
-		for name, g := range jobs.All() {
-			if name != "" {
-				found = append(found, g...)
-			}
+	for name, g := range x.projects[project] {
+		if name != "" {
+			found = append(found, g...)
 		}
 	}
 	x.mu.RUnlock()
@@ -167,26 +175,18 @@ func (x *Index[T]) read(obj T) (Submission, bool) {
 	return sub, ok
 }
 
-func (x *Index[T]) group(job Job) group[T] {
-	if jobs := x.projects.Get(job.project()); jobs != nil {
-		return jobs.Get(job.Name)
-	}
-	return nil
-}
+func (x *Index[T]) group(job Job) group[T] { return x.projects[job.project()][job.Name] }
 
 // setGroup stores a job's group, and frees whatever an empty one leaves empty.
 func (x *Index[T]) setGroup(job Job, g group[T]) {
-	jobs := x.projects.Get(job.project())
+	jobs := x.projects[job.project()]
 	if jobs == nil {
-		jobs = &shrinkmap.Map[string, group[T]]{}
-		x.projects.Set(job.project(), jobs)
+		jobs = map[string]group[T]{}
+		x.projects[job.project()] = jobs
 	}
 	if len(g) > 0 {
-		jobs.Set(job.Name, g)
-		return
-	}
-	jobs.Delete(job.Name)
-	if jobs.Len() == 0 {
-		x.projects.Delete(job.project())
+		jobs[job.Name] = g
+	} else if delete(jobs, job.Name); len(jobs) == 0 {
+		delete(x.projects, job.project())
 	}
 }

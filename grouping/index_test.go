@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/tools/cache"
@@ -213,30 +214,64 @@ func heapBytes() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-func TestMemoryReturnsWhenJobsEnd(t *testing.T) {
-	pods := make([]*corev1.Pod, 30_000)
-	for i := range pods {
-		// A third each: one large job, many jobs of one project, many projects.
-		project, job := "vision", "train"
-		switch i % 3 {
-		case 1:
-			job = strconv.Itoa(i)
-		case 2:
-			project = strconv.Itoa(i)
+func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
+	index := grouping.NewIndex[*corev1.Pod]()
+	wave := func(first int) {
+		pods := make([]*corev1.Pod, 1000)
+		for i := range pods {
+			// A third each: one large job, many jobs of one project, many projects.
+			name, project, job := strconv.Itoa(first+i), "vision", "train"
+			switch i % 3 {
+			case 1:
+				job = name
+			case 2:
+				project = name
+			}
+			pods[i] = podWith(pairs{"podsteward.dev/project": project, "podsteward.dev/job": job}, nil)
+			pods[i].Name = name
+			index.Set(pods[i])
 		}
-		pods[i] = podWith(pairs{"podsteward.dev/project": project, "podsteward.dev/job": job}, nil)
-		pods[i].Name = strconv.Itoa(i)
+		for _, pod := range pods {
+			index.Delete(pod)
+		}
 	}
-	index, before := grouping.NewIndex[*corev1.Pod](), heapBytes()
-	for _, pod := range pods {
-		index.Set(pod)
+	wave(0)
+	before := heapBytes()
+	for n := range 50 {
+		wave(1000 * n)
 	}
-	for _, pod := range pods[1:] {
-		index.Delete(pod)
+	assert.Less(t, heapBytes()-before, int64(250_000))
+	assert.Zero(t, index.Len())
+}
+
+func TestObjectsOfTwoKindsNeverReplaceEachOther(t *testing.T) {
+	partial := func(version, kind string) metav1.Object {
+		return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind}}
 	}
-	assert.Less(t, heapBytes()-before, int64(50_000))
-	assert.Equal(t, pods[:1], index.Job(train))
-	runtime.KeepAlive(pods)
+	for name, pair := range map[string][2]metav1.Object{
+		"typed":                       {&corev1.Service{}, &corev1.ConfigMap{}},
+		"controller-runtime metadata": {partial("v1", "Service"), partial("v1", "ConfigMap")},
+		"client-go metadata":          {partial("meta.k8s.io/v1", "PartialObjectMetadata"), partial("meta.k8s.io/v1", "PartialObjectMetadata")},
+		"metadata with no kind":       {partial("", ""), partial("", "")},
+		"bare metadata":               {&metav1.ObjectMeta{}, &metav1.ObjectMeta{}},
+	} {
+		index := grouping.NewIndex[metav1.Object]()
+		for i, obj := range pair {
+			obj.SetUID(types.UID(strconv.Itoa(i)))
+			index.OnAdd(stamp(t, obj, "train", first), false)
+		}
+		assert.Len(t, index.Job(train), 2, name)
+		index.OnDelete(pair[0])
+		assert.Equal(t, pair[1:], index.Job(train), name)
+	}
+}
+
+func TestARelistThatShowsANameReusedLeavesOneObject(t *testing.T) {
+	index := grouping.NewIndex[metav1.Object]()
+	old, successor := stamp(t, &metav1.ObjectMeta{UID: "1"}, "a", first), stamp(t, &metav1.ObjectMeta{UID: "2"}, "a", first)
+	index.OnAdd(old, false)
+	index.OnUpdate(old, successor)
+	assert.Equal(t, []metav1.Object{successor}, index.Job(train))
 }
 
 func BenchmarkIndexUpdate(b *testing.B) {

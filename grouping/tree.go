@@ -5,8 +5,8 @@ import (
 )
 
 // A Tree is the content of an [Index] at one moment. Every level is sorted by
-// name, so equal content gives equal JSON. That form has the objects in full,
-// with whatever secrets a pod's spec holds.
+// name, so equal content gives equal JSON. That form gives each object's kind, namespace,
+// name, UID, labels and phase. It holds no spec, data or annotation.
 type Tree[T metav1.Object] struct {
 	Projects []ProjectNode[T] `json:"projects"`
 	// Unkeyed are the objects that belong to no job.
@@ -35,8 +35,8 @@ type SubmissionNode[T metav1.Object] struct {
 // Snapshot returns the whole index as a tree, which later changes do not affect.
 func (x *Index[T]) Snapshot() Tree[T] {
 	x.mu.RLock()
-	all := make(group[T], 0, x.entries.Len())
-	for _, e := range x.entries.All() {
+	all := make(group[T], 0, len(x.entries))
+	for _, e := range x.entries {
 		all = append(all, e)
 	}
 	x.mu.RUnlock()
