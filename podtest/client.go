@@ -30,7 +30,7 @@ type Client struct {
 	lag          time.Duration
 }
 
-// CoreV1 returns the core API, whose pods, ConfigMaps and events are modelled.
+// CoreV1 returns the core API, whose pods, ConfigMaps, Secrets, volume claims and events are modelled.
 func (c *Client) CoreV1() typedcorev1.CoreV1Interface { return coreClient{c.clientset.CoreV1(), c} }
 
 // BatchV1 returns the batch API, whose Jobs are modelled under Options.Controllers.
@@ -60,6 +60,14 @@ func (c coreClient) Pods(namespace string) typedcorev1.PodInterface {
 
 func (c coreClient) ConfigMaps(namespace string) typedcorev1.ConfigMapInterface {
 	return configMapClient{resourceClient[*corev1.ConfigMap]{c.client, &c.client.cluster.configMaps, namespace}}
+}
+
+func (c coreClient) Secrets(namespace string) typedcorev1.SecretInterface {
+	return secretClient{resourceClient[*corev1.Secret]{c.client, &c.client.cluster.secrets, namespace}}
+}
+
+func (c coreClient) PersistentVolumeClaims(namespace string) typedcorev1.PersistentVolumeClaimInterface {
+	return claimClient{resourceClient[*corev1.PersistentVolumeClaim]{c.client, &c.client.cluster.claims, namespace}}
 }
 
 func (c coreClient) Events(namespace string) typedcorev1.EventInterface {

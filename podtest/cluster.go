@@ -54,8 +54,8 @@ type Change struct {
 	// itself, or "scheduler", "kubelet", "node-controller", "job-controller" or
 	// "garbage-collector".
 	Client string
-	// Resource is "pods", "configmaps" or "events"; under Options.Controllers also
-	// "jobs" or "services"; or the plural name of a custom resource.
+	// Resource is "pods", "configmaps", "secrets", "persistentvolumeclaims" or "events"; under
+	// Options.Controllers also "jobs" or "services"; or the plural name of a custom resource.
 	Resource string
 	// Old is nil for a creation and New is nil for a removal. Both are read-only,
 	// and may be kept: the cluster never changes them.
@@ -76,6 +76,8 @@ type Cluster struct {
 	serial      uint64 // the source of UIDs and generated names
 	pods        table[*corev1.Pod]
 	configMaps  table[*corev1.ConfigMap]
+	secrets     table[*corev1.Secret]
+	claims      table[*corev1.PersistentVolumeClaim]
 	events      table[*corev1.Event]
 	quota       quota
 	tables      []anyTable // these, those of the controllers, and one for each custom resource
@@ -101,12 +103,14 @@ func New(opts Options) (*Cluster, error) {
 	c.pods = table[*corev1.Pod]{cluster: c, kind: podKind, admit: c.quota.admit, committed: c.podCommitted}
 	c.configMaps = table[*corev1.ConfigMap]{cluster: c, kind: configMapKind}
 	c.events = table[*corev1.Event]{cluster: c, kind: eventKind}
-	c.tables = []anyTable{&c.pods, &c.configMaps, &c.events}
+	c.secrets = table[*corev1.Secret]{cluster: c, kind: secretKind}
+	c.claims = table[*corev1.PersistentVolumeClaim]{cluster: c, kind: claimKind}
+	c.tables = []anyTable{&c.pods, &c.configMaps, &c.events, &c.secrets, &c.claims}
 	if opts.Admit != nil {
 		c.pods.webhook = podWebhook(opts.Admit)
 	}
 	if opts.Controllers {
-		c.controllers = newControllers(c)
+		c.controllers, c.claims.webhook = newControllers(c), protectClaim
 		c.tables = append(c.tables, &c.controllers.jobs, &c.controllers.services)
 	}
 	c.kubelet = kubelet{cluster: c, choose: opts.Kubelet, nodes: slices.Clone(opts.Nodes)}

@@ -23,6 +23,15 @@ var configMapKind = &kind[*corev1.ConfigMap]{
 }
 
 func prepareConfigMap(cm, old *corev1.ConfigMap, _ string) (errs field.ErrorList) {
+	errs = checkData(cm.Data, cm.BinaryData)
+	if same := equality.Semantic.DeepEqual; old != nil {
+		errs = append(errs, checkImmutable(cm.Immutable, old.Immutable, same(cm.Data, old.Data) && same(cm.BinaryData, old.BinaryData))...)
+	}
+	return errs
+}
+
+// checkData validates what a ConfigMap or a Secret holds.
+func checkData(text map[string]string, binary map[string][]byte) (errs field.ErrorList) {
 	path, size := field.NewPath("data"), 0
 	add := func(key string, bytes int) {
 		size += bytes
@@ -30,25 +39,26 @@ func prepareConfigMap(cm, old *corev1.ConfigMap, _ string) (errs field.ErrorList
 			errs = append(errs, field.Invalid(path.Key(key), key, problem))
 		}
 	}
-	for key, value := range cm.Data {
+	for key, value := range text {
 		add(key, len(value))
 	}
-	for key, value := range cm.BinaryData {
+	for key, value := range binary {
 		add(key, len(value))
-		if _, twice := cm.Data[key]; twice {
+		if _, twice := text[key]; twice {
 			errs = append(errs, field.Invalid(path.Key(key), key, "is also a key of binaryData"))
 		}
 	}
 	if size > maxConfigMapBytes {
 		errs = append(errs, field.TooLong(path, "", maxConfigMapBytes))
 	}
-	if old != nil && ptr.Deref(old.Immutable, false) {
-		same := equality.Semantic.DeepEqual
-		if !ptr.Deref(cm.Immutable, false) || !same(cm.Data, old.Data) || !same(cm.BinaryData, old.BinaryData) {
-			errs = append(errs, field.Forbidden(path, "field is immutable when `immutable` is set"))
-		}
-	}
 	return errs
+}
+
+func checkImmutable(is, was *bool, sameData bool) field.ErrorList {
+	if ptr.Deref(was, false) && (!ptr.Deref(is, false) || !sameData) {
+		return field.ErrorList{field.Forbidden(field.NewPath("data"), "field is immutable when `immutable` is set")}
+	}
+	return nil
 }
 
 type configMapClient struct {

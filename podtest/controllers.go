@@ -19,7 +19,7 @@ import (
 // pod that outlives its owner.
 const controllerDelay = 100 * time.Millisecond
 
-// controllers plays the Job controller and the garbage collector from one queue of
+// controllers plays the Job controller, the garbage collector and claim protection from one queue of
 // objects to look at. It is guarded by the cluster's lock.
 type controllers struct {
 	cluster  *Cluster
@@ -73,6 +73,11 @@ func (m *controllers) notice(t anyTable, change Change) {
 		return
 	}
 	drop(&m.progress, obj.GetUID())
+	if pod, ok := obj.(*corev1.Pod); ok {
+		for _, claim := range claimsOf(pod) {
+			m.enqueue(objectKey{&m.cluster.claims, pod.Namespace, claim}, due)
+		}
+	}
 	for _, dependent := range m.dependentsOf(obj) {
 		m.enqueue(dependent, due)
 	}
@@ -122,6 +127,8 @@ func (m *controllers) stepDue() (next time.Time) {
 			m.syncJob(key, obj)
 		case *corev1.Pod:
 			m.releaseIfJobless(obj)
+		case *corev1.PersistentVolumeClaim:
+			m.releaseIfUnused(obj)
 		}
 	}
 	return time.Time{}

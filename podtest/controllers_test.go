@@ -153,8 +153,8 @@ func TestWithoutControllersOwnersDoNothing(t *testing.T) {
 
 		_, err := f.Dynamic().Resource(jobs).List(t.Context(), metav1.ListOptions{})
 		require.EqualError(t, err, "podtest does not model jobs.batch without Options.Controllers")
-		_, err = f.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).Get(t.Context(), "s", metav1.GetOptions{})
-		require.EqualError(t, err, "podtest does not model secrets")
+		_, err = f.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("endpoints")).Namespace(namespace).Get(t.Context(), "s", metav1.GetOptions{})
+		require.EqualError(t, err, "podtest does not model endpoints")
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package podtest is an in-process cluster for testing controllers that run pods.
 //
-// It models pods, ConfigMaps, core/v1 events and custom resources, and with
-// Options.Controllers also batch Jobs, Services and garbage collection. Every other
+// It models pods, ConfigMaps, Secrets, volume claims, core/v1 events and custom resources, and
+// with Options.Controllers also batch Jobs, Services and garbage collection. Every other
 // resource falls through to client-go's fake clientset, where faults, interceptors
 // and the observer do not reach. Every namespace exists. There is no RBAC,
 // disruption budget or server-side apply, and the kubelet follows its script, not

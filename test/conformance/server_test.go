@@ -32,7 +32,7 @@ const (
 
 func TestMain(m *testing.M) {
 	os.Exit(realcluster.Main(m, realcluster.Options{
-		Controllers: []string{"job-controller", "garbage-collector-controller"},
+		Controllers: []string{"job-controller", "garbage-collector-controller", "persistentvolumeclaim-protection-controller"},
 		CRDs:        []*apiextensionsv1.CustomResourceDefinition{widgetDefinition},
 	}))
 }
