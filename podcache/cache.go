@@ -18,7 +18,6 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/shrinkmap"
 )
 
 const (
@@ -65,10 +64,10 @@ type Cache struct {
 
 	mu            sync.RWMutex
 	registrations []cache.ResourceEventHandlerRegistration
-	jobs          shrinkmap.Map[grouping.Job, *jobEntries]
+	jobs          map[grouping.Job]*jobEntries
 	// The informer shows one pod per name at a time. It may be behind by
 	// several, so a name can have assumed entries too.
-	observed shrinkmap.Map[types.NamespacedName, *entry]
+	observed map[types.NamespacedName]*entry
 	assumed  multiTable[types.NamespacedName, *entry]
 	calls    multiTable[types.NamespacedName, *createCall]
 	// expiries orders the assumed entries by Expires. They share one TTL, so
@@ -96,7 +95,10 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 	if opts.Clock == nil {
 		opts.Clock = clock.RealClock{}
 	}
-	c := &Cache{pods: pods, opts: opts}
+	c := &Cache{
+		pods: pods, opts: opts, jobs: map[grouping.Job]*jobEntries{}, observed: map[types.NamespacedName]*entry{},
+		assumed: multiTable[types.NamespacedName, *entry]{}, calls: multiTable[types.NamespacedName, *createCall]{},
+	}
 	c.subscribers.Store(new([]*subscriber))
 	return c, nil
 }
@@ -111,7 +113,7 @@ func (c *Cache) Job(job grouping.Job) []Entry { return c.AppendJob([]Entry{}, jo
 func (c *Cache) AppendJob(dst []Entry, job grouping.Job) []Entry {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	held := c.jobs.Get(job)
+	held := c.jobs[job]
 	if held == nil {
 		return dst
 	}
@@ -128,7 +130,7 @@ func (c *Cache) All() iter.Seq[Entry] {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	all := make([]Entry, 0, c.counts[Assumed]+c.counts[Observed]+c.counts[Deleting])
-	for _, job := range c.jobs.All() {
+	for _, job := range c.jobs {
 		for _, e := range job.entries {
 			all = append(all, e.Entry)
 		}

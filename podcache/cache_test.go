@@ -51,7 +51,7 @@ func TestUpdateAndAppendJobDoNotAllocate(t *testing.T) {
 	assert.Len(t, entries, len(pods))
 }
 
-func TestMemoryReturnsToBaselineWhenJobsEnd(t *testing.T) {
+func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
 	c, s, i := quietCache(t)
 	heap := func() int64 {
 		var stats runtime.MemStats
@@ -60,23 +60,29 @@ func TestMemoryReturnsToBaselineWhenJobsEnd(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	s.onCreate = func(pod *corev1.Pod) (*corev1.Pod, error) { return pod, nil }
+	wave := func(number int) {
+		pods := make([]*corev1.Pod, 500)
+		for n := range pods {
+			pods[n] = newPod(grouping.Job{Namespace: "ns", Project: "team", Name: fmt.Sprint("job-", number, "-", n)}, "a", 0)
+		}
+		_, err := c.Create(t.Context(), pods)
+		require.NoError(t, err)
+		for _, pod := range pods {
+			i.show(pod)
+			c.MarkDeleting(pod)
+		}
+		require.Equal(t, podcache.Stats{Deleting: len(pods)}, c.Stats())
+		for _, pod := range pods {
+			i.OnDelete(pod)
+		}
+	}
+	for number := range 10 { // the maps find their size
+		wave(-number)
+	}
 	baseline := heap()
-
-	pods := make([]*corev1.Pod, 20_000)
-	for n := range pods {
-		pods[n] = newPod(grouping.Job{Namespace: "ns", Project: "team", Name: fmt.Sprint("job-", n)}, "a", 0)
+	for number := range 40 {
+		wave(number)
 	}
-	_, err := c.Create(t.Context(), pods)
-	require.NoError(t, err)
-	for _, pod := range pods {
-		i.show(pod)
-		c.MarkDeleting(pod)
-	}
-	require.Equal(t, podcache.Stats{Deleting: len(pods)}, c.Stats())
-	for _, pod := range pods {
-		i.OnDelete(pod)
-	}
-
 	assert.Less(t, heap()-baseline, int64(256<<10))
 	assert.Zero(t, c.Stats())
 }

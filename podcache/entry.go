@@ -96,10 +96,10 @@ func (c *Cache) samePod(a, b *corev1.Pod) bool {
 // find returns the entry of pod's name whose pod is the same as pod, or nil.
 func (c *Cache) find(pod *corev1.Pod, same func(a, b *corev1.Pod) bool) *entry {
 	name := nameOf(pod)
-	if e := c.observed.Get(name); e != nil && same(e.Pod, pod) {
+	if e := c.observed[name]; e != nil && same(e.Pod, pod) {
 		return e
 	}
-	for _, e := range c.assumed.Get(name) {
+	for _, e := range c.assumed[name] {
 		if same(e.Pod, pod) {
 			return e
 		}
@@ -114,15 +114,15 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	if !keyed {
 		return nil
 	}
-	job := c.jobs.Get(sub.Job)
+	job := c.jobs[sub.Job]
 	if job == nil {
 		job = &jobEntries{}
-		c.jobs.Set(sub.Job, job)
+		c.jobs[sub.Job] = job
 	}
 	e := &entry{Entry: Entry{Pod: pod, Submission: sub, State: as}, job: job, index: len(job.entries), shown: as == Observed}
 	job.entries = append(job.entries, e)
 	if e.shown {
-		c.observed.Set(nameOf(e.Pod), e)
+		c.observed[nameOf(e.Pod)] = e
 	} else {
 		c.assumed.add(nameOf(e.Pod), e)
 		e.Expires = c.opts.Clock.Now().Add(c.opts.AssumeTTL)
@@ -146,10 +146,10 @@ func (c *Cache) remove(e *entry) {
 	e.job.entries = entries[:last]
 	e.job = nil
 	if last == 0 {
-		c.jobs.Delete(e.Submission.Job)
+		delete(c.jobs, e.Submission.Job)
 	}
 	if e.shown {
-		c.observed.Delete(nameOf(e.Pod))
+		delete(c.observed, nameOf(e.Pod))
 	} else {
 		c.assumed.remove(nameOf(e.Pod), e)
 		c.expiries.Remove(e.expiry)

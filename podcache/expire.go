@@ -66,7 +66,7 @@ func (c *Cache) Expire(ctx context.Context) (next time.Duration, err error) {
 func (c *Cache) Forget(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, e := range slices.Clone(c.assumed.Get(name)) {
+	for _, e := range slices.Clone(c.assumed[name]) {
 		if e.intent.inFlight == 0 {
 			c.remove(e)
 		}

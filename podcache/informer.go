@@ -114,7 +114,7 @@ func (c *Cache) announce(left []Entry, shown Entry) {
 func (c *Cache) update(pod *corev1.Pod, sub grouping.Submission) (Entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.observed.Get(nameOf(pod))
+	e := c.observed[nameOf(pod)]
 	if e == nil || e.Pod.UID != pod.UID || e.Submission != sub {
 		return Entry{}, false
 	}
@@ -130,7 +130,7 @@ func (c *Cache) observe(pod *corev1.Pod) (left []Entry, shown Entry) {
 	defer c.mu.Unlock()
 	c.showToCalls(pod)
 	previous := c.find(pod, c.samePod)
-	if other := c.observed.Get(nameOf(pod)); other != nil && other != previous {
+	if other := c.observed[nameOf(pod)]; other != nil && other != previous {
 		left = append(left, c.removeAs(other, other.Pod))
 	}
 	var last Entry
@@ -165,7 +165,7 @@ func (c *Cache) forget(final *corev1.Pod) []Entry {
 func (c *Cache) forgetName(name types.NamespacedName) []Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.observed.Get(name); e != nil {
+	if e := c.observed[name]; e != nil {
 		return []Entry{c.removeAs(e, e.Pod)}
 	}
 	return nil

@@ -43,7 +43,7 @@ func (c *Cache) beginCall(pod *corev1.Pod) (call *createCall, existing *corev1.P
 
 // showToCalls tells the requests in flight of an informer event. It needs the lock.
 func (c *Cache) showToCalls(pod *corev1.Pod) {
-	for _, call := range c.calls.Get(nameOf(pod)) {
+	for _, call := range c.calls[nameOf(pod)] {
 		call.shown = append(call.shown, pod)
 	}
 }

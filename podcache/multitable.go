@@ -1,22 +1,15 @@
 package podcache
 
-import (
-	"slices"
-
-	"github.com/podsteward/podsteward/internal/shrinkmap"
-)
+import "slices"
 
 // multiTable holds a few values per key, and nearly always one.
-type multiTable[K, V comparable] struct{ shrinkmap.Map[K, []V] }
+type multiTable[K, V comparable] map[K][]V
 
-func (t *multiTable[K, V]) add(key K, value V) { t.Set(key, append(t.Get(key), value)) }
+func (t multiTable[K, V]) add(key K, value V) { t[key] = append(t[key], value) }
 
-// remove takes out a value that the key holds.
-func (t *multiTable[K, V]) remove(key K, value V) {
-	if values := t.Get(key); len(values) > 1 {
-		t.Set(key, without(values, value))
-	} else {
-		t.Delete(key)
+func (t multiTable[K, V]) remove(key K, value V) {
+	if t[key] = without(t[key], value); len(t[key]) == 0 {
+		delete(t, key)
 	}
 }
 

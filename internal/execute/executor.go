@@ -116,7 +116,7 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 	if err != nil {
 		return nil, err
 	}
-	e.jobs = &jobs{clock: config.Clock, cache: e.cache}
+	e.jobs = &jobs{clock: config.Clock, cache: e.cache, byKey: map[grouping.Job]*jobSlot{}}
 	e.cache.Subscribe(e.enqueue)
 	e.deleter, err = deletion.New(versionedClient{pods}, deletion.Options{
 		Scheme: config.Scheme, Until: config.Until, ForceAfter: options.Teardown.ForceAfter, Marker: e.cache, Clock: e.clock,

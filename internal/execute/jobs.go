@@ -14,7 +14,6 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/members"
 	"github.com/podsteward/podsteward/internal/plan"
-	"github.com/podsteward/podsteward/internal/shrinkmap"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -81,7 +80,7 @@ type jobs struct {
 	cache *podcache.Cache
 
 	mu    sync.Mutex
-	byKey shrinkmap.Map[grouping.Job, *jobSlot]
+	byKey map[grouping.Job]*jobSlot
 	byAge list.List // least recently used first
 }
 
@@ -89,7 +88,7 @@ type jobs struct {
 func (js *jobs) deliver(entry podcache.Entry, removed bool) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	slot := js.byKey.Get(entry.Submission.Job)
+	slot := js.byKey[entry.Submission.Job]
 	if slot == nil {
 		return
 	}
@@ -110,7 +109,7 @@ func (js *jobs) deliver(entry podcache.Entry, removed bool) {
 func (js *jobs) noteWrite(job grouping.Job) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	if slot := js.byKey.Get(job); slot != nil {
+	if slot := js.byKey[job]; slot != nil {
 		slot.inbox.written = true
 	}
 }
@@ -127,11 +126,11 @@ func (js *jobs) takeInbox(slot *jobSlot) inbox {
 func (js *jobs) hold(job grouping.Job) *jobSlot {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	slot := js.byKey.Get(job)
+	slot := js.byKey[job]
 	if slot == nil {
 		slot = &jobSlot{key: job, turn: make(chan struct{}, 1)}
 		slot.place = js.byAge.PushBack(slot)
-		js.byKey.Set(job, slot)
+		js.byKey[job] = slot
 	}
 	slot.users++
 	js.touch(slot)
@@ -171,7 +170,7 @@ func (js *jobs) touch(slot *jobSlot) {
 
 func (js *jobs) drop(slot *jobSlot) {
 	js.byAge.Remove(slot.place)
-	js.byKey.Delete(slot.key)
+	delete(js.byKey, slot.key)
 }
 
 // dropAbandoned looks at two slots at most, which outpaces their creation.
