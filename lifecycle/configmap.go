@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -18,7 +19,6 @@ import (
 	"github.com/podsteward/podsteward/internal/apierr"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/internal/objectname"
-	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 const (
@@ -40,25 +40,45 @@ type ConfigMapOptions struct {
 	NoCreate bool
 }
 
-// ConfigMapStore keeps each job's Status as JSON under the key "status" of a
+// ConfigMapStoreOf keeps each job's state as JSON under the key "status" of a
 // ConfigMap in the job's namespace, and leaves other keys alone. It needs get,
 // create and patch on configmaps. Deleting the ConfigMap forgets the job.
-type ConfigMapStore struct {
+//
+// A stored field that S lacks is ErrDamaged, so that an older program never drops it.
+type ConfigMapStoreOf[S comparable] struct {
 	client typedcorev1.ConfigMapsGetter
 	opts   ConfigMapOptions
+	codec  codec[S]
 }
 
-// NewConfigMapStore returns a Store on client, which must not read from a cache.
-func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStore, error) {
+// NewConfigMapStoreOf returns a store on client, which must not read from a cache.
+// It refuses an S with a field that JSON would leave out.
+func NewConfigMapStoreOf[S comparable](client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStoreOf[S], error) {
 	if nilcheck.IsNil(client) {
 		return nil, fmt.Errorf("%w: the ConfigMap client is nil", ErrInvalid)
 	}
-	return &ConfigMapStore{client: client, opts: opts}, nil
+	if err := checkStorable(reflect.TypeFor[S]()); err != nil {
+		return nil, err
+	}
+	return &ConfigMapStoreOf[S]{client: client, opts: opts, codec: strictJSON[S]{}}, nil
+}
+
+// ConfigMapStore is a [ConfigMapStoreOf] the library's own Status.
+type ConfigMapStore struct{ ConfigMapStoreOf[Status] }
+
+// NewConfigMapStore returns a Store on client, which must not read from a cache.
+func NewConfigMapStore(client typedcorev1.ConfigMapsGetter, opts ConfigMapOptions) (*ConfigMapStore, error) {
+	store, err := NewConfigMapStoreOf[Status](client, opts)
+	if err != nil {
+		return nil, err
+	}
+	store.codec = statusJSON{}
+	return &ConfigMapStore{*store}, nil
 }
 
 // Blank returns the job's ConfigMap, named and labelled, as it looks with no
 // record. Add an owner or keys of your own, and create it.
-func (c *ConfigMapStore) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
+func (c *ConfigMapStoreOf[S]) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
 	cm := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: objectname.Record(job)},
 		Data:       map[string]string{statusKey: noRecord},
@@ -69,8 +89,8 @@ func (c *ConfigMapStore) Blank(job grouping.Job) (*corev1.ConfigMap, error) {
 	return cm, nil
 }
 
-// Get implements Store.
-func (c *ConfigMapStore) Get(ctx context.Context, job grouping.Job) (Record, error) {
+// Get implements StoreOf.
+func (c *ConfigMapStoreOf[S]) Get(ctx context.Context, job grouping.Job) (RecordOf[S], error) {
 	return c.get(ctx, job, func(ctx context.Context, key types.NamespacedName) (*corev1.ConfigMap, error) {
 		return c.client.ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	})
@@ -82,53 +102,55 @@ func (c *ConfigMapStore) WithCache(get func(context.Context, types.NamespacedNam
 	return cachedStore{c, func(ctx context.Context, job grouping.Job) (Record, error) { return c.get(ctx, job, get) }}
 }
 
-func (c *ConfigMapStore) get(ctx context.Context, job grouping.Job, get func(context.Context, types.NamespacedName) (*corev1.ConfigMap, error)) (Record, error) {
+func (c *ConfigMapStoreOf[S]) get(ctx context.Context, job grouping.Job, get func(context.Context, types.NamespacedName) (*corev1.ConfigMap, error)) (RecordOf[S], error) {
 	if get == nil {
-		return Record{}, errNoCache
+		return RecordOf[S]{}, errNoCache
 	}
 	if err := c.opts.Scheme.Validate(job); err != nil {
-		return Record{}, fmt.Errorf("the job does not fit ConfigMapOptions.Scheme: %w", err)
+		return RecordOf[S]{}, fmt.Errorf("the job does not fit ConfigMapOptions.Scheme: %w", err)
 	}
 	name := objectname.Record(job)
 	cm, err := get(ctx, types.NamespacedName{Namespace: job.Namespace, Name: name})
 	if apierr.IsAbsent(err) && !c.opts.NoCreate {
-		return Record{}, nil
+		return RecordOf[S]{}, nil
 	}
 	if err != nil {
-		return Record{}, fmt.Errorf("get configmap %s: %w", name, err)
+		return RecordOf[S]{}, fmt.Errorf("get configmap %s: %w", name, err)
 	}
 	text := cm.Data[statusKey]
-	status, err := decode(text)
-	if err != nil {
-		return Record{}, fmt.Errorf("configmap %s: %w", name, err)
+	var status S
+	if text != noRecord {
+		if status, err = c.codec.decode(text); err != nil {
+			return RecordOf[S]{}, fmt.Errorf("configmap %s, key %q: %w", name, statusKey, err)
+		}
 	}
-	return Record{Status: status, Token: token(cm.UID, text)}, nil
+	return RecordOf[S]{Status: status, Token: token(cm.UID, text)}, nil
 }
 
 // token includes the UID, since a job's blank record and its successor's read alike.
 func token(uid types.UID, text string) string { return string(uid) + " " + text }
 
-// Swap implements Store.
-func (c *ConfigMapStore) Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error) {
-	text, err := json.Marshal(next)
+// Swap implements StoreOf.
+func (c *ConfigMapStoreOf[S]) Swap(ctx context.Context, job grouping.Job, old RecordOf[S], next S) (RecordOf[S], error) {
+	text, stored, err := encode(c.codec, next)
 	if err != nil {
-		return Record{}, err
+		return RecordOf[S]{}, err
 	}
 	var cm *corev1.ConfigMap
 	if old.Token == "" && !c.opts.NoCreate {
-		cm, err = c.create(ctx, job, string(text))
+		cm, err = c.create(ctx, job, text)
 	} else {
-		cm, err = c.patch(ctx, job, old.Token, string(text))
+		cm, err = c.patch(ctx, job, old.Token, text)
 	}
 	if err != nil {
-		return Record{}, err
+		return RecordOf[S]{}, err
 	}
-	return Record{Status: next, Token: token(cm.UID, string(text))}, nil
+	return RecordOf[S]{Status: stored, Token: token(cm.UID, text)}, nil
 }
 
 // Delete deletes the job's ConfigMap, so that its name can be used afresh. It
 // needs delete on configmaps. No ConfigMap is no error.
-func (c *ConfigMapStore) Delete(ctx context.Context, job grouping.Job) error {
+func (c *ConfigMapStoreOf[S]) Delete(ctx context.Context, job grouping.Job) error {
 	if err := c.opts.Scheme.Validate(job); err != nil {
 		return err
 	}
@@ -139,7 +161,7 @@ func (c *ConfigMapStore) Delete(ctx context.Context, job grouping.Job) error {
 	return nil
 }
 
-func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text string) (*corev1.ConfigMap, error) {
+func (c *ConfigMapStoreOf[S]) create(ctx context.Context, job grouping.Job, text string) (*corev1.ConfigMap, error) {
 	cm, err := c.Blank(job)
 	if err != nil {
 		return nil, err
@@ -160,7 +182,7 @@ func (c *ConfigMapStore) create(ctx context.Context, job grouping.Job, text stri
 
 // patch swaps by a JSON patch test, which, unlike a resource version, the fake
 // clientset honours too, and which others' edits to the ConfigMap do not upset.
-func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text string) (*corev1.ConfigMap, error) {
+func (c *ConfigMapStoreOf[S]) patch(ctx context.Context, job grouping.Job, old, text string) (*corev1.ConfigMap, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -195,30 +217,4 @@ func (c *ConfigMapStore) patch(ctx context.Context, job grouping.Job, old, text 
 			return nil, ErrConflict
 		}
 	}
-}
-
-func decode(text string) (Status, error) {
-	if text == noRecord {
-		return Status{}, nil
-	}
-	// A newer format may have changed anything but the version.
-	var header struct {
-		Version int32 `json:"version"`
-	}
-	if err := json.Unmarshal([]byte(text), &header); err != nil {
-		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
-	}
-	if header.Version > statusformat.Latest {
-		return Status{}, Status{Version: header.Version}.validate()
-	}
-	var status Status
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&status); err != nil {
-		return Status{}, fmt.Errorf("%w: key %q: %w", ErrDamaged, statusKey, err)
-	}
-	if status == (Status{}) {
-		return Status{}, fmt.Errorf("%w: key %q holds no status", ErrDamaged, statusKey)
-	}
-	return status, status.validate()
 }

@@ -141,6 +141,9 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 	if json.Unmarshal([]byte(old.Token), &seen) != nil {
 		return Record{}, ErrConflict // not a record of this store, so not the current one
 	}
+	if _, _, err := encode(statusJSON{}, next); err != nil {
+		return Record{}, err
+	}
 	patch, err := c.patch(job, seen, next)
 	if err != nil {
 		return Record{}, fmt.Errorf("status of %s %s: %w", c.kind, job.Name, err)
@@ -217,7 +220,7 @@ func (c *CustomResourceStore) read(obj *unstructured.Unstructured) (Record, erro
 	var status Status
 	// A typed client may write the zero Status as an empty object.
 	if text := string(seen.Status[c.field]); text != "" && text != "{}" && text != "null" {
-		if status, err = decode(text); err != nil {
+		if status, err = (statusJSON{}).decode(text); err != nil {
 			return Record{}, err
 		}
 	}

@@ -17,5 +17,6 @@
 //     again after every conflict.
 //   - [Transition] is the same judgement as a pure function, for a controller
 //     that writes its own status.
-//   - [Table] is the forward-only check for a controller with phases of its own.
+//   - [GuardOf] is the same loop for a controller with a state of its own, and
+//     [Table] the forward-only check of its phases.
 package lifecycle

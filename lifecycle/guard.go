@@ -11,10 +11,6 @@ import (
 	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
-// maxConflicts only stops a broken Store from spinning: every real conflict
-// means that another writer got through.
-const maxConflicts = 100
-
 // GuardOptions configures a Guard.
 type GuardOptions struct {
 	// Clock defaults to the real one.
@@ -29,11 +25,11 @@ type GuardOptions struct {
 	OnRefusal func(job grouping.Job, refusal *RefusedError)
 }
 
-// Guard applies events to the records in a Store. Any number of Guards, in any
-// number of processes, may share one.
+// Guard applies events to the records in a Store. It is a [GuardOf] the library's
+// own Status, whose rules are those of [Transition].
 type Guard struct {
-	store Store
-	opts  GuardOptions
+	loop GuardOf[Status]
+	opts GuardOptions
 }
 
 // NewGuard returns a Guard on store.
@@ -47,78 +43,58 @@ func NewGuard(store Store, opts GuardOptions) (*Guard, error) {
 	if opts.NewID == nil {
 		opts.NewID = NewID
 	}
-	return &Guard{store: store, opts: opts}, nil
+	checkedByTransition := func(_, _ Status) error { return nil }
+	return &Guard{loop: GuardOf[Status]{store: validating{store}, check: checkedByTransition}, opts: opts}, nil
+}
+
+// validating covers a user's own Store, which may not check what it reads.
+type validating struct{ Store }
+
+func (v validating) Get(ctx context.Context, job grouping.Job) (Record, error) {
+	record, err := v.Store.Get(ctx, job)
+	if err != nil {
+		return Record{}, err
+	}
+	return record, record.Status.validate()
 }
 
 // Get reads the job's record. A damaged or newer one is an error.
 func (g *Guard) Get(ctx context.Context, job grouping.Job) (Record, error) {
-	if job.Namespace == "" || job.Name == "" {
-		return Record{}, fmt.Errorf("%w: job %q needs a namespace and a name", ErrInvalid, job)
-	}
-	record, err := g.store.Get(ctx, job)
-	if err == nil {
-		err = record.Status.validate()
-	}
-	if err != nil {
-		return Record{}, fmt.Errorf("read the status of job %s: %w", job, err)
-	}
-	return record, nil
+	return g.loop.get(ctx, job)
 }
 
 // Apply applies the events in one swap, all or none, and returns the record that
 // results. Events that change nothing write nothing. With a *RefusedError it
 // returns the record that the events were judged against.
 func (g *Guard) Apply(ctx context.Context, job grouping.Job, events ...Event) (Record, error) {
-	record, err := g.Get(ctx, job)
-	if err != nil {
-		return Record{}, err
-	}
-	return g.ApplyTo(ctx, job, record, events...)
+	return g.apply(ctx, job, nil, events)
 }
 
 // ApplyTo is Apply for a caller that has just read the record: it reads again
 // only after a conflict. If the record is out of date, so may be a refusal or a
 // finding that there is nothing to write.
 func (g *Guard) ApplyTo(ctx context.Context, job grouping.Job, record Record, events ...Event) (Record, error) {
-	for range maxConflicts {
-		next, err := g.judge(job, record.Status, events)
-		if err != nil || next == record.Status {
-			return record, err
-		}
-		swapped, err := g.store.Swap(ctx, job, record, next)
-		if err == nil {
-			if from := record.Status; g.opts.OnTransition != nil && (from.State != next.State || from.Run != next.Run) {
-				g.opts.OnTransition(ctx, job, from, next)
-			}
-			return swapped, nil
-		}
-		if !errors.Is(err, ErrConflict) {
-			return record, fmt.Errorf("write the status of job %s: %w", job, err)
-		}
-		current, err := g.Get(ctx, job)
-		if err != nil {
-			return record, err
-		}
-		record = current
-	}
-	return record, fmt.Errorf("write the status of job %s: %d times in a row, %w", job, maxConflicts, ErrConflict)
+	return g.apply(ctx, job, &record, events)
 }
 
-func (g *Guard) judge(job grouping.Job, current Status, events []Event) (Status, error) {
-	next, now := current, g.opts.Clock.Now()
-	for _, event := range events {
-		var err error
-		if next, err = Transition(next, event, now, g.opts.NewID()); err == nil {
-			continue
+func (g *Guard) apply(ctx context.Context, job grouping.Job, read *Record, events []Event) (Record, error) {
+	from, record, err := g.loop.update(ctx, job, read, func(s *Status) (err error) {
+		now := g.opts.Clock.Now()
+		for i := 0; i < len(events) && err == nil; i++ {
+			*s, err = Transition(*s, events[i], now, g.opts.NewID())
 		}
-		var refusal *RefusedError
-		if errors.As(err, &refusal) {
-			refusal.Current = current // not the half-applied status, which was never stored
-			if g.opts.OnRefusal != nil {
-				g.opts.OnRefusal(job, refusal)
-			}
+		return err
+	})
+	// The callbacks come after the job's turn, so that they may call the Guard.
+	var refusal *RefusedError
+	switch to := record.Status; {
+	case errors.As(err, &refusal):
+		refusal.Current = from // not the half-applied status, which was never stored
+		if g.opts.OnRefusal != nil {
+			g.opts.OnRefusal(job, refusal)
 		}
-		return current, fmt.Errorf("job %s: %w", job, err)
+	case g.opts.OnTransition != nil && (from.State != to.State || from.Run != to.Run):
+		g.opts.OnTransition(ctx, job, from, to)
 	}
-	return next, nil
+	return record, err
 }

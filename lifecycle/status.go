@@ -166,11 +166,22 @@ func (s Status) validate() error {
 		problem = fmt.Errorf("podOrigin %.40q is unknown", s.PodOrigin)
 	default:
 		size := int(s.Members)
-		problem = errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), replacements.Check(s.Replacements, size),
+		problem = errors.Join(checkTimes(s.Since, s.NotBefore, s.CreateRefusedSince, s.LaunchDeadline, s.DeadlineStart),
+			statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), replacements.Check(s.Replacements, size),
 			memberset.Check(string(s.Created), size), memberset.Check(string(s.Finished), size), memberset.Check(string(s.GateLifted), size))
 	}
 	if problem != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, problem)
+	}
+	return nil
+}
+
+// checkTimes refuses what RFC 3339 cannot hold.
+func checkTimes(times ...metav1.Time) error {
+	for _, t := range times {
+		if year := t.UTC().Year(); year < 0 || year > 9999 {
+			return fmt.Errorf("a time is in the year %d", year)
+		}
 	}
 	return nil
 }

@@ -7,18 +7,25 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 )
 
-// Store keeps one Status per job. Package storetest checks an implementation.
-type Store interface {
+type (
+	// Store keeps one Status per job. Package storetest checks an implementation.
+	Store = StoreOf[Status]
+	// Record is a Status as it was read from a Store.
+	Record = RecordOf[Status]
+)
+
+// StoreOf keeps one state per job: a Status, or a controller's own.
+type StoreOf[S comparable] interface {
 	// Get reads the job's record from the source of truth, never from a cache.
-	// A job with no record has the zero Status and no error. A NotFound error of the
+	// A job with no record has the zero state and no error. A NotFound error of the
 	// Kubernetes API means that the job's owner is gone: a Steward then releases its pods.
-	Get(ctx context.Context, job grouping.Job) (Record, error)
+	Get(ctx context.Context, job grouping.Job) (RecordOf[S], error)
 	// Swap stores next if the record is still old, as Get or Swap returned it,
 	// and returns the new record. Otherwise it stores nothing and returns an
 	// error that wraps ErrConflict. Any other error may hide a write that landed.
 	// A record that was deleted never matches its successor of the same job, so a
 	// Token that counts from 1 again is not enough.
-	Swap(ctx context.Context, job grouping.Job, old Record, next Status) (Record, error)
+	Swap(ctx context.Context, job grouping.Job, old RecordOf[S], next S) (RecordOf[S], error)
 }
 
 // CachedStore is a Store that can also read from a cache. A Steward starts each
@@ -42,10 +49,10 @@ func (c cachedStore) GetCached(ctx context.Context, job grouping.Job) (Record, e
 	return c.get(ctx, job)
 }
 
-// Record is a Status as it was read from a Store.
-type Record struct {
-	Status Status
-	// Token is whatever the Store needs to tell that the record has not changed
-	// since, such as a resource version. Only the Store reads it.
+// RecordOf is a state as it was read from a store.
+type RecordOf[S comparable] struct {
+	Status S
+	// Token is whatever the store needs to tell that the record has not changed
+	// since, such as a resource version. Only the store reads it.
 	Token string
 }

@@ -1,6 +1,9 @@
 package lifecycle
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Position is where a job stands in a controller's own phases.
 type Position[P comparable] struct {
@@ -9,22 +12,23 @@ type Position[P comparable] struct {
 }
 
 // Table is the forward-only check for a controller with phases of its own. It
-// stores nothing: check a move, write it by compare-and-swap, and on a conflict
-// read and check again.
+// stores nothing: give its Check to a [GuardOf], or to a compare-and-swap of your own.
 type Table[P comparable] struct {
-	// ahead holds, for each phase, itself and all that it reaches in one attempt.
-	ahead map[P]map[P]bool
-	loops map[P][]P
+	// ahead holds, for each phase, itself and all that it may move to in one attempt.
+	ahead        map[P]map[P]bool
+	loops        map[P][]P
+	neverSkipped []P
 }
 
 // NewTable builds a Table. steps lists the phases that may follow each phase
 // within an attempt, and must have no cycle. loops lists the moves that open the
-// next attempt, and may be nil.
-func NewTable[P comparable](steps, loops map[P][]P) (*Table[P], error) {
+// next attempt, and may be nil. A move may skip any phase but those in neverSkipped,
+// such as the one in which a job's pods are deleted.
+func NewTable[P comparable](steps, loops map[P][]P, neverSkipped ...P) (*Table[P], error) {
 	if len(steps) == 0 {
 		return nil, fmt.Errorf("%w: the table has no steps", ErrInvalid)
 	}
-	t := &Table[P]{ahead: map[P]map[P]bool{}, loops: map[P][]P{}}
+	t := &Table[P]{ahead: map[P]map[P]bool{}, loops: map[P][]P{}, neverSkipped: slices.Clone(neverSkipped)}
 	for phase := range steps {
 		if err := t.explore(phase, steps); err != nil {
 			return nil, err
@@ -37,6 +41,11 @@ func NewTable[P comparable](steps, loops map[P][]P) (*Table[P], error) {
 			}
 		}
 		t.loops[from] = append(t.loops[from], targets...)
+	}
+	for _, phase := range neverSkipped {
+		if t.ahead[phase] == nil {
+			return nil, fmt.Errorf("%w: phase %v is never to be skipped, but the table lacks it", ErrInvalid, phase)
+		}
 	}
 	return t, nil
 }
@@ -56,7 +65,7 @@ func (t *Table[P]) explore(phase P, steps map[P][]P) error {
 			return err
 		}
 		for p := range t.ahead[next] {
-			ahead[p] = true
+			ahead[p] = ahead[p] || t.reachesThrough(next, p)
 		}
 	}
 	t.ahead[phase] = ahead
@@ -64,7 +73,7 @@ func (t *Table[P]) explore(phase P, steps map[P][]P) error {
 }
 
 // Check returns nil if a job may move from one position to the other, or stay
-// where it is. Phases may be skipped, whole attempts may not. Otherwise the error
+// where it is. The next attempt opens only from a phase that has a loop. Otherwise the error
 // wraps ErrStale for an earlier attempt, ErrInvalid for a phase that the table
 // lacks, or ErrBackward.
 func (t *Table[P]) Check(from, to Position[P]) error {
@@ -75,7 +84,7 @@ func (t *Table[P]) Check(from, to Position[P]) error {
 	case to.Attempt < from.Attempt:
 		cause = ErrStale
 	case to.Attempt == from.Attempt && t.ahead[from.Phase][to.Phase],
-		to.Attempt == from.Attempt+1 && t.loopsTo(from.Phase, to.Phase):
+		to.Attempt == from.Attempt+1 && slices.ContainsFunc(t.loops[from.Phase], func(first P) bool { return t.reachesThrough(first, to.Phase) }):
 		return nil
 	default:
 		cause = ErrBackward
@@ -83,13 +92,7 @@ func (t *Table[P]) Check(from, to Position[P]) error {
 	return fmt.Errorf("from %v in attempt %d to %v in attempt %d: %w", from.Phase, from.Attempt, to.Phase, to.Attempt, cause)
 }
 
-func (t *Table[P]) loopsTo(from, to P) bool {
-	for last := range t.ahead[from] {
-		for _, first := range t.loops[last] {
-			if t.ahead[first][to] {
-				return true
-			}
-		}
-	}
-	return false
+// reachesThrough reports whether a move to next may go on as far as phase.
+func (t *Table[P]) reachesThrough(next, phase P) bool {
+	return next == phase || t.ahead[next][phase] && !slices.Contains(t.neverSkipped, next)
 }

@@ -17,9 +17,9 @@ type move struct {
 	want     error
 }
 
-func checkMoves(t *testing.T, steps, loops moves, cases []move) {
+func checkMoves(t *testing.T, steps, loops moves, cases []move, neverSkipped ...string) {
 	t.Helper()
-	table, err := lifecycle.NewTable(steps, loops)
+	table, err := lifecycle.NewTable(steps, loops, neverSkipped...)
 	require.NoError(t, err)
 	for _, c := range cases {
 		err := table.Check(lifecycle.Position[string]{Attempt: 2, Phase: c.from}, lifecycle.Position[string]{Attempt: 2 + c.attempts, Phase: c.to})
@@ -40,7 +40,8 @@ func TestTheSparkOperatorsPhases(t *testing.T) {
 		{"running", "running", 0, nil},
 		{"submitted", "invalidating", 0, nil},
 		{"pending rerun", "submitted", 1, nil},
-		{"failing", "running", 1, nil},
+		{"pending rerun", "running", 1, nil},
+		{"failing", "running", 1, lifecycle.ErrBackward},
 		{"invalidating", "failed", 0, lifecycle.ErrBackward},
 		{"succeeding", "failing", 0, lifecycle.ErrBackward},
 		{"pending rerun", "submitted", 0, lifecycle.ErrBackward},
@@ -75,4 +76,23 @@ func TestATableMayLoopOnlyIntoTheNextAttempt(t *testing.T) {
 	require.ErrorContains(t, err, "leads back to itself")
 	_, err = lifecycle.NewTable(moves{}, nil)
 	require.ErrorIs(t, err, lifecycle.ErrInvalid)
+}
+
+func TestABuildIsNotCanceledWithoutItsTeardown(t *testing.T) {
+	steps := moves{"queued": {"running"}, "running": {"canceling", "passed", "failed"}, "canceling": {"canceled"}, "retrying": {"queued"}}
+	checkMoves(t, steps, moves{"failed": {"retrying"}, "canceled": {"queued"}}, []move{
+		{"queued", "canceling", 0, nil},
+		{"queued", "passed", 0, nil},
+		{"canceling", "canceled", 0, nil},
+		{"canceled", "running", 1, nil},
+		{"failed", "retrying", 1, nil},
+		{"running", "canceled", 0, lifecycle.ErrBackward},
+		{"queued", "canceled", 0, lifecycle.ErrBackward},
+		{"canceled", "canceled", 1, lifecycle.ErrBackward},
+		{"failed", "queued", 1, lifecycle.ErrBackward},
+		{"canceling", "passed", 1, lifecycle.ErrBackward},
+		{"running", "queued", 1, lifecycle.ErrBackward},
+	}, "canceling", "retrying")
+	_, err := lifecycle.NewTable(steps, nil, "cancelling")
+	require.ErrorContains(t, err, "cancelling is never to be skipped, but the table lacks it")
 }

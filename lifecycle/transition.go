@@ -42,6 +42,9 @@ func Transition(s Status, event Event, now time.Time, id string) (Status, error)
 	if err != nil {
 		return s, err
 	}
+	if err := next.validate(); err != nil {
+		return s, unreadable(err)
+	}
 	return next, nil
 }
 
