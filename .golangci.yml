@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
+            - github.com/podsteward/podsteward/issues$
             - github.com/podsteward/podsteward/parallel$
           deny: *siblings
         deletion:
@@ -67,6 +68,7 @@ linters:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/parallel$
+            - github.com/podsteward/podsteward/podcache$
           deny: *siblings
         issues:
           list-mode: lax
@@ -74,6 +76,7 @@ linters:
           allow:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
+            - github.com/podsteward/podsteward/parallel$
           deny: *siblings
         internal:
           list-mode: lax

@@ -5,33 +5,23 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/events"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/podlist"
 	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-const (
-	// maxEvents is far above what one pod collects, since repeats are merged.
-	maxEvents = 500
-	// maxNote is the API server's limit on an Event's note.
-	maxNote = 1024
-)
+// maxNote is the API server's limit on an Event's note.
+const maxNote = 1024
 
 // FetchEvents returns the default of Hooks.Events, for another client or to wrap. It needs permission to list events.
 func FetchEvents(client typedcorev1.EventsGetter) func(context.Context, *corev1.Pod) ([]corev1.Event, error) {
 	return func(ctx context.Context, pod *corev1.Pod) ([]corev1.Event, error) {
-		selector := fields.Set{"involvedObject.kind": "Pod", "involvedObject.name": pod.Name, "involvedObject.uid": string(pod.UID)}
-		list, err := client.Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String(), Limit: maxEvents})
-		if err != nil {
-			return nil, fmt.Errorf("list events of pod %s: %w", pod.Name, err)
-		}
-		return list.Items, nil
+		return podlist.Events(ctx, client, pod)
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 )
 
 // A Marker remembers which pods were already sent a delete, so that callers that overlap or read
-// from a cache do not repeat it. A forced deletion bypasses it. *podcache.Cache is a Marker.
+// from a cache do not repeat it. A forced deletion bypasses it.
 type Marker interface {
 	// MarkDeleting is called before a delete. It returns false if the pod is already marked, and
 	// the delete is then skipped. Marks must expire.
@@ -33,7 +33,7 @@ type Marker interface {
 
 // Options configures a [Deleter]. The zero value waits until pods are gone and never forces.
 type Options struct {
-	// Scheme says which objects belong to a job or submission.
+	// Scheme says which objects belong to a job or submission. The default is that of the cache in Marker, if any.
 	Scheme grouping.Scheme
 	// Parallelism limits the requests that one call has in flight. The default is 16.
 	Parallelism int
@@ -45,7 +45,8 @@ type Options struct {
 	// Recheck is the longest that a wait trusts its watch or informer before it lists again,
 	// and the longest [Result.RequeueAfter]. The default is 30 seconds.
 	Recheck time.Duration
-	// Marker, if set, suppresses repeated deletes.
+	// Marker, if set, suppresses repeated deletes. Give it your *podcache.Cache: a teardown then also waits
+	// for the cache's creates that have no answer, and tells the cache which pods are gone.
 	Marker Marker
 	// Clock defaults to the real clock.
 	Clock clock.Clock
@@ -54,11 +55,13 @@ type Options struct {
 // A Deleter deletes pods and waits for them. It is safe for concurrent use, and no goroutine
 // outlives a call. Keep one for the life of a controller.
 type Deleter struct {
-	client typedcorev1.PodsGetter
-	opts   Options
-	policy teardown.Policy
-	memory memory
-	hub    hub
+	client   typedcorev1.PodsGetter
+	opts     Options
+	policy   teardown.Policy
+	cache    podCache
+	memory   memory
+	backoffs backoffs
+	hub      hub
 }
 
 // New returns a Deleter that works through pods, usually a clientset's CoreV1().
@@ -86,7 +89,16 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Deleter, error) {
 	if opts.Clock == nil {
 		opts.Clock = clock.RealClock{}
 	}
-	return &Deleter{client: pods, opts: opts, policy: teardown.Policy{UntilStopped: opts.Until == Stopped, ForceAfter: opts.ForceAfter}}, nil
+	cache, err := cacheOf(opts)
+	if err != nil {
+		return nil, err
+	}
+	opts.Scheme = cache.Scheme()
+	return &Deleter{
+		client: pods, opts: opts, cache: cache, policy: teardown.Policy{UntilStopped: opts.Until == Stopped, ForceAfter: opts.ForceAfter},
+		memory:   memory{jobs: map[grouping.Job]map[memoryKey]remembered{}},
+		backoffs: backoffs{clock: opts.Clock, failures: map[request]*failure{}},
+	}, nil
 }
 
 type noMarker struct{}

@@ -4,8 +4,9 @@
 //
 //   - Gone means that the API server no longer has the pod with that UID. After a forced deletion
 //     its processes may still run; [Result.Forced] says when force was used.
-//   - A job's pods are those whose labels name the job, now or when this Deleter saw them. A pod
-//     that lost its labels before the first list, or that is created after the last, is not found.
+//   - A job's pods are those whose labels name the job, now or when this Deleter or its cache saw
+//     them. A pod that lost its labels before that, or is created after the last list, is not found.
+//     The cache's own creates are waited for, but for one that lands more than its AssumeTTL late.
 //     What was seen is kept in memory until the teardown is done or is idle for an hour.
 //   - Finalizers are never removed, and there is no timeout but the context's.
 //   - A pod whose termination grace period is 0 is deleted with a period of 1 second, so that it

@@ -6,20 +6,20 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
-// follow keeps the teardown up to date from events, until it is done or needs another pass.
-// It never deletes, because only a pass calls the fence.
-func (w *wait) follow(ctx context.Context, after Result) error {
+// canFollow reports whether events can tell what becomes of the latest pass. Otherwise the wait polls.
+func (w *wait) canFollow(after Result) bool {
+	// After an owner's delete, a second list shows what became of it, and any pod that it made meanwhile.
+	return !w.listed.IsZero() && !w.ownersAsked && w.version != "" && len(after.Remaining) > 0 &&
+		!slices.ContainsFunc(after.Remaining, func(b Blocker) bool { return !watchable(b.Pod) })
+}
+
+// follow keeps the teardown up to date from events, until it is done or needs another pass: at
+// retry, if that is set. It never deletes, because only a pass calls the fence.
+func (w *wait) follow(ctx context.Context, after Result, retry time.Time) error {
 	anyPod := func(test func(Blocker) bool) bool { return slices.ContainsFunc(after.Remaining, test) }
-	if len(after.Remaining) == 0 || anyPod(func(b Blocker) bool { return !watchable(b.Pod) }) || w.version == "" {
-		return nil // nothing to watch, so poll
-	}
-
-	if w.ownersAsked {
-		return nil // a second list shows what became of them, and any pod they made meanwhile
-	}
-
 	in := w.shared
 	w.strayed = w.strayed || anyPod(func(b Blocker) bool { return !w.inScope(b.Pod) })
 	if in == nil || w.strayed {
@@ -33,12 +33,17 @@ func (w *wait) follow(ctx context.Context, after Result) error {
 	}
 	// A watch from the list's version shows every new pod. An informer may be filtered or behind,
 	// and owners may have pods outside the scope, so those waits end with another list.
-	if w.target.kind != podSet && (in == w.shared || len(w.objects) > 0) {
-		defer func() { w.confirmed = false }()
-	}
+	defer func() {
+		needsList := w.target.kind != podSet && (in == w.shared || len(w.objects) > 0)
+		w.confirmed = w.confirmed && !needsList && !w.cacheIsAhead()
+	}()
 
-	f := follower{wait: w, left: len(after.Remaining), recheck: w.opts.Clock.Now().Add(w.opts.Recheck)}
-	f.wake = f.recheck
+	now := w.opts.Clock.Now()
+	f := follower{wait: w, left: len(after.Remaining), recheck: timestamp.Earliest(now.Add(w.opts.Recheck), retry)}
+	if anyPod(func(b Blocker) bool { return b.Due && b.Err == nil }) {
+		f.takeOver = now.Add(max(lookSoon, now.Sub(w.started)/4))
+	}
+	f.wake, f.reportedAt = timestamp.Earliest(f.recheck, f.takeOver), now
 	for _, b := range after.Remaining {
 		f.wake = w.nextChange(b.Pod, w.judged, f.wake)
 	}
@@ -53,7 +58,10 @@ type follower struct {
 	needsPass bool
 	recheck   time.Time // when to stop trusting the events
 	wake      time.Time // when time alone next changes something
-	quiet     time.Time // no report until then
+	// takeOver is when to send the deletes that the Marker left to another call, unless they have shown.
+	takeOver   time.Time
+	reportedAt time.Time
+	unreported int // events
 }
 
 func (f *follower) run(ctx context.Context, in *inbox) error {
@@ -81,21 +89,36 @@ func (f *follower) run(ctx context.Context, in *inbox) error {
 func (f *follower) tick() {
 	now := f.opts.Clock.Now()
 	f.wake, f.needsPass = f.recheck, !now.Before(f.recheck)
-	for _, pod := range f.pending() {
+	if now.Before(f.takeOver) {
+		f.wake = timestamp.Earliest(f.wake, f.takeOver)
+	}
+	takesOver := !f.takeOver.IsZero() && !now.Before(f.takeOver)
+	for id, pod := range f.pods {
+		if !f.remains(pod) {
+			continue
+		}
 		f.wake = f.nextChange(pod, now, f.wake)
+		_, asked := f.answers[id]
 		if at, ok := f.policy.SecondDeleteAt(pod); ok && at.After(f.judged) && !now.Before(at) {
+			f.needsPass = true
+		} else if takesOver && !asked && f.blocker(pod, now).Due {
 			f.needsPass = true
 		}
 	}
+	f.unreported++
 }
 
-// reportSoon reports progress, but less often for thousands of pods, since a report visits them all.
+// reportSoon reports progress. A report visits every pod, so it waits for a share of them to change, or for a second.
 func (f *follower) reportSoon() {
-	if now := f.opts.Clock.Now(); !now.Before(f.quiet) {
-		f.quiet = now.Add(time.Duration(f.left/1000) * 10 * time.Millisecond)
+	if f.target.progress == nil {
+		return
+	}
+	now, latest := f.opts.Clock.Now(), f.reportedAt.Add(time.Second)
+	if f.unreported >= f.left/16 || !now.Before(latest) {
+		f.reportedAt, f.unreported = now, 0
 		f.report()
-	} else if f.target.progress != nil && f.quiet.Before(f.wake) {
-		f.wake = f.quiet
+	} else {
+		f.wake = timestamp.Earliest(f.wake, latest)
 	}
 }
 
@@ -106,6 +129,7 @@ func (f *follower) receive(ctx context.Context, events []event) error {
 			return e.err
 		}
 		f.apply(e)
+		f.unreported++
 	}
 	slices.SortFunc(f.doubtful, compareIdentities)
 	doubtful := slices.DeleteFunc(slices.Compact(f.doubtful), func(id identity) bool { return !f.remains(f.pods[id]) })
@@ -129,12 +153,13 @@ func (f *follower) apply(e event) {
 	switch {
 	case !known:
 		if e.kind == changed && f.keyed(e.pod) && !f.spared.Has(id) && !stale(e.pod, f.version) {
-			f.pods[id], f.needsPass, f.confirmed = e.pod, true, false
+			f.observe(e.pod)
+			f.needsPass, f.confirmed = true, false
 			f.left++
 		}
 	case !f.remains(last):
 	case e.provesGone():
-		f.pods[id] = nil
+		f.setGone(id)
 		f.left--
 	case e.kind != changed:
 		f.doubtful = append(f.doubtful, id)

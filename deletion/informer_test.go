@@ -30,7 +30,7 @@ func TestWaitsShareTheInformerAtTwoReadsEachAndLeaveNothing(t *testing.T) {
 		}
 		require.Equal(t, map[string]int{"list": 100, "delete": 100}, w.counts)
 		require.Nil(t, d.hub.inboxes)
-		require.Nil(t, d.memory.teardowns)
+		require.Empty(t, d.memory.jobs)
 	})
 }
 

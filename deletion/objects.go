@@ -29,11 +29,14 @@ func (t Target) kinds() []Resource {
 func (t *progress) listObjects(ctx context.Context) error {
 	for kind, resource := range t.target.kinds() {
 		known, selector := t.objectsOf(kind, kind+1), t.scope.labels
-		if len(known) > 0 {
+		if len(known)+len(t.strays) > 0 {
 			selector = labels.Everything() // they may have lost their labels
 		}
-		listed, err := resource.List(ctx, t.scope.namespace, selector)
-		if err = server.Of(t.client).UnlessUnserved(ctx, err); err != nil {
+		var listed []metav1.Object
+		if err := t.backoffs.try(ctx, t.scope.request("list objects", kind), func() (err error) {
+			listed, err = resource.List(ctx, t.scope.namespace, selector)
+			return server.Of(t.client).UnlessUnserved(ctx, err)
+		}); err != nil {
 			return err
 		}
 		for _, obj := range known {
@@ -41,8 +44,9 @@ func (t *progress) listObjects(ctx context.Context) error {
 		}
 		for _, obj := range listed {
 			id := objectID{kind, identify(obj)}
-			if _, ok := t.objects[id]; ok || t.keyed(obj) && !teardown.IsRecord(t.target.sub.Job, obj) {
+			if _, ok := t.objects[id]; ok || t.strays[id.identity] || t.keyed(obj) && !teardown.IsRecord(t.target.sub.Job, obj) {
 				t.objects[id] = obj
+				t.noteSubmission(obj)
 			}
 		}
 	}
@@ -59,7 +63,7 @@ func (t *progress) deleteObjects(ctx context.Context, first, end, limit int) (al
 		})
 		var failed failures
 		for _, err := range t.forEach(ctx, min(len(due), limit), func(ctx context.Context, i int) error {
-			return resource.Delete(ctx, due[i])
+			return t.backoffs.try(ctx, request{verb: "delete object", object: objectID{kind, identify(due[i])}}, func() error { return resource.Delete(ctx, due[i]) })
 		}) {
 			if !apierr.IsGone(err) {
 				failed.add(err)

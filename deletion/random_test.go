@@ -64,6 +64,6 @@ func randomTeardown(t *testing.T, w *world, r *rand.Rand) {
 	for _, pod := range successors.Items {
 		require.Nil(t, pod.DeletionTimestamp, pod.Name)
 	}
-	require.Nil(t, d.memory.teardowns)
+	require.Empty(t, d.memory.jobs)
 	require.Nil(t, d.hub.inboxes)
 }

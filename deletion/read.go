@@ -37,13 +37,16 @@ func (t *progress) listPods(ctx context.Context) (doubtful []identity, err error
 		scope = scope.widened()
 	}
 	for {
-		listed, version, err := podlist.Matching(ctx, t.client, scope.namespace, scope.listOptions(), func(pod *corev1.Pod) bool {
-			return t.pods[identify(pod)] != nil || t.pods[byName(pod)] != nil || t.keyed(pod) || ownedBy(pod, owners)
+		var listed []*corev1.Pod
+		err := t.backoffs.try(ctx, scope.request("list", 0), func() (err error) {
+			listed, t.version, err = podlist.Matching(ctx, t.client, scope.namespace, scope.listOptions(), func(pod *corev1.Pod) bool {
+				return t.pods[identify(pod)] != nil || t.pods[byName(pod)] != nil || t.keyed(pod) || ownedBy(pod, owners)
+			})
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		t.version = version
 		missing := maps.Clone(t.pods)
 		for _, pod := range listed {
 			delete(missing, byName(pod))
@@ -52,7 +55,7 @@ func (t *progress) listPods(ctx context.Context) (doubtful []identity, err error
 		}
 		for id, pod := range missing {
 			if scope.labels.Empty() || !t.remains(pod) {
-				t.pods[id] = nil
+				t.setGone(id)
 			} else {
 				doubtful = append(doubtful, id)
 			}
@@ -68,9 +71,11 @@ func (t *progress) listPods(ctx context.Context) (doubtful []identity, err error
 func (t *progress) confirm(ctx context.Context, ids []identity) error {
 	slices.SortFunc(ids, compareIdentities)
 	live := make([]*corev1.Pod, len(ids))
-	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) (err error) {
-		live[i], err = t.client.Pods(ids[i].namespace).Get(ctx, ids[i].name, metav1.GetOptions{})
-		return err
+	errs := t.forEach(ctx, len(ids), func(ctx context.Context, i int) error {
+		return t.backoffs.try(ctx, request{verb: "get", object: objectID{identity: ids[i]}}, func() (err error) {
+			live[i], err = t.client.Pods(ids[i].namespace).Get(ctx, ids[i].name, metav1.GetOptions{})
+			return err
+		})
 	})
 	var failed failures
 	for i, id := range ids {
@@ -78,7 +83,7 @@ func (t *progress) confirm(ctx context.Context, ids []identity) error {
 		case err == nil && (id.uid == "" || id.uid == live[i].UID):
 			t.observe(live[i])
 		case err == nil || apierr.IsGone(err):
-			t.pods[id] = nil
+			t.setGone(id)
 		default:
 			failed.add(fmt.Errorf("get pods %s: %w", klog.KRef(id.namespace, id.name), err))
 		}
@@ -86,8 +91,16 @@ func (t *progress) confirm(ctx context.Context, ids []identity) error {
 	return failed.err()
 }
 
-// observe records a pod that was read live, in place of any entry that had only its name.
+// observe records a pod, in place of any entry that had only its name.
 func (t *progress) observe(pod *corev1.Pod) {
 	delete(t.pods, byName(pod))
 	t.pods[identify(pod)] = pod
+	t.noteSubmission(pod)
+}
+
+func (t *progress) noteSubmission(obj metav1.Object) {
+	if t.keyed(obj) {
+		sub, _ := t.opts.Scheme.Read(obj)
+		t.submissions[identify(obj)] = sub.ID
+	}
 }

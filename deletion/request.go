@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,8 @@ const (
 	// lookSoon is the requeue time while a delete is due, has failed or has yet to show.
 	lookSoon = time.Second
 )
+
+var errNotSent = errors.New("not sent")
 
 // identity tells an object from any other of its kind, including a later one of the same name.
 type identity struct {
@@ -49,7 +52,7 @@ func (d *Deleter) Request(ctx context.Context, pods []*corev1.Pod) (Result, erro
 	}
 	pods = distinct(pods)
 	now := d.opts.Clock.Now()
-	answers, err := d.send(ctx, pods, now, maxCalls)
+	answers, err := d.send(ctx, nil, pods, now, maxCalls)
 	result := d.summarize(pods, answers, now)
 	for _, pod := range pods {
 		if answers[identify(pod)].forced {
@@ -91,16 +94,19 @@ func (d *Deleter) summarize(pods []*corev1.Pod, answers map[identity]answer, now
 }
 
 // send makes up to limit of the delete calls that are due.
-func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, limit int) (map[identity]answer, error) {
+func (d *Deleter) send(ctx context.Context, backoffs *backoffs, pods []*corev1.Pod, now time.Time, limit int) (map[identity]answer, error) {
 	due := d.claim(pods, now, limit)
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	sent := make([]bool, len(due))
+	var forbidden sync.Map // namespaces, in which the rest would fail alike
 	errs := d.forEach(ctx, len(due), func(ctx context.Context, i int) error {
+		pod := due[i]
+		if _, closed := forbidden.Load(pod.Namespace); closed {
+			return errNotSent
+		}
 		sent[i] = true
-		err := d.deletePod(ctx, due[i])
+		err := backoffs.try(ctx, request{verb: "delete", object: objectID{identity: identify(pod)}}, func() error { return d.deletePod(ctx, pod) })
 		if apierr.Of(err) == apierr.NoPermission {
-			stop() // the rest would fail alike
+			forbidden.Store(pod.Namespace, true)
 		}
 		return err
 	})
@@ -110,12 +116,16 @@ func (d *Deleter) send(ctx context.Context, pods []*corev1.Pod, now time.Time, l
 	for i, pod := range due {
 		err := errs[i]
 		if apierr.IsGone(err) {
+			d.cache.MarkGone(pod)
 			// A gateway may have sent the request twice, and this be the answer to the second.
 			answers[identify(pod)] = answer{gone: true, forced: teardown.NeedsForce(pod)}
 			continue
 		}
 		if err != nil && !teardown.NeedsForce(pod) {
 			d.opts.Marker.UnmarkDeleting(pod)
+		}
+		if errors.Is(err, errNotSent) {
+			continue
 		}
 		if err != nil {
 			err = fmt.Errorf("delete pods %s: %w", klog.KObj(pod), err)

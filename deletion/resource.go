@@ -1,10 +1,15 @@
 package deletion
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -34,36 +39,62 @@ type Resource interface {
 // kinds, Jobs among them, is to orphan their pods. In a teardown, a kind that is not installed has no
 // objects, once discovery has confirmed that through the pod client.
 func Dynamic(client dynamic.Interface, gvr schema.GroupVersionResource) Resource {
-	return dynamicResource{client, gvr}
-}
-
-type dynamicResource struct {
-	client dynamic.Interface
-	gvr    schema.GroupVersionResource
-}
-
-func (r dynamicResource) check() error {
-	if nilcheck.IsNil(r.client) {
-		return fmt.Errorf("deletion: the dynamic client for %s is nil", r.gvr.GroupResource())
+	r := &clientResource{name: gvr.GroupResource().String(), resource: gvr.GroupResource()}
+	if nilcheck.IsNil(client) {
+		r.invalid = fmt.Errorf("deletion: the dynamic client for %s is nil", r.name)
+	} else if gvr.Version == "" || gvr.Resource == "" {
+		r.invalid = fmt.Errorf("deletion: %q lacks a version or a resource", gvr)
 	}
-	if r.gvr.Version == "" || r.gvr.Resource == "" {
-		return fmt.Errorf("deletion: %q lacks a version or a resource", r.gvr)
+	r.list = func(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
+		return client.Resource(gvr).Namespace(namespace).List(ctx, opts)
 	}
-	return nil
+	r.delete = func(ctx context.Context, obj metav1.Object, opts metav1.DeleteOptions) error {
+		return client.Resource(gvr).Namespace(obj.GetNamespace()).Delete(ctx, obj.GetName(), opts)
+	}
+	return r
 }
 
-func (r dynamicResource) List(ctx context.Context, namespace string, selector labels.Selector) ([]metav1.Object, error) {
-	if err := r.check(); err != nil {
-		return nil, err
+// Typed is [Dynamic] for any typed client, the fake clientset's too:
+//
+//	deletion.Typed(client.CoreV1().Services)
+func Typed[List runtime.Object, Client interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Delete(context.Context, string, metav1.DeleteOptions) error
+}](in func(namespace string) Client) Resource {
+	_, kind, _ := strings.Cut(reflect.TypeFor[List]().String(), ".")
+	r := &clientResource{name: strings.TrimSuffix(kind, "List")}
+	if in == nil {
+		r.invalid = fmt.Errorf("deletion: the client for %s is nil", r.name)
+	}
+	r.list = func(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
+		return in(namespace).List(ctx, opts)
+	}
+	r.delete = func(ctx context.Context, obj metav1.Object, opts metav1.DeleteOptions) error {
+		return in(obj.GetNamespace()).Delete(ctx, obj.GetName(), opts)
+	}
+	return r
+}
+
+type clientResource struct {
+	name     string
+	resource schema.GroupResource // zero for a typed client, which does not tell
+	list     func(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error)
+	delete   func(context.Context, metav1.Object, metav1.DeleteOptions) error
+	invalid  error
+}
+
+func (r *clientResource) List(ctx context.Context, namespace string, selector labels.Selector) ([]metav1.Object, error) {
+	if r.invalid != nil {
+		return nil, r.invalid
 	}
 	list, _, err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return r.client.Resource(r.gvr).Namespace(namespace).List(ctx, opts)
+		return r.list(ctx, namespace, opts)
 	}).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if apierr.Code(err) == http.StatusNotFound {
-		err = &server.NotFoundError{Resource: r.gvr.GroupResource(), Err: err}
+		err = &server.NotFoundError{Resource: cmp.Or(r.resource, resourceIn(err)), Err: err}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("list %s in namespace %q: %w", r.gvr.GroupResource(), namespace, err)
+		return nil, fmt.Errorf("list %s in namespace %q: %w", r.name, namespace, err)
 	}
 	var objects []metav1.Object
 	err = meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
@@ -74,16 +105,22 @@ func (r dynamicResource) List(ctx context.Context, namespace string, selector la
 	return objects, err
 }
 
-func (r dynamicResource) Delete(ctx context.Context, obj metav1.Object) error {
-	if err := r.check(); err != nil {
-		return err
+// resourceIn returns the resource that a typed client has named in its error.
+func resourceIn(err error) schema.GroupResource {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) && status.Status().Details != nil {
+		return schema.GroupResource{Group: status.Status().Details.Group, Resource: status.Status().Details.Kind}
 	}
-	err := r.client.Resource(r.gvr).Namespace(obj.GetNamespace()).Delete(ctx, obj.GetName(), metav1.DeleteOptions{
-		Preconditions:     sameUID(obj),
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
-	})
+	return schema.GroupResource{}
+}
+
+func (r *clientResource) Delete(ctx context.Context, obj metav1.Object) error {
+	if r.invalid != nil {
+		return r.invalid
+	}
+	err := r.delete(ctx, obj, metav1.DeleteOptions{Preconditions: sameUID(obj), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
 	if err != nil && !apierr.IsGone(err) {
-		return fmt.Errorf("delete %s %s: %w", r.gvr.GroupResource(), klog.KObj(obj), err)
+		return fmt.Errorf("delete %s %s: %w", r.name, klog.KObj(obj), err)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package deletion
 
 import (
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,7 @@ type Result struct {
 	until Condition
 	// unconfirmed is set when there may be pods that Remaining does not have.
 	unconfirmed bool
+	creating    int
 }
 
 // Done reports whether nothing remains. It is false for a result returned with an error.
@@ -47,7 +49,9 @@ func (r Result) String() string {
 		summary.Add(blocker, 1)
 	}
 	text := summary.Describe(teardown.Policy{UntilStopped: r.until == Stopped}, r.Total, r.Objects)
-	if r.unconfirmed && len(r.Remaining)+len(r.Objects) == 0 {
+	if r.creating > 0 {
+		text += fmt.Sprintf("; %d may still be created", r.creating)
+	} else if r.unconfirmed && len(r.Remaining)+len(r.Objects) == 0 {
 		text += "; not confirmed"
 	}
 	return text

@@ -84,7 +84,8 @@ func (t Target) WithResources(kinds ...Resource) Target {
 	return t
 }
 
-// WithProgress has [Deleter.Delete] call fn, on the caller's goroutine, whenever the result's text changes.
+// WithProgress has [Deleter.Delete] call fn, on the caller's goroutine, as the result's text changes.
+// Among many pods, a change may wait up to a second for others.
 func (t Target) WithProgress(fn func(Result)) Target {
 	t.progress = fn
 	return t
@@ -111,6 +112,11 @@ func (s scope) listOptions() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: s.labels.String(), FieldSelector: s.fields}
 }
 
+// request names a call about the whole scope.
+func (s scope) request(verb string, kind int) request {
+	return request{verb: verb, scope: s.namespace + " " + s.labels.String() + " " + s.fields, object: objectID{kind: kind}}
+}
+
 // widened returns a scope that no change of labels can take a pod out of.
 func (s scope) widened() scope {
 	s.labels = labels.Everything()
@@ -134,10 +140,8 @@ func (t Target) scope(scheme grouping.Scheme) (scope, error) {
 		if nilcheck.IsNil(kind) {
 			return scope{}, errors.New("deletion: a resource is nil")
 		}
-		if dynamic, ok := kind.(dynamicResource); ok {
-			if err := dynamic.check(); err != nil {
-				return scope{}, err
-			}
+		if client, ok := kind.(*clientResource); ok && client.invalid != nil {
+			return scope{}, client.invalid
 		}
 	}
 	selector, err := podlist.Selector(scheme, t.sub)

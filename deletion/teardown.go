@@ -16,12 +16,23 @@ import (
 // deletes that are due, at most 500 for pods and as many for each other kind. Pods that have left
 // the list since the last step cost one read each, up to 500. Call it again when a pod changes, or
 // after RequeueAfter, until the result is done.
+//
+// Within [Options.Recheck] of a list, it makes no other while deletes are left to send, or while the
+// cache in Options.Marker shows the pods terminating. A call that has failed is not sent again
+// before its backoff ends; its error is returned instead.
 func (d *Deleter) Step(ctx context.Context, target Target) (Result, error) {
 	t, err := d.begin(target)
 	if err != nil {
 		return Result{unconfirmed: true}, err
 	}
-	return t.finish(t.pass(ctx, maxCalls))
+	switch recent := d.opts.Clock.Since(t.listed) < d.opts.Recheck; {
+	case recent && len(t.backlog) > 0:
+		err = t.sendBacklog(ctx)
+	case recent && t.awaitCache():
+	default:
+		err = t.pass(ctx, maxCalls)
+	}
+	return t.finish(err)
 }
 
 // progress is what one call knows about its target.
@@ -30,6 +41,13 @@ type progress struct {
 	target Target
 	scope  scope
 	seen
+
+	// strays are objects that another target saw with the keys of this one.
+	strays map[identity]bool
+	// creating has the cache's creates that were pending as the latest pass began.
+	creating []*corev1.Pod
+	// hidden has the pods that have left the cache, and that the result therefore leaves out.
+	hidden map[identity]bool
 
 	spared  sets.Set[identity]
 	answers map[identity]answer // to the latest pass's deletes
@@ -48,7 +66,7 @@ func (d *Deleter) begin(target Target) (*progress, error) {
 		return nil, err
 	}
 	t := &progress{Deleter: d, target: target, scope: scope, forced: sets.New[string]()}
-	t.seen = d.memory.recall(target, d.opts.Clock.Now())
+	t.seen, t.strays = d.memory.recall(target, d.opts.Clock.Now())
 	for _, pod := range target.pods {
 		t.pods[identify(pod)] = pod
 	}
@@ -61,6 +79,9 @@ func (t *progress) finish(err error) (Result, error) {
 		err = fmt.Errorf("deleting %s: %w", t.target.describe(), err)
 	}
 	result := t.result()
+	if at := retryAt(err); !at.IsZero() && len(t.backlog) == 0 {
+		result.RequeueAfter = min(max(result.RequeueAfter, at.Sub(t.opts.Clock.Now())), t.opts.Recheck)
+	}
 	t.memory.store(t, result.Done())
 	return result, err
 }
@@ -68,11 +89,12 @@ func (t *progress) finish(err error) (Result, error) {
 // pass reads, fences and deletes, in that order: a fence read before the list would let the list
 // hold pods of a submission that began after it.
 func (t *progress) pass(ctx context.Context, limit int) error {
-	t.confirmed, t.answers = false, nil
+	t.confirmed, t.answers, t.listed = false, nil, time.Time{}
 	if t.target.kind == podSet && len(t.pods) == 0 {
 		t.confirmed = true
 		return nil
 	}
+	t.readCache()
 	if err := t.listObjects(ctx); err != nil {
 		return err
 	}
@@ -93,10 +115,19 @@ func (t *progress) pass(ctx context.Context, limit int) error {
 	}
 
 	pending := t.pending()
-	t.judged = t.opts.Clock.Now()
-	t.answers, err = t.send(ctx, pending, t.judged, limit)
-	failed.add(err)
-	t.confirmed = true
+	t.listed, t.confirmed = t.opts.Clock.Now(), len(t.creating) == 0
+	failed.add(t.deletePods(ctx, pending, limit))
+	if len(pending)+len(t.creating) == 0 {
+		_, err = t.deleteObjects(ctx, len(t.target.owners), len(t.target.kinds()), limit)
+		failed.add(err)
+	}
+	t.confirmed = t.confirmed && !t.cacheIsAhead()
+	return failed.err()
+}
+
+func (t *progress) deletePods(ctx context.Context, pods []*corev1.Pod, limit int) (err error) {
+	t.judged, t.backlog = t.opts.Clock.Now(), nil
+	t.answers, err = t.send(ctx, &t.backoffs, pods, t.judged, limit)
 	for id, answer := range t.answers {
 		if answer.forced {
 			t.forced.Insert(id.name)
@@ -104,29 +135,53 @@ func (t *progress) pass(ctx context.Context, limit int) error {
 		if answer.gone {
 			t.pods[id] = nil
 			// It went after the list, and may have been replaced.
-			t.confirmed = t.target.kind == podSet
+			t.confirmed = t.confirmed && t.target.kind == podSet
 		}
 	}
-	if len(pending) == 0 {
-		_, err = t.deleteObjects(ctx, len(t.target.owners), len(t.target.kinds()), limit)
-		failed.add(err)
+	for _, pod := range pods {
+		if _, asked := t.answers[identify(pod)]; len(t.answers) == limit && !asked && t.blocker(pod, t.judged).Due {
+			t.backlog = append(t.backlog, identify(pod))
+		}
 	}
-	return failed.err()
+	return err
+}
+
+// sendBacklog goes on with the deletes of an earlier list.
+func (t *progress) sendBacklog(ctx context.Context) error {
+	if err := t.applyFence(ctx); err != nil {
+		return err
+	}
+	var pods []*corev1.Pod
+	for _, id := range t.backlog {
+		if pod := t.pods[id]; pod != nil {
+			pods = append(pods, pod)
+		}
+	}
+	return t.deletePods(ctx, pods, maxCalls)
 }
 
 // applyFence forgets whatever the fence spares.
 func (t *progress) applyFence(ctx context.Context) error {
 	t.spared = sets.New[identity]()
-	if t.target.fence == nil || len(t.pending())+len(t.objectsOf(0, len(t.target.kinds()))) == 0 {
+	if t.target.fence == nil || len(t.pending())+len(t.creating)+len(t.objectsOf(0, len(t.target.kinds()))) == 0 {
 		return nil
 	}
-	spare, err := t.target.fence(ctx)
-	if err != nil {
+	var spare func(metav1.Object) bool
+	if err := t.backoffs.try(ctx, t.scope.request("fence", 0), func() (err error) {
+		spare, err = t.target.fence(ctx)
+		return err
+	}); err != nil {
 		return fmt.Errorf("%w: %w", errFence, err)
 	}
 	if spare == nil {
 		return nil
 	}
+	for _, pod := range t.creating {
+		if spare(pod) {
+			t.spared.Insert(identify(pod))
+		}
+	}
+	t.creating = slices.DeleteFunc(t.creating, func(pod *corev1.Pod) bool { return t.spared.Has(identify(pod)) })
 	sparedOwners := t.ownerUIDs()
 	for id, obj := range t.objects {
 		if obj != nil && spare(obj) {
@@ -152,8 +207,8 @@ func (t *progress) remains(pod *corev1.Pod) bool {
 // pending returns the pods that remain, in order of name.
 func (t *progress) pending() []*corev1.Pod {
 	var pods []*corev1.Pod
-	for _, pod := range t.pods {
-		if t.remains(pod) {
+	for id, pod := range t.pods {
+		if t.remains(pod) && !t.hidden[id] {
 			pods = append(pods, pod)
 		}
 	}
@@ -169,8 +224,8 @@ func (t *progress) result() Result {
 	if len(t.forced) > 0 {
 		result.Forced = sets.List(t.forced)
 	}
-	if !result.Done() && len(result.Remaining) == 0 {
-		result.RequeueAfter = min(lookSoon, t.opts.Recheck)
+	if result.creating = len(t.creating); !result.Done() && len(result.Remaining) == 0 {
+		result.RequeueAfter = min(max(lookSoon, result.Waited/8), t.opts.Recheck)
 	}
 	return result
 }

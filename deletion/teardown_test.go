@@ -45,7 +45,7 @@ func TestStepRemembersAPodThatLostItsLabels(t *testing.T) {
 		w.release("p-1")
 		require.Equal(t, Result{Total: 2, Waited: 10 * time.Second}, step())
 		require.Zero(t, w.calls("watch"))
-		require.Nil(t, d.memory.teardowns)
+		require.Empty(t, d.memory.jobs)
 	})
 }
 
@@ -55,11 +55,11 @@ func TestAbandonedTeardownIsForgotten(t *testing.T) {
 		d := w.deleter(Options{})
 		_, err := d.Step(t.Context(), Job(train, nil))
 		require.NoError(t, err)
-		require.Len(t, d.memory.teardowns, 1)
+		require.Len(t, d.memory.jobs, 1)
 		time.Sleep(forgetAfter)
 		_, err = d.Step(t.Context(), Submission(second, nil))
 		require.NoError(t, err)
-		require.Nil(t, d.memory.teardowns)
+		require.Empty(t, d.memory.jobs)
 	})
 }
 
@@ -118,7 +118,7 @@ func TestFenceSparesTheNextSubmission(t *testing.T) {
 		w.release("old")
 		require.Equal(t, 1, c.requireDone().Total)
 		require.Equal(t, 1, w.calls("delete"))
-		require.Nil(t, d.memory.teardowns)
+		require.Empty(t, d.memory.jobs)
 	})
 }
 

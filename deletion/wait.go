@@ -1,14 +1,13 @@
 package deletion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 )
 
@@ -16,8 +15,9 @@ import (
 // if the result is done; otherwise the result says what remains.
 //
 // It lists, deletes, and follows the pods with a watch, or through the informer given to
-// [Deleter.Attach]. Throttling, server errors and lost connections are retried with backoff. A
-// permanent error ends the wait: 401 and 403 once they have lasted two seconds, since a
+// [Deleter.Attach]. After throttling, a server error or a lost connection, the call that failed backs
+// off by itself, for at least its Retry-After. A permanent error ends the wait: a call's 401 and 403
+// once they have lasted two seconds, since a
 // restarting API server gives them for a moment, and others at once. Calls for one target may overlap.
 func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 	t, err := d.begin(target)
@@ -27,7 +27,7 @@ func (d *Deleter) Delete(ctx context.Context, target Target) (Result, error) {
 	// Subscribe before the first list, so that no event falls between the two.
 	shared, unsubscribe := d.hub.subscribe(target)
 	defer unsubscribe()
-	w := &wait{progress: t, shared: shared, pacer: newPacer()}
+	w := &wait{progress: t, shared: shared, pacer: newPacer(), started: d.opts.Clock.Now()}
 
 	err = w.run(ctx)
 	if err == nil {
@@ -44,8 +44,8 @@ type wait struct {
 	reported string
 	// strayed is set once a live pod is out of reach of a filtered watch or informer.
 	strayed bool
-	// forbiddenSince is when passes began to get 401 or 403.
-	forbiddenSince time.Time
+	// started is when this call began.
+	started time.Time
 }
 
 func (w *wait) run(ctx context.Context) error {
@@ -65,43 +65,33 @@ func (w *wait) run(ctx context.Context) error {
 			fewest = left
 			w.pacer.reset()
 		}
-		if err == nil {
+		notBefore := retryAt(err)
+		if !permanent(err) && w.canFollow(result) {
 			began := w.opts.Clock.Now()
-			err = w.follow(ctx, result)
+			followErr := w.follow(ctx, result, notBefore)
 			followed := w.result()
-			if err == nil && followed.Done() {
+			if followErr == nil && followed.Done() {
 				return nil
 			}
 			if len(followed.Remaining) < len(result.Remaining) || w.opts.Clock.Since(began) > maxPause {
 				w.pacer.reset()
 			}
+			err, notBefore = cmp.Or(followErr, err), retryAt(followErr)
 		}
 
 		if ctx.Err() != nil {
 			return w.interrupted(ctx, lastErr)
 		}
-		if w.givesUp(err) {
+		if permanent(err) {
 			return err
 		}
 		if lastErr = err; err != nil {
 			klog.FromContext(ctx).V(2).Info("Deletion will be retried", "target", w.target.describe(), "err", err)
 		}
-		if !w.sleep(ctx, w.pacer.next()) {
+		if !w.sleep(ctx, max(w.pacer.next(), notBefore.Sub(w.opts.Clock.Now()))) {
 			return w.interrupted(ctx, lastErr)
 		}
 	}
-}
-
-// givesUp reports whether err ends the wait.
-func (w *wait) givesUp(err error) bool {
-	if !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
-		w.forbiddenSince = time.Time{}
-		return permanent(err)
-	}
-	if w.forbiddenSince.IsZero() {
-		w.forbiddenSince = w.opts.Clock.Now()
-	}
-	return w.opts.Clock.Since(w.forbiddenSince) >= forbiddenFor
 }
 
 // interrupted explains a wait that ctx ended: what remains, and what went wrong last.
@@ -138,40 +128,4 @@ func (w *wait) sleep(ctx context.Context, pause time.Duration) bool {
 		}
 	}
 	return ctx.Err() == nil
-}
-
-const (
-	minPause = 20 * time.Millisecond
-	maxPause = 5 * time.Second
-	// forbiddenFor is how long a 401 or 403 must last to count as permanent.
-	forbiddenFor = 2 * time.Second
-)
-
-// A pacer spaces out passes that make no progress. The first pause after a reset is zero, which
-// keeps any delay off the normal path.
-type pacer struct {
-	backoff backoff.BackOff
-	started bool
-}
-
-func newPacer() *pacer {
-	return &pacer{backoff: backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(minPause),
-		backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(maxPause),
-		backoff.WithMaxElapsedTime(0),
-	)}
-}
-
-func (p *pacer) reset() {
-	p.started = false
-	p.backoff.Reset()
-}
-
-func (p *pacer) next() time.Duration {
-	if !p.started {
-		p.started = true
-		return 0
-	}
-	return p.backoff.NextBackOff()
 }

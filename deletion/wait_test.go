@@ -200,7 +200,7 @@ func TestSecondAbortJoinsTheFirst(t *testing.T) {
 		one.requireDone()
 		two.requireDone()
 		require.Equal(t, 2, w.calls("delete"))
-		require.Nil(t, d.memory.teardowns)
+		require.Empty(t, d.memory.jobs)
 	})
 }
 

@@ -74,7 +74,7 @@ func (d *Deleter) watch(ctx context.Context, scope scope, version string) (in *i
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := d.stream(ctx, scope, version, in)
+		err := d.backoffs.try(ctx, scope.request("watch", 0), func() error { return d.stream(ctx, scope, version, in) })
 		in.put(event{kind: broken, err: fmt.Errorf("watch pods in namespace %q: %w", scope.namespace, err)})
 	})
 	return in, func() {

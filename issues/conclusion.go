@@ -37,8 +37,12 @@ func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
 		// A peer's failure removes the hope that the node's silence is harmless.
 		c.giveUpOnNodes = true
 		lost := *s.lost
-		lost.Issue = c.amongPeers(lost.index, lost.Issue)
+		lost.Issue = c.amongPeers(lost.index, lost.Issue, false)
 		root = betterCause(root, &lost)
+	}
+	if root.independent {
+		c.verdict.Issue, c.verdict.Cause = root.Issue, root.index
+		return c
 	}
 	if index, issue, ok := s.awaitedBy(root); ok {
 		c.verdict.Issue, c.verdict.Cause = issue, index
@@ -54,7 +58,7 @@ func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
 			c.settles = settles
 		}
 	}
-	c.verdict.Issue = c.amongPeers(root.index, root.Issue)
+	c.verdict.Issue = c.amongPeers(root.index, root.Issue, false)
 	c.verdict.Cause = root.index
 	return c
 }
@@ -95,10 +99,11 @@ func (s *summary) awaitedBy(failed *memberFinding) (index int, issue Issue, ok b
 }
 
 // amongPeers returns a member's own issue in the light of its peers'.
-func (c *conclusion) amongPeers(index int, own Issue) Issue {
+func (c *conclusion) amongPeers(index int, own Issue, independent bool) Issue {
 	switch {
 	case index == c.verdict.Cause:
 		return c.verdict.Issue
+	case independent:
 	case c.giveUpOnNodes && own.awaitsNode():
 		own.Action, own.Deadline = ActionRetry, time.Time{}
 	case !c.settles.IsZero() && own.isPlainExit():

@@ -19,5 +19,5 @@
 // together and picks one root cause, and a [Tally] keeps that verdict up to date
 // one member at a time. None makes an API call, reads a clock or changes an
 // argument. [New] adds rules and changes grace periods, and [NewEvidence] records
-// what a pod showed before it is deleted.
+// what a pod showed before it is deleted. [AddEvents] fetches the events that matter.
 package issues

@@ -19,6 +19,8 @@ type finding struct {
 	awaitsPhase bool
 	// neverStarted says that the issue keeps the pod from starting its work.
 	neverStarted bool
+	// independent is Member.Independent.
+	independent bool
 }
 
 // ending says whether a pod's work is over, and how.
@@ -77,6 +79,7 @@ func (f *finding) weight() int {
 		hopeless
 		removed
 		disrupted
+		ownFailure
 	)
 	due := f.weighsAs() == ActionRetry || f.weighsAs() == ActionFail
 	switch {
@@ -84,6 +87,8 @@ func (f *finding) weight() int {
 		return nothing
 	case f.Kind == KindStarting:
 		return onItsWay
+	case f.independent && f.due() && (f.Action == ActionFail || f.end == exited):
+		return ownFailure
 	case !due && f.end != notEnded:
 		return endedInGrace // a rule delays this end, and the exits that it caused must wait too
 	case !due && (f.Kind == KindGated || f.Kind == KindPartlyFinished):

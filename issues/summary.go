@@ -73,13 +73,14 @@ func (c *Classifier) judgeMember(index int, m Member, now time.Time, f *memberFi
 	}
 	e := exam{Classifier: c, Member: m, now: now}
 	*f = memberFinding{e.judge(), name, index, m.Since}
+	f.independent = m.Independent
 	if r.finished = f.end == succeeded; r.finished {
 		return r
 	}
 	if f.Issue != healthy.Issue {
 		r.found = f
 	}
-	if m.Pod != nil {
+	if m.Pod != nil && !m.Independent {
 		if from, until, ok := e.lateScheduling(); ok {
 			r.late = lateScheduling{name, from.Unix(), until.Unix()}
 		}
@@ -126,8 +127,10 @@ func (s *summary) addRow(index int, r *row) {
 		return
 	}
 	s.ended += count(f.end != notEnded && !f.awaitsPhase)
+	if s.root = betterCause(s.root, f); f.independent {
+		return
+	}
 	s.failed = s.failed || f.end == exited || f.Kind == KindCrashLoop && f.due()
-	s.root = betterCause(s.root, f)
 	if f.awaitsNode() {
 		s.lost = betterCause(s.lost, f)
 	}

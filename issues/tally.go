@@ -63,7 +63,8 @@ func (t *Tally) Issue(index int, now time.Time) Issue {
 		return healthy.Issue
 	}
 	c := t.conclude(now)
-	return c.amongPeers(index, t.rows[index].issue())
+	r := &t.rows[index]
+	return c.amongPeers(index, r.issue(), r.found != nil && r.found.independent)
 }
 
 func (t *Tally) conclude(now time.Time) conclusion {

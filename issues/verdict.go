@@ -24,6 +24,10 @@ type Member struct {
 	// any code that no rule matches, but counts like any other member if it is
 	// stuck, disrupted or deleted.
 	Follower bool
+	// Independent says that the member does not work with its peers, as a test shard
+	// does not. Its failure is its own: it is acted on at once, is never put down to
+	// a peer, and outranks what the cluster did to the others.
+	Independent bool
 	// Containers names the containers that decide the pod's result. Empty means all
 	// that were not injected. A deciding member that lacks one of them fails.
 	Containers []string
@@ -86,7 +90,7 @@ func (c *Classifier) Judge(members []Member, now time.Time) Verdict {
 	v.Issues, v.Finished = all, finished
 	if !v.Succeeded {
 		for i := range all {
-			all[i] = j.amongPeers(i, all[i])
+			all[i] = j.amongPeers(i, all[i], members[i].Independent)
 			v.Issue.Deadline = timestamp.Earliest(v.Issue.Deadline, all[i].Deadline)
 		}
 	}

@@ -74,6 +74,11 @@ type Cache struct {
 	// appending keeps the order.
 	expiries list.List
 	counts   [Deleting + 1]int
+	hidden   int // of counts[Deleting]
+	pending  map[grouping.Job]map[pendingName]*pendingCreates
+	// gone has the pods of MarkGone, and until when the informer may yet show them.
+	gone  map[types.UID]time.Time
+	swept time.Time
 }
 
 // New returns an empty cache that creates and reads pods through pods. It
@@ -98,10 +103,14 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 	c := &Cache{
 		pods: pods, opts: opts, jobs: map[grouping.Job]*jobEntries{}, observed: map[types.NamespacedName]*entry{},
 		assumed: multiTable[types.NamespacedName, *entry]{}, calls: multiTable[types.NamespacedName, *createCall]{},
+		pending: map[grouping.Job]map[pendingName]*pendingCreates{}, gone: map[types.UID]time.Time{},
 	}
 	c.subscribers.Store(new([]*subscriber))
 	return c, nil
 }
+
+// Scheme returns Options.Scheme.
+func (c *Cache) Scheme() grouping.Scheme { return c.opts.Scheme }
 
 // Job returns the entries of all of a job's submissions, in no particular
 // order. Two entries share a name while the informer still shows an earlier pod
@@ -119,7 +128,9 @@ func (c *Cache) AppendJob(dst []Entry, job grouping.Job) []Entry {
 	}
 	dst = slices.Grow(dst, len(held.entries))
 	for _, e := range held.entries {
-		dst = append(dst, e.Entry)
+		if !e.gone {
+			dst = append(dst, e.Entry)
+		}
 	}
 	return dst
 }
@@ -132,7 +143,9 @@ func (c *Cache) All() iter.Seq[Entry] {
 	all := make([]Entry, 0, c.counts[Assumed]+c.counts[Observed]+c.counts[Deleting])
 	for _, job := range c.jobs {
 		for _, e := range job.entries {
-			all = append(all, e.Entry)
+			if !e.gone {
+				all = append(all, e.Entry)
+			}
 		}
 	}
 	return slices.Values(all)
@@ -147,5 +160,5 @@ type Stats struct {
 func (c *Cache) Stats() Stats {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return Stats{Assumed: c.counts[Assumed], Observed: c.counts[Observed], Deleting: c.counts[Deleting]}
+	return Stats{Assumed: c.counts[Assumed], Observed: c.counts[Observed], Deleting: c.counts[Deleting] - c.hidden}
 }

@@ -76,7 +76,7 @@ func TestNextSubmissionWaitsForItsName(t *testing.T) {
 	onFakeClientset(t, func(t *testing.T, client *fake.Clientset, c *podcache.Cache) {
 		create := func(submission string) podcache.Creation {
 			results, err := c.Create(t.Context(), newPods(train, submission, 1))
-			require.NoError(t, err)
+			require.Equal(t, results[0].Err, err)
 			synctest.Wait()
 			return results[0]
 		}

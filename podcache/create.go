@@ -1,6 +1,7 @@
 package podcache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,8 +63,8 @@ type Creation struct {
 }
 
 // Create creates pods, which must have a namespace, a name and the scheme's
-// keys, and returns a result for each, in order. The error is for bad input or
-// [ErrNotSynced]; nothing was sent then.
+// keys, and returns a result for each, in order. The error is nil only if every
+// pod exists. After bad input or [ErrNotSynced] there are no results, and nothing was sent.
 //
 // Each pod is in the cache from before its request is sent until it is refused
 // or gone. Requests go out 1, 2, 4 and more at a time, and none starts once a pod
@@ -100,7 +101,25 @@ func (c *Cache) Create(ctx context.Context, pods []*corev1.Pod) ([]Creation, err
 			results[i].Err = parallel.ItemError(err, item) // the client panicked
 		}
 	}
-	return results, nil
+	return results, incomplete(ctx, results)
+}
+
+// incomplete returns why some pod does not exist, or nil.
+func incomplete(ctx context.Context, results []Creation) error {
+	var cause error
+	created := 0
+	for _, result := range results {
+		if cause = cmp.Or(cause, result.Err); result.Outcome == Created {
+			created++
+		}
+	}
+	switch cause = cmp.Or(cause, ctx.Err()); {
+	case created == len(results):
+		return nil
+	case len(results) == 1:
+		return cause
+	}
+	return fmt.Errorf("%d of %d pods are created: %w", created, len(results), cause)
 }
 
 func (c *Cache) validate(pods []*corev1.Pod) error {
@@ -134,26 +153,31 @@ func (c *Cache) createOne(ctx context.Context, pod *corev1.Pod, result *Creation
 	}
 	result.Outcome = Unknown
 	defer func() { c.endCall(call, *result) }()
-	*result = c.send(ctx, pod)
+	*result, call.made = c.send(ctx, pod)
 	if result.Err != nil {
 		result.Err = fmt.Errorf("create pod %s: %w", nameOf(pod), result.Err)
 	}
 }
 
-// send makes the API calls for one pod and interprets the answers.
-func (c *Cache) send(ctx context.Context, pod *corev1.Pod) Creation {
+// send makes the API calls for one pod. made says that this request made a pod, or may have.
+func (c *Cache) send(ctx context.Context, pod *corev1.Pod) (result Creation, made bool) {
 	client := c.pods.Pods(pod.Namespace)
 	request := *pod // the encoder writes to TypeMeta
 	created, err := client.Create(ctx, &request, metav1.CreateOptions{})
 	switch {
 	case err == nil:
-		return Creation{Outcome: Created, Pod: created}
+		return Creation{Outcome: Created, Pod: created}, true
 	case apierr.Of(err) == apierr.Unanswered:
-		return Creation{Outcome: Unknown, Err: err}
+		return Creation{Outcome: Unknown, Err: err}, true
 	case !apierrors.IsAlreadyExists(err):
-		return Creation{Outcome: Refused, Err: err}
+		return Creation{Outcome: Refused, Err: err}, false
 	}
-	holder, readErr := client.Get(ctx, pod.Name, metav1.GetOptions{})
+	return c.readHolder(ctx, pod, err), false
+}
+
+// readHolder finds out whose pod has the name, after the create's error err.
+func (c *Cache) readHolder(ctx context.Context, pod *corev1.Pod, err error) Creation {
+	holder, readErr := c.pods.Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 	switch {
 	case apierr.IsAbsent(readErr):
 		return Creation{Outcome: Refused, Err: err} // the holder has gone since

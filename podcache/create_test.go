@@ -263,7 +263,8 @@ func TestFullQuotaCostsAHandfulOfCalls(t *testing.T) {
 	}
 	pods := newPods(train, "a", 500)
 	results, err := f.Create(t.Context(), pods)
-	require.NoError(t, err)
+	require.ErrorIs(t, err, errQuota)
+	require.ErrorContains(t, err, "5 of 500 pods are created")
 	counts, calls := countOutcomes(results), int(f.server.creates.Load())
 	assert.Equal(t, 5, counts[podcache.Created])
 	assert.Equal(t, 500-calls, counts[podcache.NotAttempted])
@@ -271,7 +272,7 @@ func TestFullQuotaCostsAHandfulOfCalls(t *testing.T) {
 	assert.Len(t, f.Job(train), 5)
 
 	results, err = f.Create(t.Context(), pods)
-	require.NoError(t, err)
+	require.ErrorIs(t, err, errQuota)
 	assert.Equal(t, map[podcache.CreateOutcome]int{podcache.Created: 5, podcache.Refused: 1, podcache.NotAttempted: 494}, countOutcomes(results))
 }
 
@@ -280,7 +281,7 @@ func TestCreateWithAnEndedContextAssumesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	results, err := f.Create(ctx, newPods(train, "a", 3))
-	require.NoError(t, err)
+	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, make([]podcache.Creation, 3), results)
 	f.requireEmpty()
 }

@@ -22,7 +22,8 @@
 // [Cache.Subscribe]. Read a job with [Cache.Job] and create its missing pods
 // with [Cache.Create]. Either call [Cache.Expire] while reconciling or keep
 // [Cache.Run] running, so that a pod which the informer never reports is looked
-// up on the API server.
+// up on the API server. [Cache.Members] readies a job's pods for package issues,
+// and package deletion takes the cache as its Marker.
 //
 // Pods handed out are shared and read-only, as a lister's are.
 package podcache

@@ -3,6 +3,7 @@ package podcache
 import (
 	"container/list"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +64,7 @@ type entry struct {
 	job    *jobEntries // nil once the entry has left the cache
 	index  int         // in job.entries
 	shown  bool        // by the informer
+	gone   bool        // though shown: only the callbacks still see it
 	mark   *mark
 	intent intent        // zero unless Unanswered
 	expiry *list.Element // in the cache's expiries, unless shown
@@ -95,14 +97,21 @@ func (c *Cache) samePod(a, b *corev1.Pod) bool {
 
 // find returns the entry of pod's name whose pod is the same as pod, or nil.
 func (c *Cache) find(pod *corev1.Pod, same func(a, b *corev1.Pod) bool) *entry {
-	name := nameOf(pod)
-	if e := c.observed[name]; e != nil && same(e.Pod, pod) {
+	return c.findNamed(nameOf(pod), func(e *entry) bool { return !e.gone && same(e.Pod, pod) })
+}
+
+// findForEvent is find for the informer, which may still speak of a pod that is known to be gone.
+func (c *Cache) findForEvent(pod *corev1.Pod) *entry {
+	gone := c.isGone(pod)
+	return c.findNamed(nameOf(pod), func(e *entry) bool { return c.samePod(e.Pod, pod) && (!gone || !e.Unanswered) })
+}
+
+func (c *Cache) findNamed(name types.NamespacedName, match func(*entry) bool) *entry {
+	if e := c.observed[name]; e != nil && match(e) {
 		return e
 	}
-	for _, e := range c.assumed[name] {
-		if same(e.Pod, pod) {
-			return e
-		}
+	if i := slices.IndexFunc(c.assumed[name], match); i >= 0 {
+		return c.assumed[name][i]
 	}
 	return nil
 }
@@ -133,7 +142,17 @@ func (c *Cache) add(pod *corev1.Pod, as State, previous *entry) *entry {
 	}
 	c.counts[as]++
 	c.restate(e)
+	if e.shown && c.isGone(pod) {
+		c.hide(e)
+	}
 	return e
+}
+
+// hide keeps a shown entry from readers until the informer removes it.
+func (c *Cache) hide(e *entry) {
+	e.gone = true
+	c.hidden++
+	c.restate(e)
 }
 
 // remove takes a held entry out of the cache.
@@ -154,7 +173,9 @@ func (c *Cache) remove(e *entry) {
 		c.assumed.remove(nameOf(e.Pod), e)
 		c.expiries.Remove(e.expiry)
 	}
-	c.counts[e.State]--
+	if c.counts[e.State]--; e.gone {
+		c.hidden--
+	}
 }
 
 // restate derives a held entry's state anew, after its pod or mark changed.
@@ -162,7 +183,7 @@ func (c *Cache) restate(e *entry) {
 	c.counts[e.State]--
 	e.Marked = e.mark != nil
 	switch {
-	case e.Marked || e.Pod.DeletionTimestamp != nil:
+	case e.Marked || e.gone || e.Pod.DeletionTimestamp != nil:
 		e.State = Deleting
 	case !e.shown:
 		e.State = Assumed

@@ -46,12 +46,7 @@ func Example() {
 			}
 			wanted = append(wanted, pod)
 		}
-		results, err := pods.Create(ctx, wanted)
-		for _, result := range results {
-			if result.Err != nil {
-				return result.Err
-			}
-		}
+		_, err := pods.Create(ctx, wanted)
 		return err
 	}
 	for range 2 {

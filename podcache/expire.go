@@ -123,6 +123,7 @@ func (c *Cache) untilDue() time.Duration {
 func (c *Cache) claimDue() (claims []claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.sweep()
 	now := c.opts.Clock.Now()
 	for e := c.nextToExpire(); e != nil && !e.Expires.After(now) && len(claims) < maxReads; e = c.nextToExpire() {
 		c.renew(e, now)
@@ -162,9 +163,10 @@ func (c *Cache) settle(claims []claim, answers []answer) (changed []grouping.Job
 		}
 		c.remove(e)
 		note(e.Submission.Job)
-		if a.pod == nil || c.find(a.pod, c.samePod) != nil {
+		if a.pod == nil || c.isGone(a.pod) || c.find(a.pod, c.samePod) != nil {
 			continue
 		}
+		c.noteSighting(a.pod)
 		if fresh := c.add(a.pod, Assumed, e); fresh != nil {
 			note(fresh.Submission.Job)
 		}

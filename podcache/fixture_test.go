@@ -198,7 +198,8 @@ func withAndWithoutUIDs(t *testing.T, test func(t *testing.T, f *fixture)) {
 func (f *fixture) create(pod *corev1.Pod) podcache.Creation {
 	f.t.Helper()
 	results, err := f.Create(f.t.Context(), []*corev1.Pod{pod})
-	require.NoError(f.t, err)
+	require.Len(f.t, results, 1)
+	require.Equal(f.t, results[0].Err, err)
 	return results[0]
 }
 

@@ -129,7 +129,7 @@ func (c *Cache) observe(pod *corev1.Pod) (left []Entry, shown Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.showToCalls(pod)
-	previous := c.find(pod, c.samePod)
+	previous := c.findForEvent(pod)
 	if other := c.observed[nameOf(pod)]; other != nil && other != previous {
 		left = append(left, c.removeAs(other, other.Pod))
 	}
@@ -154,7 +154,7 @@ func (c *Cache) forget(final *corev1.Pod) []Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.showToCalls(final)
-	if e := c.find(final, c.samePod); e != nil {
+	if e := c.findForEvent(final); e != nil {
 		return []Entry{c.removeAs(e, final)}
 	}
 	return nil

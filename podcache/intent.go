@@ -16,7 +16,10 @@ type intent struct {
 
 // createCall is one request in flight.
 type createCall struct {
-	entry *entry
+	entry   *entry
+	pending *pendingCreates
+	// made says that the request made a pod, or may have.
+	made bool
 	// shown holds the pods of this name that the informer reported meanwhile.
 	// Only the answer tells whether one of them is the pod that was created.
 	shown []*corev1.Pod
@@ -36,13 +39,14 @@ func (c *Cache) beginCall(pod *corev1.Pod) (call *createCall, existing *corev1.P
 		return nil, e.Pod
 	}
 	e.intent.inFlight++
-	call = &createCall{entry: e}
+	call = &createCall{entry: e, pending: c.noteRequest(sent), made: true}
 	c.calls.add(nameOf(sent), call)
 	return call, nil
 }
 
 // showToCalls tells the requests in flight of an informer event. It needs the lock.
 func (c *Cache) showToCalls(pod *corev1.Pod) {
+	c.noteSighting(pod)
 	for _, call := range c.calls[nameOf(pod)] {
 		call.shown = append(call.shown, pod)
 	}
@@ -56,7 +60,9 @@ func (c *Cache) endCall(call *createCall, result Creation) {
 	e := call.entry
 	c.calls.remove(nameOf(e.Pod), call)
 	e.intent.inFlight--
+	c.noteAnswer(call.pending, result, call.made)
 	switch {
+	case result.Outcome == Created && c.isGone(result.Pod):
 	case result.Outcome == Created:
 		// A pod that the informer has shown is its business: it may be gone again.
 		if !slices.ContainsFunc(call.shown, func(pod *corev1.Pod) bool { return c.samePod(pod, result.Pod) }) {

@@ -62,3 +62,32 @@ func (c *Cache) UnmarkDeleting(pod *corev1.Pod) {
 	}
 	c.restate(e)
 }
+
+// MarkGone records that the API server no longer has pod. The pod leaves the cache at once, so that
+// it can be created again however far the informer lags. The callbacks still follow the informer.
+func (c *Cache) MarkGone(pod *corev1.Pod) {
+	if pod == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sweep()
+	c.noteSighting(pod)
+	if pod.UID != "" {
+		c.gone[pod.UID] = c.opts.Clock.Now().Add(c.opts.DeleteTTL)
+	}
+	switch e := c.find(pod, c.samePod); {
+	case e == nil:
+	case e.shown:
+		c.hide(e)
+	case !e.Unanswered || !c.pendingFor(e.Pod):
+		c.remove(e)
+	}
+}
+
+// isGone needs the lock.
+func (c *Cache) isGone(pod *corev1.Pod) bool {
+	_, marked := c.gone[pod.UID]
+	e := c.observed[nameOf(pod)]
+	return marked || e != nil && e.gone && pod.UID != "" && e.Pod.UID == pod.UID
+}

@@ -174,11 +174,8 @@ func (e *executor) spec(job grouping.Job, l lease) podsteward.Spec {
 			if err := scheme.Stamp(pod, run, "0"); err != nil {
 				return err
 			}
-			created, err := e.steward.Cache().Create(ctx, []*corev1.Pod{pod})
-			if err != nil {
-				return err
-			}
-			return fatalIfInvalid(created[0].Err)
+			_, err := e.steward.Cache().Create(ctx, []*corev1.Pod{pod})
+			return fatalIfInvalid(err)
 		},
 	}
 	if len(e.steward.Pods(grouping.Submission{Job: job, ID: l.RunID}, spec)) > 0 {

@@ -39,13 +39,13 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 	creations := make([]podcache.Creation, len(pods))
 	errs := forEach(ctx, s, pods, parallel.Options{SlowStart: true, StopOnError: true}, func(ctx context.Context, i int) error {
 		created, err := s.cache.Create(ctx, pods[i:i+1])
-		if err != nil {
+		if created == nil {
 			return err
 		}
 		if creations[i] = created[0]; created[0].Outcome == podcache.NotAttempted {
 			return errSkipped
 		}
-		return created[0].Err
+		return err
 	})
 	takeBack()
 
