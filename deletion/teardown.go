@@ -225,7 +225,7 @@ func (t *progress) result() Result {
 		result.Forced = sets.List(t.forced)
 	}
 	if result.creating = len(t.creating); !result.Done() && len(result.Remaining) == 0 {
-		result.RequeueAfter = min(max(lookSoon, result.Waited/8), t.opts.Recheck)
+		result.RequeueAfter = min(max(lookSoon, result.Waited/4), t.opts.Recheck)
 	}
 	return result
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/subscribers"
 )
 
 // An Index holds objects by project, job and submission. It is safe for
@@ -18,7 +19,8 @@ import (
 // that it names. Results are ordered by project, job, submission ID and object
 // name. The slices are the caller's; the objects are shared and read-only.
 type Index[T metav1.Object] struct {
-	schemes []Scheme
+	schemes     []Scheme
+	subscribers subscribers.List[Job]
 
 	mu sync.RWMutex
 	// An update replaces an entry and changes only the position of any other,
@@ -46,46 +48,67 @@ func (x *Index[T]) Set(obj T) bool {
 		return false
 	}
 	sub, keyed := x.read(obj)
-	e := &entry[T]{key: keyOf(obj), sub: sub, obj: obj}
+	if old := x.set(&entry[T]{key: keyOf(obj), sub: sub, obj: obj}); old != nil && old.sub.Job != sub.Job {
+		x.notify(old.sub.Job)
+	}
+	x.notify(sub.Job)
+	return keyed
+}
 
+func (x *Index[T]) set(e *entry[T]) (old *entry[T]) {
+	sub := e.sub
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.entries == nil {
 		x.entries, x.projects = map[objectKey]*entry[T]{}, map[Project]map[string]group[T]{}
 	}
-	old := x.entries[e.key]
+	old = x.entries[e.key]
 	x.entries[e.key] = e
 	if old != nil && old.sub.Job == sub.Job {
 		e.at = old.at
 		x.group(sub.Job)[e.at] = e
-		return keyed
+		return old
 	}
 	if old != nil {
 		x.setGroup(old.sub.Job, x.group(old.sub.Job).without(old))
 	}
 	x.setGroup(sub.Job, x.group(sub.Job).with(e))
-	return keyed
+	return old
+}
+
+// Subscribe calls changed after an object of a job was set or deleted, and for both jobs when one
+// moves. changed may query the index, can run concurrently, and must not block.
+func (x *Index[T]) Subscribe(changed func(Job)) (cancel func()) { return x.subscribers.Add(changed) }
+
+func (x *Index[T]) notify(job Job) {
+	if job != (Job{}) {
+		x.subscribers.Notify(job)
+	}
 }
 
 // Delete removes the object of obj's kind, namespace and name, whatever obj's
 // labels now say. It keeps a newer object of that name with another UID.
 func (x *Index[T]) Delete(obj T) {
-	if nilcheck.IsNil(obj) {
-		return
+	if !nilcheck.IsNil(obj) {
+		x.notify(x.delete(obj))
 	}
-	key, uid := keyOf(obj), obj.GetUID()
+}
 
+// delete returns the job that has lost an object, if any.
+func (x *Index[T]) delete(obj T) Job {
+	key, uid := keyOf(obj), obj.GetUID()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	e := x.entries[key]
 	if e == nil {
-		return
+		return Job{}
 	}
 	if held := e.obj.GetUID(); held != "" && uid != "" && held != uid {
-		return
+		return Job{}
 	}
 	delete(x.entries, key)
 	x.setGroup(e.sub.Job, x.group(e.sub.Job).without(e))
+	return e.sub.Job
 }
 
 // OnAdd calls [Index.Set]. Like the other handlers it ignores what is not a T.

@@ -289,3 +289,22 @@ func BenchmarkIndexUpdate(b *testing.B) {
 		})
 	}
 }
+
+func TestASubscriberHearsOfBothJobsAfterTheIndexHasChanged(t *testing.T) {
+	var index grouping.Index[*corev1.Pod]
+	var heard []string
+	cancel := index.Subscribe(func(job grouping.Job) { heard = append(heard, fmt.Sprint(job.Name, len(index.Job(job)))) })
+	podOf := func(name string) *corev1.Pod {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}}
+		require.NoError(t, grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: grouping.Job{Namespace: "ns", Project: "p", Name: name}}, ""))
+		return pod
+	}
+	index.Set(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "unkeyed"}})
+	index.Set(podOf("a"))
+	index.Set(podOf("b"))
+	index.Delete(podOf("b"))
+	index.Delete(podOf("b"))
+	cancel()
+	index.Set(podOf("a"))
+	assert.Equal(t, []string{"a1", "a0", "b1", "b0"}, heard)
+}

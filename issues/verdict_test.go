@@ -251,3 +251,25 @@ func BenchmarkJudge(b *testing.B) {
 		}
 	})
 }
+
+func TestAnIndependentMembersFailureIsItsOwn(t *testing.T) {
+	for name, peer := range map[string]*corev1.Pod{
+		"running":             running(),
+		"unschedulable":       pending(unschedulable(-time.Hour)),
+		"preempted":           preempted(0),
+		"on a silent node":    running(nodeSilent(0)),
+		"with a slow network": waiting("ErrImagePull", "i/o timeout"),
+	} {
+		shards := members(peer, exited(1, minute, startedAt(0)))
+		tally := new(issues.Classifier).NewTally(len(shards))
+		for i := range shards {
+			shards[i].Independent = true
+			tally.Set(i, shards[i], t0.Add(minute))
+		}
+		verdict := judge(minute, shards...)
+		assert.Equal(t, 1, verdict.Cause, name)
+		assert.Equal(t, user(issues.KindFailed), outcomeOf(verdict.Issue), name)
+		assert.Equal(t, issues.Classify(peer, nil, t0.Add(minute)).Action, verdict.Issues[0].Action, name)
+		assert.Equal(t, outcomeOf(verdict.Issue), outcomeOf(tally.Verdict(t0.Add(minute)).Issue), name)
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/subscribers"
 )
 
 const (
@@ -60,7 +60,7 @@ type Cache struct {
 	pods typedcorev1.PodsGetter
 	opts Options
 
-	subscribers atomic.Pointer[[]*subscriber] // copied on write, under mu
+	subscribers subscribers.List[grouping.Job] // notified without the lock
 
 	mu            sync.RWMutex
 	registrations []cache.ResourceEventHandlerRegistration
@@ -105,8 +105,17 @@ func New(pods typedcorev1.PodsGetter, opts Options) (*Cache, error) {
 		assumed: multiTable[types.NamespacedName, *entry]{}, calls: multiTable[types.NamespacedName, *createCall]{},
 		pending: map[grouping.Job]map[pendingName]*pendingCreates{}, gone: map[types.UID]time.Time{},
 	}
-	c.subscribers.Store(new([]*subscriber))
 	return c, nil
+}
+
+// Subscribe calls changed after an informer event or an expiry has changed a
+// job, and for both jobs when a pod moves. The caller's own Create and marks are
+// not announced: a refused create would wake its job at once, without end.
+//
+// changed may call the cache, can run concurrently, and must not block. A
+// notification that is under way can still arrive after cancel returns.
+func (c *Cache) Subscribe(changed func(grouping.Job)) (cancel func()) {
+	return c.subscribers.Add(changed)
 }
 
 // Scheme returns Options.Scheme.

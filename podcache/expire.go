@@ -56,7 +56,7 @@ func (c *Cache) Expire(ctx context.Context) (next time.Duration, err error) {
 		}
 	}
 	for _, job := range changed {
-		c.notify(job)
+		c.subscribers.Notify(job)
 	}
 	return c.untilDue(), err
 }

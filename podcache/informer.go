@@ -101,11 +101,11 @@ func (c *Cache) announce(left []Entry, shown Entry) {
 	}
 	for _, last := range left {
 		if !added || last.Submission.Job != joined {
-			c.notify(last.Submission.Job)
+			c.subscribers.Notify(last.Submission.Job)
 		}
 	}
 	if added {
-		c.notify(joined)
+		c.subscribers.Notify(joined)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package examples_test runs the executor, sqlruns and allocation binaries, each with only
+// Package examples_test runs the executor, sqlruns, allocation and buildrunner binaries, each with only
 // the rights of its role.yaml, against a real API server, scheduler and Job controller.
 package examples_test
 
