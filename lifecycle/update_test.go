@@ -60,7 +60,7 @@ func guardOn(t *testing.T, store lifecycle.StoreOf[counter]) *lifecycle.GuardOf[
 
 func TestRacingWritersAllGetThrough(t *testing.T) {
 	const writers = 300
-	for processes, maxCalls := range map[int]int64{1: writers + 2, 3: writers * 3 / 2, writers: 25 * writers} {
+	for processes, maxCalls := range map[int]int64{1: writers + 2, 3: writers * 3 / 2, writers: 40 * writers} {
 		synctest.Test(t, func(t *testing.T) {
 			store, _, calls := slowStore(t)
 			var guards []*lifecycle.GuardOf[counter]

@@ -29,9 +29,9 @@ var removals = []removal{
 	},
 	{
 		// What was judged against the old record is written over the new one.
-		safeguard: "judging again after a conflict", seed: 27, file: "lifecycle/guard.go",
-		old: "record = current\n",
-		new: "if record.Token = current.Token; !REMOVED { record = current }\n",
+		safeguard: "judging again after a conflict", seed: 27, file: "lifecycle/update.go",
+		old: "idle, record = 0, current\n",
+		new: "if idle, record.Token = 0, current.Token; !REMOVED { record = current }\n",
 	},
 	{
 		// A submission is opened in memory, and is stored with its first progress.
