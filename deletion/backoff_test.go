@@ -78,7 +78,7 @@ func TestAStepForEachEventDoesNotHurryAFailingDelete(t *testing.T) {
 }
 
 func TestTwoBriefDenialsDoNotEndAWait(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.createMany(2)
 		for _, verb := range []string{"list", "get", "watch", "delete"} {
 			w.client.Intercept(podtest.Fail(verb, "pods", 1, apierrors.NewUnauthorized("starting")))
@@ -121,7 +121,7 @@ func TestAForbiddenNamespaceHoldsBackNoOther(t *testing.T) {
 }
 
 func TestAWaitTakesOverTheDeletesThatAnotherCallLeftUnsent(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		pods, marker := w.createMany(3, unbound), &marks{}
 		marker.MarkDeleting(pods[0])
 		wait := w.start(w.deleter(Options{Marker: marker}), Job(train, nil))

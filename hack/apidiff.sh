@@ -26,7 +26,11 @@ git archive "$base" | tar -x -C "$work/base"
 "$work/apidiff" -m -w "$work/new" "$module"
 
 # apidiff exits with 0 whatever it finds, and names each internal package that it skips.
-compare() { "$work/apidiff" -m "$@" "$work/old" "$work/new" 2> >(grep -v '^Ignoring internal' >&2); }
+# It also takes an alias of a generic type's instance for another type, which no program can tell.
+compare() {
+  "$work/apidiff" -m "$@" "$work/old" "$work/new" 2> >(grep -v '^Ignoring internal' >&2) |
+    sed -E 's/(Record|Store)Of\[Status\]/\1/g; /: changed from (.*) to \1$/d' | uniq
+}
 compare
 incompatible=$(compare -incompatible)
 if unaccepted=$(grep -v -x -F -e '' -f hack/apidiff-accepted.txt <<<"$incompatible"); then

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -100,7 +102,7 @@ func (s *site) judge(change podtest.Change) {
 	case *corev1.ConfigMap:
 		var b build
 		if assert.NoError(s.t, json.Unmarshal([]byte(obj.Data["status"]), &b)) && b.Phase == canceled {
-			assert.Zero(s.t, len(s.live), "canceled while objects remain")
+			assert.Empty(s.t, slices.Collect(maps.Keys(s.live)), "canceled while objects remain")
 		}
 	default:
 		if _, isPod := obj.(*corev1.Pod); isPod && change.Old == nil {

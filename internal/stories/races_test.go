@@ -290,7 +290,7 @@ func TestATrackedExitThatAwaitsItsFinalPhaseIsRecordedBeforeItsRelease(t *testin
 }
 
 func TestAReplacementWaitsForTheReleaseOfAPodThatHasStopped(t *testing.T) {
-	inWorld(t, 1, func(t *testing.T, w *world) {
+	inWorld(t, 1, func(_ *testing.T, w *world) {
 		w.spec.TrackPods, w.spec.OnIssue, w.opts.Until = true, respond(podsteward.ReplacePod), deletion.Stopped
 		w.start()
 		w.after(time.Minute)
@@ -337,10 +337,10 @@ func TestAnEarlierPodOfItsNameDoesNotSettleAnUnansweredCreate(t *testing.T) {
 			// Another replica's pod comes and goes while this step is under way.
 			w.plant(submission.ID, 0)
 			name := podsteward.Member{Submission: submission}.PodName()
-			assert.NoError(t, w.cluster.CoreV1().Pods(job.Namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
+			deleteErr := w.cluster.CoreV1().Pods(job.Namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0))
 			_, err := w.Abort(ctx, job, w.statusOf(job).CurrentRun(), "Stop.")
 			time.Sleep(time.Millisecond)
-			return err
+			return errors.Join(deleteErr, err)
 		}
 		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
 			if r.Verb != "create" || r.Resource != "pods" {
