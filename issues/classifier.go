@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
@@ -19,6 +20,9 @@ type Options struct {
 	// CrashLoopRestarts is how many restarts fail a container that keeps
 	// crashing. Zero means 5.
 	CrashLoopRestarts int32
+	// NoTimers keeps the diagnosis, and drops every action that the defaults take only because
+	// time has passed: a pod that is stuck stays at ActionWait. The grace of Rules still counts.
+	NoTimers bool
 }
 
 // Grace holds how long each situation may last before it is acted on. A zero
@@ -43,6 +47,7 @@ type Classifier struct {
 	rules    []compiledRule
 	grace    Grace
 	restarts int32
+	noTimers bool
 	// queueGrace is Grace.Scheduling if that was set, and otherwise zero, for no limit.
 	queueGrace time.Duration
 }
@@ -69,6 +74,7 @@ func New(opts Options) (*Classifier, error) {
 		return nil, fmt.Errorf("CrashLoopRestarts is negative: %d", opts.CrashLoopRestarts)
 	}
 	c := defaults
+	c.noTimers = opts.NoTimers
 	c.restarts, c.queueGrace = cmp.Or(opts.CrashLoopRestarts, c.restarts), opts.Grace.Scheduling
 	for _, g := range []struct {
 		name  string
@@ -115,14 +121,18 @@ func Classify(pod *corev1.Pod, events []corev1.Event, now time.Time) Issue {
 // other objects too. A nil pod is one that has not been seen yet.
 //
 // A pod that has outlived its deletion deadline is KindStuckTerminating, with
-// ActionWait, whatever ended it.
+// ActionWait, unless it has failed and only finalizers hold it.
 func (c *Classifier) Classify(pod *corev1.Pod, events []corev1.Event, now time.Time) Issue {
 	e := exam{Classifier: c.orDefaults(), Member: Member{Pod: pod, Events: events}, now: now}
-	issue := e.judge().Issue
+	issue := e.judge().labelled()
 	if pod == nil || pod.DeletionTimestamp.IsZero() {
 		return issue
 	}
 	deadline := pod.DeletionTimestamp.Add(e.grace.Terminating)
+	// Once a pod has stopped, why it failed matters more than who still holds it.
+	if issue.due() && podstate.Finished(pod) && e.deletionGrace() == 0 && len(pod.Finalizers) > 0 {
+		return issue
+	}
 	if !now.Before(deadline) {
 		return e.stuckTerminating().Issue
 	}

@@ -7,14 +7,11 @@ import (
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
-// shortestTimeout is how long a program must have run without a peer for its
-// failure to count as a timeout on that peer.
-const shortestTimeout = 30 * time.Second
-
 // conclusion is a verdict, with the ways in which it overrules members' own issues.
 type conclusion struct {
 	verdict       Verdict
 	giveUpOnNodes bool      // silent nodes are no longer waited for
+	holdsCrashes  bool      // crash loops wait for a peer
 	settles       time.Time // plain exits wait until then
 }
 
@@ -44,7 +41,9 @@ func (s *summary) conclude(members int, grace Grace, now time.Time) conclusion {
 		c.verdict.Issue, c.verdict.Cause = root.Issue, root.index
 		return c
 	}
-	if index, issue, ok := s.awaitedBy(root); ok {
+	if c.holdsCrashes = s.crashesAwaitAPeer(root); c.holdsCrashes {
+		root = cmp.Or(s.unstarted, root)
+	} else if index, issue, ok := s.awaitedBy(root); ok {
 		c.verdict.Issue, c.verdict.Cause = issue, index
 		return c
 	}
@@ -70,34 +69,6 @@ func (s *summary) succeeded(members int) bool {
 	return s.decided == members-s.followers
 }
 
-// awaitedBy returns the member on which a failed program has probably timed out,
-// and the issue that it has for that.
-func (s *summary) awaitedBy(failed *memberFinding) (index int, issue Issue, ok bool) {
-	crashes := failed.Kind == KindCrashLoop && failed.Rule == "" && failed.Action == ActionFail
-	if !failed.isPlainExit() && !crashes || failed.since.IsZero() {
-		return 0, Issue{}, false
-	}
-	waited := func(from time.Time) bool {
-		return failed.since.Sub(timestamp.Latest(from, failed.started)) >= shortestTimeout
-	}
-
-	if f := s.unstarted; f != nil && waited(f.since) {
-		// Its own grace period has no use now that its peers have given up.
-		issue = f.Issue
-		issue.Action, issue.Blame, issue.Deadline = ActionRetry, cmp.Or(f.Blame, BlameUnknown), time.Time{}
-		if f.next == ActionFail && f.Rule == "" {
-			issue.Action = ActionFail
-		}
-		return f.index, issue, true
-	}
-	// The failure itself frees a node, so the member that had none may have one by now.
-	if late := s.late; late.until > failed.since.Unix() && late.until != 0 && s.lateIndex != failed.index && waited(time.Unix(late.from, 0)) {
-		message := abridge("pod "+late.name+" could not be scheduled until pod "+failed.name+" had failed", maxMessageBytes)
-		return s.lateIndex, Issue{Kind: KindUnschedulable, Action: ActionRetry, Blame: BlameInfrastructure, Message: message}, true
-	}
-	return 0, Issue{}, false
-}
-
 // amongPeers returns a member's own issue in the light of its peers'.
 func (c *conclusion) amongPeers(index int, own Issue, independent bool) Issue {
 	switch {
@@ -106,6 +77,8 @@ func (c *conclusion) amongPeers(index int, own Issue, independent bool) Issue {
 	case independent:
 	case c.giveUpOnNodes && own.awaitsNode():
 		own.Action, own.Deadline = ActionRetry, time.Time{}
+	case c.holdsCrashes && own.Kind == KindCrashLoop && own.Rule == "":
+		own.Action = ActionWait
 	case !c.settles.IsZero() && own.isPlainExit():
 		own.Action, own.Deadline = ActionWait, timestamp.Earliest(own.Deadline, c.settles)
 	}

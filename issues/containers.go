@@ -73,6 +73,21 @@ func (e *exam) workHasStarted() bool {
 	return len(e.Pod.Status.ContainerStatuses) == 0 && e.Pod.Status.Phase != corev1.PodPending
 }
 
+// mayHaveStarted reports whether any of the pod's own containers has run, or that cannot be ruled out.
+func (e *exam) mayHaveStarted() bool {
+	if e.Pod == nil {
+		return true
+	}
+	for s := range podstate.Statuses(e.Pod) {
+		failedToLaunch := s.State.Terminated != nil && neverRan(s.State.Terminated) && s.RestartCount == 0
+		if hasRun(s) && !failedToLaunch && !e.isInjected(s.Name) {
+			return true
+		}
+	}
+	// The kubelet may have started a pod that has gone since it last reported.
+	return e.Gone && e.Pod.Spec.NodeName != "" && !podstate.Finished(e.Pod) || e.Pod.Status.Phase == corev1.PodRunning && len(e.Pod.Status.ContainerStatuses) == 0
+}
+
 func hasRun(s *corev1.ContainerStatus) bool {
 	return s.State.Running != nil || s.State.Terminated != nil || s.LastTerminationState.Terminated != nil || s.RestartCount > 0
 }

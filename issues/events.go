@@ -128,10 +128,10 @@ func (c eventWindow) holds(event *corev1.Event) bool {
 // startWarning returns the event that best explains a wait which began at since.
 func (e *exam) startWarning(since time.Time) *corev1.Event {
 	stage := e.eventWindow(since)
-	current := func(event *corev1.Event) bool { return stage.holds(event) && warningBlame(event) != "" }
+	current := func(event *corev1.Event) bool { return stage.holds(event) && stepOf(event.Reason) != noStep }
 	// The kubelet follows a precise attach or mount error with vague timeouts.
 	return cmp.Or(
-		e.lastEvent(func(event *corev1.Event) bool { return current(event) && namesMissingConfig(event) }),
+		e.lastEvent(func(event *corev1.Event) bool { return current(event) && e.eventBlame(event) == BlameUser }),
 		e.lastEvent(func(event *corev1.Event) bool { return current(event) && !vagueMountFailure.in(event.Message) }),
 		e.lastEvent(current),
 	)
@@ -158,26 +158,15 @@ func containerOf(event *corev1.Event) string {
 	return strings.TrimSuffix(name, "}")
 }
 
-// warningBlame is empty for an event that is no sign of trouble in starting.
-func warningBlame(event *corev1.Event) Blame {
-	switch event.Reason {
-	case "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady",
-		"FailedPrepareDynamicResources", "FailedKillPod", "NodeNotReady", "Preempted", "TaintManagerEviction":
-		return BlameInfrastructure
-	case "FailedMount":
-		if namesMissingConfig(event) {
-			return BlameUser
-		}
-		return BlameInfrastructure
-	case "Failed", "BackOff":
-		return configBlame(event.Message)
-	default:
-		return ""
+func (e *exam) eventBlame(event *corev1.Event) Blame {
+	if isPullFailure(event) || event.Reason == "BackOff" {
+		return BlameUnknown // the container's state will tell
 	}
+	return e.blameFor(stepOf(event.Reason), event.Message)
 }
 
-func namesMissingConfig(event *corev1.Event) bool {
-	return (event.Reason == "FailedMount" || event.Reason == "Failed") && isMissingConfig(event.Message)
+func isPullFailure(event *corev1.Event) bool {
+	return event.Reason == "Failed" && strings.HasPrefix(messageOf(event), "Failed to pull image ")
 }
 
 func isProgress(event *corev1.Event) bool {
@@ -194,11 +183,11 @@ func isSchedulingFailure(event *corev1.Event) bool {
 
 // isBindFailure knows the default scheduler's wording and YuniKorn's reasons.
 func isBindFailure(event *corev1.Event) bool {
-	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" || event.Reason == "AssumePodError" ||
+	return event.Reason == "PodBindFailure" || event.Reason == "PodVolumesBindFailure" || strings.HasPrefix(event.Reason, "AssumePod") ||
 		event.Reason == "FailedScheduling" && bindFailure.in(event.Message)
 }
 
 // isClaimFailure recognises a device claim that cannot be made for want of its template.
 func isClaimFailure(event *corev1.Event) bool {
-	return event.Reason == "FailedResourceClaimCreation" && isMissingClaim(event.Message)
+	return event.Reason == "FailedResourceClaimCreation" && faultsSpec(event.Message)
 }

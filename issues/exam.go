@@ -31,7 +31,7 @@ type exam struct {
 func (e *exam) judge() finding {
 	if e.Pod == nil {
 		if e.Gone {
-			return e.vanished()
+			return e.withRules(e.vanished())
 		}
 		return notSeen
 	}
@@ -91,7 +91,9 @@ func (e *exam) unended() finding {
 	if f.Kind == "" {
 		return e.partlyFinished()
 	}
-	f.neverStarted = f.Kind != KindStarting && !f.due() && !e.workHasStarted()
+	if f.neverStarted = !f.due() && !e.workHasStarted(); f.Kind == KindStarting {
+		f.since = e.Pod.CreationTimestamp.Time
+	}
 	return f
 }
 
@@ -147,8 +149,16 @@ func (e *exam) problem(kind Kind, action Action, blame Blame, what, detail strin
 	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: abridge(message, maxMessageBytes)}}
 }
 
-// after holds f at ActionWait until grace has passed since the given time.
+// after is timed for the defaults, which Options.NoTimers holds back for good.
 func (e *exam) after(since time.Time, grace time.Duration, f finding) finding {
+	if f.since = since; e.noTimers && grace > 0 {
+		return f.waitingUntil(time.Time{})
+	}
+	return e.timed(since, grace, f)
+}
+
+// timed holds f at ActionWait until grace has passed since the given time.
+func (e *exam) timed(since time.Time, grace time.Duration, f finding) finding {
 	f.since = since
 	if deadline, overdue := e.timer(since, grace); !overdue {
 		return f.waitingUntil(deadline)

@@ -61,12 +61,15 @@ func (e *exam) ownEnding() finding {
 // failedAsAWhole judges a Failed phase that no container and no known reason accounts for.
 func (e *exam) failedAsAWhole() finding {
 	status := &e.Pod.Status
-	detail := explain(status.Reason, status.Message)
+	detail, blame := explain(status.Reason, status.Message), BlameUnknown
+	if status.Reason != "" && e.blameFor(stepOf(status.Reason), status.Message) == BlameInfrastructure {
+		blame = BlameInfrastructure
+	}
 	switch {
 	case status.Reason == "":
 		return e.problem(KindFailed, ActionFail, BlameUser, "failed", detail).endedAs(exited, time.Time{})
 	case len(status.ContainerStatuses) == 0:
-		return e.problem(KindRejected, ActionRetry, BlameUnknown, "failed before it started", detail).endedAs(stopped, time.Time{})
+		return e.problem(KindRejected, ActionRetry, blame, "failed before it started", detail).endedAs(stopped, time.Time{})
 	default:
 		return e.problem(KindDisrupted, ActionRetry, BlameUnknown, "was stopped", detail).endedAs(stopped, time.Time{})
 	}
@@ -83,6 +86,10 @@ func allExitedZero(pod *corev1.Pod) bool {
 
 func isFailure(exit *corev1.ContainerStateTerminated) bool {
 	return exit.ExitCode != 0 || exit.Reason == "OOMKilled"
+}
+
+func neverRan(exit *corev1.ContainerStateTerminated) bool {
+	return exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun"
 }
 
 // isMadeUp reports whether the exit stands in for one that nobody saw: the
@@ -106,16 +113,18 @@ func worseExit(f, g finding) finding {
 
 func (e *exam) failedExit(container string, exit *corev1.ContainerStateTerminated) finding {
 	kind, action, blame, end, what := KindFailed, ActionFail, BlameUser, exited, "failed"
-	switch {
+	switch device := podstate.UnhealthyDevice(findStatus(e.Pod, container)); {
 	case exit.Reason == "OOMKilled":
 		kind, what = KindOutOfMemory, "ran out of memory"
-	case exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun":
-		kind, blame, end, what = KindFailedStarting, launchBlame(exit.Message), stopped, "could not start"
+	case neverRan(exit):
+		kind, blame, end, what = KindFailedStarting, e.blameFor(containerStep, exit.Message), stopped, "could not start"
 		if blame != BlameUser {
 			action = ActionRetry
 		}
 	case isMadeUp(exit):
 		kind, action, blame, end, what = KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "lost a container"
+	case device != "":
+		kind, action, blame, what = KindDeviceFailed, ActionRetry, BlameInfrastructure, "failed on the unhealthy device "+device
 	}
 	if end == exited && e.isInjected(container) {
 		action, blame = ActionRetry, BlameUnknown

@@ -101,22 +101,26 @@ func TestBlameFollowsTheCause(t *testing.T) {
 		failed, peer *corev1.Pod
 		want         outcome
 	}{
-		"no node":                {timedOut, noRoom, infra(issues.KindUnschedulable)},
-		"registry is down":       {timedOut, waiting("ErrImagePull", "503"), infra(issues.KindImagePullFailed)},
-		"behind a gate":          {timedOut, pending(gates("queue")), unknown(issues.KindGated)},
-		"missing secret":         {timedOut, waiting("CreateContainerConfigError", `secret "s" not found`, scheduledAt(9*minute)), user(issues.KindFailedStarting)},
-		"restarted timeouts":     {crashLoop, noRoom, infra(issues.KindUnschedulable)},
-		"got the node it freed":  {timedOut, waiting("ContainerCreating", "", scheduledAt(10*minute+sec)), infra(issues.KindUnschedulable)},
-		"then timed out in turn": {timedOut, exited(1, 12*minute, scheduledAt(10*minute+sec)), infra(issues.KindUnschedulable)},
+		"no node":                  {timedOut, noRoom, infra(issues.KindUnschedulable)},
+		"registry is down":         {timedOut, waiting("ErrImagePull", "503"), infra(issues.KindImagePullFailed)},
+		"behind a gate":            {timedOut, pending(gates("queue")), unknown(issues.KindGated)},
+		"missing secret":           {timedOut, waiting("CreateContainerConfigError", `secret "s" not found`, scheduledAt(9*minute)), user(issues.KindFailedStarting)},
+		"restarted timeouts":       {crashLoop, noRoom, infra(issues.KindUnschedulable).with(issues.ActionWait)},
+		"slow to start":            {timedOut, waiting("ContainerCreating", ""), unknown(issues.KindStuckStarting)},
+		"in a long init container": {timedOut, waiting("PodInitializing", "", initContainer("init", run(0))), unknown(issues.KindStuckStarting)},
+		"started after the exit":   {timedOut, running(container("main", run(11*minute))), unknown(issues.KindStuckStarting)},
+		"got the node it freed":    {timedOut, waiting("ContainerCreating", "", scheduledAt(10*minute+sec)), infra(issues.KindUnschedulable)},
+		"then timed out in turn":   {timedOut, exited(1, 12*minute, scheduledAt(10*minute+sec)), infra(issues.KindUnschedulable)},
 
-		"merely starting":         {timedOut, waiting("ContainerCreating", ""), failed},
-		"not seen yet":            {timedOut, nil, failed},
-		"scheduled late, in time": {timedOut, running(scheduledAt(9 * minute)), failed},
-		"created after the exit":  {timedOut, running(scheduledAt(11*minute), func(p *corev1.Pod) { p.CreationTimestamp = at(10 * minute) }), failed},
-		"stuck since the exit":    {timedOut, pending(unschedulable(10 * minute)), failed},
-		"it had started":          {timedOut, waiting("ErrImagePull", "503", restarted(1, exit(1, "", "", 0))), failed},
-		"a crash at once":         {crashed, noRoom, failed},
-		"out of memory":           {exited(137, 0, container("main", exit(137, "OOMKilled", "", 10*minute))), noRoom, user(issues.KindOutOfMemory)},
+		"briefly starting":         {exited(1, 10*minute, startedAt(9*minute)), waiting("ContainerCreating", ""), failed},
+		"restarted after the exit": {timedOut, running(container("main", run(11*minute)), restarted(1, exit(1, "", "", 0))), failed},
+		"not seen yet":             {timedOut, nil, failed},
+		"scheduled late, in time":  {timedOut, running(scheduledAt(9 * minute)), failed},
+		"created after the exit":   {timedOut, running(scheduledAt(11*minute), func(p *corev1.Pod) { p.CreationTimestamp = at(10 * minute) }), failed},
+		"stuck since the exit":     {timedOut, pending(unschedulable(10 * minute)), failed},
+		"it had started":           {timedOut, waiting("ErrImagePull", "503", restarted(1, exit(1, "", "", 0))), failed},
+		"a crash at once":          {crashed, noRoom, failed},
+		"out of memory":            {exited(137, 0, container("main", exit(137, "OOMKilled", "", 10*minute))), noRoom, user(issues.KindOutOfMemory)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := judge(13*minute, members(tc.failed, tc.peer)...)
@@ -126,6 +130,9 @@ func TestBlameFollowsTheCause(t *testing.T) {
 				cause = 0
 			}
 			assert.Equal(t, cause, v.Cause)
+			if cause == 1 && tc.want.Action != issues.ActionWait {
+				assert.Regexp(t, "^pod m1 .*; meanwhile pod m0 failed: .* code 1$", v.Issue.Message)
+			}
 			assert.Equal(t, v.Issue.Message, v.Issues[cause].Message)
 			assert.Equal(t, tc.want, outcomeOf(v.Issues[cause]))
 		})

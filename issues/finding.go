@@ -19,6 +19,8 @@ type finding struct {
 	awaitsPhase bool
 	// neverStarted says that the issue keeps the pod from starting its work.
 	neverStarted bool
+	// plainCrash says that a crash loop's last exit was the program's own.
+	plainCrash bool
 	// independent is Member.Independent.
 	independent bool
 }
@@ -51,13 +53,21 @@ func (f finding) in(container string) finding {
 	return f
 }
 
-// due reports whether the finding calls for a retry or a failure now.
-func (f finding) due() bool { return f.Action == ActionRetry || f.Action == ActionFail }
+// due reports whether the issue calls for a retry or a failure now.
+func (i Issue) due() bool { return i.Action == ActionRetry || i.Action == ActionFail }
 
 // waitingUntil puts the finding's action off. A zero deadline is no limit.
 func (f finding) waitingUntil(deadline time.Time) finding {
 	f.next, f.Action, f.Deadline = f.Action, ActionWait, deadline
 	return f
+}
+
+// labelled swaps a rule's label in for the kind, by which the issue has been weighed.
+func (i Issue) labelled() Issue {
+	if i.label != "" {
+		i.Kind, i.label, i.unlabelled = i.label, "", i.Kind
+	}
+	return i
 }
 
 // isPlainExit reports whether the issue may be a mere effect of a peer's trouble.

@@ -1,6 +1,9 @@
 package issues
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Action is what to do about an issue.
 type Action string
@@ -38,4 +41,9 @@ type Issue struct {
 	// Deadline is when the judgement changes even if the pod does not. A healthy
 	// pod can have one too. It is zero when no timer runs.
 	Deadline time.Time `json:"deadline,omitzero"`
+
+	label, unlabelled Kind
 }
+
+// UnlabelledKind returns Kind as it is without the label from a [Rule] that has no Action.
+func (i Issue) UnlabelledKind() Kind { return cmp.Or(i.unlabelled, i.Kind) }

@@ -19,6 +19,7 @@ const (
 	KindCrashLoop             Kind = "CrashLoop"             // a container exits and is restarted
 	KindFailed                Kind = "Failed"                // a non-zero exit, or killed for a probe or hook
 	KindOutOfMemory           Kind = "OutOfMemory"           // a container was OOM-killed
+	KindDeviceFailed          Kind = "DeviceFailed"          // a container failed, and the kubelet calls its device unhealthy
 	KindStorageExceeded       Kind = "StorageExceeded"       // evicted for its own storage limit
 	KindDeadlineExceeded      Kind = "DeadlineExceeded"      // outlived activeDeadlineSeconds
 	KindDisrupted             Kind = "Disrupted"             // preempted, evicted or shut down with its node
@@ -43,10 +44,11 @@ var advice = map[Kind]string{
 	KindBadImage:              "Correct the image name or tag, or give the pod a pull secret that can read it.",
 	KindImagePullFailed:       "Check the image name, and the registry's health and rate limits.",
 	KindStuckStarting:         "Read the pod's events and any init container's log, and check the node's storage, network and runtime.",
-	KindFailedStarting:        "Check the container's command, hooks and security context, and the Secrets and ConfigMaps that it names.",
+	KindFailedStarting:        "Check the container's command, mounts, limits and security context, and the objects that the pod names.",
 	KindCrashLoop:             "Read the last crash with kubectl logs --previous.",
 	KindFailed:                "Read the container's log with kubectl logs.",
 	KindOutOfMemory:           "Raise the container's memory limit, or make it use less.",
+	KindDeviceFailed:          "Take the device or its node out of service, then run the job again.",
 	KindStorageExceeded:       "Raise the ephemeral-storage or emptyDir limit, or write to a volume.",
 	KindDeadlineExceeded:      "Raise activeDeadlineSeconds, or find out why the pod was slow.",
 	KindDisrupted:             "Run the job again; if this recurs, raise its priority or use steadier nodes.",

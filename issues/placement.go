@@ -26,7 +26,7 @@ func (e *exam) unscheduled() finding {
 
 	since, refusal := e.schedulingStart(), podstate.SchedulerRefusal(e.Pod)
 	if event := e.lastEvent(isClaimFailure); event != nil && !isOlder(event, since) && (refusal == nil || mentionsClaim.in(refusal.Message)) {
-		return e.missingClaim(since, event.Message)
+		return e.neverFits(since, event.Message)
 	}
 	event := e.lastEvent(isSchedulingFailure)
 	if event != nil && refusal != nil && isOlder(event, refusal.LastTransitionTime.Time) {
@@ -54,8 +54,8 @@ func (e *exam) unscheduled() finding {
 		}
 	}
 	switch {
-	case isMissingClaim(detail):
-		return e.missingClaim(since, detail)
+	case faultsSpec(detail):
+		return e.neverFits(since, detail)
 	case isUnsupported(reason, detail):
 		return e.after(since, e.grace.MissingConfig, e.problem(KindRejected, ActionFail, BlameUser, "was rejected by its scheduler", detail))
 	case e.inQueue():
@@ -75,8 +75,8 @@ func (e *exam) gated() bool {
 	return c != nil && c.Reason == corev1.PodReasonSchedulingGated && e.Pod.Generation == 1 && podstate.GateLifted(e.Pod).IsZero()
 }
 
-func (e *exam) missingClaim(since time.Time, detail string) finding {
-	return e.after(since, e.grace.MissingConfig, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
+func (e *exam) neverFits(since time.Time, detail string) finding {
+	return e.stepFailed(since, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
 }
 
 func (e *exam) bindFailed(since time.Time, detail string) finding {
@@ -104,7 +104,8 @@ func (e *exam) schedulingStart() time.Time {
 	// Lifting a gate leaves the condition False, so it keeps the time of the
 	// pod's creation, or none. The only trace is that the spec has changed.
 	since, first := unplaced.LastTransitionTime.Time, podstate.FirstRefusal(e.Pod)
-	unchanged := e.Pod.Generation <= 1 && first.IsZero()
+	// A server that sets no generation leaves not even that, so its scheduler's events count if there are any.
+	unchanged := first.IsZero() && (e.Pod.Generation == 1 || e.Pod.Generation == 0 && (!lifted.IsZero() || e.lastEvent(isSchedulingFailure) == nil))
 	switch {
 	case unchanged && !lifted.IsZero():
 		return timestamp.Latest(created, lifted)
@@ -121,16 +122,6 @@ func (e *exam) schedulingStart() time.Time {
 		return podstate.LastStatusWrite(e.Pod) // the scheduler wrote its refusal after the gate was lifted
 	}
 	return first
-}
-
-// lateScheduling returns from when to when the pod waited for its node, if that was long.
-func (e *exam) lateScheduling() (from, until time.Time, ok bool) {
-	scheduled := e.condition(corev1.PodScheduled, corev1.ConditionTrue)
-	if scheduled == nil {
-		return from, until, false
-	}
-	from, until = e.Pod.CreationTimestamp.Time, scheduled.LastTransitionTime.Time
-	return from, until, !from.IsZero() && until.Sub(from) >= shortestTimeout
 }
 
 // bound judges a pod that has a node but no container statuses.

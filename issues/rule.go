@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/internal/printable"
 )
@@ -30,7 +31,8 @@ const (
 	// SourceWaiting is the waiting state of a container.
 	SourceWaiting Source = "waiting"
 	// SourceExit is the non-zero or OOMKilled exit of a container that is not
-	// running again, with its reason and termination message. The exits of a pod
+	// running again, or the last of a native sidecar that the rule names, with its
+	// reason and termination message. The exits of a pod
 	// that was disrupted or deleted are not read, nor is that of a lost container.
 	SourceExit Source = "exit"
 	// SourcePod is the pod's status.reason and status.message, if either is set.
@@ -41,11 +43,18 @@ const (
 	// pod matches only a rule whose Reason asks for it. The conditions that mark
 	// a pod's stages, from PodScheduled to Ready, are not read once it has ended.
 	SourceCondition Source = "condition"
+	// SourceInit is the time from the first start of an init container until all
+	// have done their part. It has no reason or message.
+	SourceInit Source = "init"
+	// SourceIssue is the default issue, once that calls for a retry or a failure,
+	// whatever ended the pod. Its reason is the Kind.
+	SourceIssue Source = "issue"
 )
 
 // Rule overrides the defaults for the pods that it matches. It matches if its
 // source holds one item that passes Reason, Message and ExitCodes, of which the
-// empty ones pass everything.
+// empty ones pass everything. The first rule that matches an item decides on it,
+// and one that is due beats one that is waiting on another item.
 type Rule struct {
 	// Name identifies the rule in errors and issues. It is required and unique.
 	Name string
@@ -61,6 +70,9 @@ type Rule struct {
 	// Phases narrows any rule to the pods in one of these phases. Succeeded matches only
 	// a pod that has an issue all the same, such as one that exited 0 when it was evicted.
 	Phases []corev1.PodPhase
+	// Started narrows any rule to the pods in which a container of their own has
+	// run, or may have, or to the others.
+	Started *bool
 	// Condition is the type that a condition rule looks at, and Status the
 	// status that it must have: True by default.
 	Condition corev1.PodConditionType
@@ -77,12 +89,14 @@ type Rule struct {
 	Invert bool
 
 	// Action is ActionRetry, ActionFail or ActionWait. A rule that waits does so
-	// without limit, and is skipped for a pod that has ended.
+	// without limit, and is skipped for a pod that has ended. A rule with no Action
+	// only gives its Kind, as a label, to a pod that has a problem.
 	Action Action
 	// Grace is how long to wait first, from the start of the pod's current
 	// stage, the exit or the condition's last transition.
 	Grace time.Duration
 	// Blame defaults to BlameUser for ActionFail, and otherwise to BlameUnknown.
+	// With SourceIssue it defaults to the issue's.
 	Blame Blame
 	// Kind is a CamelCase category. It defaults to the kind that the pod has
 	// without the rule, or to "RuleMatched" if nothing is wrong with it.
@@ -132,10 +146,16 @@ func (r Rule) compile(patterns *patternCompiler) (compiledRule, error) {
 	c := compiledRule{Rule: r}
 	c.ExitCodes, c.Phases = slices.Clone(r.ExitCodes), slices.Clone(r.Phases)
 	c.Status = cmp.Or(r.Status, corev1.ConditionTrue)
-	if r.Action == ActionFail {
-		c.Blame = cmp.Or(c.Blame, BlameUser)
+	if r.Started != nil {
+		c.Started = ptr.To(*r.Started)
 	}
-	c.Blame = cmp.Or(c.Blame, BlameUnknown)
+	switch {
+	case r.Source == SourceIssue:
+	case r.Action == ActionFail:
+		c.Blame = cmp.Or(c.Blame, BlameUser)
+	default:
+		c.Blame = cmp.Or(c.Blame, BlameUnknown)
+	}
 	var err error
 	if c.reason, err = patterns.compile(r.Reason); err != nil {
 		return compiledRule{}, fmt.Errorf("reason: %w", err)
@@ -159,8 +179,10 @@ func (r Rule) validateMatch() error {
 	switch {
 	case r.Name == "" || r.Name != printable.Line(r.Name, maxNameBytes):
 		return fmt.Errorf("name must be one printable line of 1 to %d bytes", maxNameBytes)
-	case !slices.Contains([]Source{SourceEvent, SourceWaiting, SourceExit, SourcePod, SourceCondition}, r.Source):
-		return fmt.Errorf("source %.40q is not event, waiting, exit, pod or condition", r.Source)
+	case !slices.Contains([]Source{SourceEvent, SourceWaiting, SourceExit, SourcePod, SourceCondition, SourceInit, SourceIssue}, r.Source):
+		return fmt.Errorf("source %.40q is not event, waiting, exit, pod, condition, init or issue", r.Source)
+	case r.Source == SourceInit && hasTest:
+		return errors.New("source init has no reason, message or exitCodes")
 	case r.Source == SourceCondition && r.Condition == "":
 		return errors.New("source condition needs a condition")
 	case r.Source != SourceCondition && (r.Condition != "" || r.Status != ""):
@@ -191,7 +213,7 @@ func (r Rule) validateScope() error {
 	switch {
 	case r.Container != "" && r.ContainerPattern != "":
 		return errors.New("give container or containerPattern, not both")
-	case r.Container+r.ContainerPattern != "" && (r.Source == SourcePod || r.Source == SourceCondition):
+	case r.Container+r.ContainerPattern != "" && !slices.Contains([]Source{SourceEvent, SourceWaiting, SourceExit}, r.Source):
 		return fmt.Errorf("a container does not apply to source %s", r.Source)
 	case r.EventType != "" && r.Source != SourceEvent:
 		return fmt.Errorf("eventType does not apply to source %s", r.Source)
@@ -203,7 +225,9 @@ func (r Rule) validateScope() error {
 
 func (r Rule) validateOutcome() error {
 	switch {
-	case !slices.Contains([]Action{ActionWait, ActionRetry, ActionFail}, r.Action):
+	case r.Action == "" && r.Kind != "" && (r.Grace != 0 || r.Blame != ""):
+		return errors.New("grace and blame need an action")
+	case r.Action == "" && r.Kind == "", !slices.Contains([]Action{"", ActionWait, ActionRetry, ActionFail}, r.Action):
 		return fmt.Errorf("action %.40q is not wait, retry or fail", r.Action)
 	case r.Grace < 0:
 		return fmt.Errorf("grace %s is negative", r.Grace)

@@ -34,7 +34,7 @@ const maxRuleFileBytes = 1 << 20
 //	  blame: infrastructure
 //
 // The keys of a rule are the fields of [Rule] in lowerCamelCase, and grace is
-// written like "90s". The keys containerPattern, eventType and phases need
+// written like "90s". The keys containerPattern, eventType, phases and started need
 // "version: 2". An unknown or repeated key is an error, as are an empty value
 // and whatever [New] would refuse. An error in a rule names that rule.
 func ReadRules(r io.Reader) ([]Rule, error) {
@@ -141,6 +141,7 @@ func version2Fields(r *Rule) map[string]decoder {
 	return map[string]decoder{
 		"containerPattern": into(&r.ContainerPattern),
 		"eventType":        into(&r.EventType),
+		"started":          into(&r.Started),
 		"phases": func(n *yaml.Node) error {
 			if n.Kind != yaml.SequenceNode || len(n.Content) == 0 || len(n.Content) > len(podPhases) {
 				return errors.New("want a list of phases, such as [Pending, Running]")

@@ -43,19 +43,12 @@ func longerStuck(a, b *memberFinding) *memberFinding {
 	}
 }
 
-// lateScheduling is a member's long wait for the node that it now has, in Unix
-// seconds to keep a row small. It is zero for any other member.
-type lateScheduling struct {
-	name        string
-	from, until int64
-}
-
 // row is what a verdict needs of one member. The zero row is a deciding member
 // whose pod has not been seen.
 type row struct {
 	found                    *memberFinding // nil if the member is healthy or not seen
 	lastExit                 time.Time
-	late                     lateScheduling
+	late                     lateStart
 	seen, follower, finished bool
 }
 
@@ -81,9 +74,7 @@ func (c *Classifier) judgeMember(index int, m Member, now time.Time, f *memberFi
 		r.found = f
 	}
 	if m.Pod != nil && !m.Independent {
-		if from, until, ok := e.lateScheduling(); ok {
-			r.late = lateScheduling{name, from.Unix(), until.Unix()}
-		}
+		r.late = e.lateStart(name)
 	}
 	return r
 }
@@ -105,7 +96,8 @@ type summary struct {
 	root      *memberFinding // the best root cause
 	lost      *memberFinding // the best of those that wait for a silent node
 	unstarted *memberFinding // the one that has been unable to start for longest
-	late      lateScheduling // the last member to get its node after a long wait
+	slow      *memberFinding // the one that has been merely starting for longest
+	late      lateStart      // the last member to get its node, or to start, after a long wait
 	lateIndex int
 	lastExit  time.Time
 
@@ -134,14 +126,18 @@ func (s *summary) addRow(index int, r *row) {
 	if f.awaitsNode() {
 		s.lost = betterCause(s.lost, f)
 	}
-	if f.neverStarted && !f.since.IsZero() {
+	switch {
+	case !f.neverStarted || f.since.IsZero():
+	case f.Kind == KindStarting:
+		s.slow = longerStuck(s.slow, f)
+	default:
 		s.unstarted = longerStuck(s.unstarted, f)
 	}
 }
 
 func (s *summary) add(other *summary) {
 	s.root, s.lost = betterCause(s.root, other.root), betterCause(s.lost, other.lost)
-	s.unstarted = longerStuck(s.unstarted, other.unstarted)
+	s.unstarted, s.slow = longerStuck(s.unstarted, other.unstarted), longerStuck(s.slow, other.slow)
 	s.addLate(other.lateIndex, other.late)
 	s.lastExit = timestamp.Latest(s.lastExit, other.lastExit)
 	s.seen += other.seen
@@ -152,11 +148,11 @@ func (s *summary) add(other *summary) {
 	s.failed = s.failed || other.failed
 }
 
-func (s *summary) addLate(index int, late lateScheduling) {
-	if late.until == 0 {
+func (s *summary) addLate(index int, late lateStart) {
+	if late.done == 0 {
 		return
 	}
-	if cmp.Or(cmp.Compare(late.until, s.late.until), cmp.Compare(s.late.from, late.from),
+	if cmp.Or(cmp.Compare(late.done, s.late.done), cmp.Compare(s.late.created, late.created),
 		cmp.Compare(s.late.name, late.name), cmp.Compare(s.lateIndex, index)) > 0 {
 		s.late, s.lateIndex = late, index
 	}
@@ -166,14 +162,14 @@ func (s *summary) addLate(index int, late lateScheduling) {
 // over many members allocates none for each.
 func (s *summary) spare(pool *findingPool) *memberFinding {
 	for i := 0; ; i++ {
-		if f := &pool[i]; f != s.root && f != s.lost && f != s.unstarted {
+		if f := &pool[i]; f != s.root && f != s.lost && f != s.unstarted && f != s.slow {
 			return f
 		}
 	}
 }
 
 // findingPool holds one more finding than a summary can point to.
-type findingPool [4]memberFinding
+type findingPool [5]memberFinding
 
 func count(b bool) int {
 	if b {

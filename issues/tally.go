@@ -35,7 +35,7 @@ func (t *Tally) Set(index int, m Member, now time.Time) (own Issue, finished boo
 		t.rows[index] = r
 		t.sumUp(index / blockSize)
 	}
-	return r.issue(), r.finished
+	return r.issue().labelled(), r.finished
 }
 
 // sumUp recomputes a block's leaf and the nodes above it.
@@ -54,7 +54,11 @@ func (t *Tally) sumUp(block int) {
 // Verdict returns what Judge would, without Issues and Finished. The Deadline of
 // its Issue covers the root cause and the waits between members, such as
 // [Grace].Settle; each other member's is the one that Set returned.
-func (t *Tally) Verdict(now time.Time) Verdict { return t.conclude(now).verdict }
+func (t *Tally) Verdict(now time.Time) Verdict {
+	v := t.conclude(now).verdict
+	v.Issue = v.Issue.labelled()
+	return v
+}
 
 // Issue returns the member's issue in the light of its peers, as in Judge's
 // Issues. An index that the Tally does not have has no issue.
@@ -64,7 +68,7 @@ func (t *Tally) Issue(index int, now time.Time) Issue {
 	}
 	c := t.conclude(now)
 	r := &t.rows[index]
-	return c.amongPeers(index, r.issue(), r.found != nil && r.found.independent)
+	return c.amongPeers(index, r.issue(), r.found != nil && r.found.independent).labelled()
 }
 
 func (t *Tally) conclude(now time.Time) conclusion {

@@ -129,12 +129,12 @@ func timedShapes() map[string]timed {
 
 		"config cache timeout":  after(15*minute, infra(issues.KindFailedStarting), waiting("CreateContainerConfigError", "failed to sync configmap cache: timed out")),
 		"config deadline":       after(15*minute, infra(issues.KindFailedStarting), waiting("CreateContainerConfigError", "context deadline exceeded")),
-		"create, no command":    after(15*minute, user(issues.KindFailedStarting).with(issues.ActionRetry), waiting("CreateContainerError", "no command specified")),
+		"create, no command":    after(5*minute, user(issues.KindFailedStarting), waiting("CreateContainerError", "no command specified")),
 		"create, name reserved": after(15*minute, infra(issues.KindFailedStarting), waiting("CreateContainerError", `name "x" is reserved for "y"`)),
 		"run, unknown cause":    after(15*minute, unknown(issues.KindFailedStarting), waiting("RunContainerError", "oops")),
 		"pre-create hook":       after(15*minute, infra(issues.KindFailedStarting), waiting("PreCreateHookError", "")),
 		"pre-start hook":        after(15*minute, infra(issues.KindFailedStarting), waiting("PreStartHookError", "")),
-		"post-start hook":       after(15*minute, user(issues.KindFailedStarting).with(issues.ActionRetry), waiting("PostStartHookError", "")),
+		"post-start hook":       after(5*minute, user(issues.KindFailedStarting), waiting("PostStartHookError", "")),
 		"unheard-of reason":     after(15*minute, stuck.then, waiting("SomethingNew", "")),
 
 		"node lost":                        after(65*minute, infra(issues.KindNodeLost), running(nodeSilent(time.Hour))),
@@ -148,7 +148,7 @@ func timedShapes() map[string]timed {
 		"restart of all containers, long unready": silently(waiting("RestartingAllContainers", "",
 			restarted(1, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "RestartingAllContainers"}}),
 			cond(corev1.ContainersReady, "False", "", "", 0), cond(corev1.AllContainersRestarting, "True", "", "", time.Hour)), time.Hour),
-		"virtual kubelet cannot create it":   after(15*minute, stuck.then, bound(podReason("ProviderFailed", "500"), phase(corev1.PodPending))),
+		"virtual kubelet cannot create it":   after(15*minute, infra(issues.KindStuckStarting), bound(podReason("ProviderFailed", "500"), phase(corev1.PodPending))),
 		"YuniKorn could not assume the node": after(5*minute, unbound, pending(createdAtT0), event("AssumePodError", "", 0)),
 		"bind rolled back":                   after(31*minute, unplaced, pending(unschedulable(minute)), event("PodBindFailure", "", 0)),
 		"bind rolled back, by events":        after(30*minute, unplaced, pending(unschedulable(0)), event("PodBindFailure", "", minute), event("PodUnschedulable", "", 2*minute)),

@@ -63,7 +63,8 @@ type Verdict struct {
 // Since such a cause can show later than its effects, a plain non-zero exit
 // among several members is held at ActionWait for [Grace].Settle. A member that
 // could not start outranks the peers that ran for 30 seconds or more without it
-// and then failed; one that is merely starting does not. Ties go to the earlier
+// and then failed, and one that is merely slow those that ran for two minutes. A
+// crash loop waits while a peer has yet to start. Ties go to the earlier
 // issue and then to the lesser name, so the order of members does not matter.
 //
 // Judge says what a deleted pod means for the job, however long the pod
@@ -94,5 +95,9 @@ func (c *Classifier) Judge(members []Member, now time.Time) Verdict {
 			v.Issue.Deadline = timestamp.Earliest(v.Issue.Deadline, all[i].Deadline)
 		}
 	}
+	for i := range all {
+		all[i] = all[i].labelled()
+	}
+	v.Issue = v.Issue.labelled()
 	return v
 }

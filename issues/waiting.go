@@ -2,6 +2,7 @@ package issues
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,8 @@ func (e *exam) containerProgress() finding {
 
 // blockingInit returns the init container that the rest of the pod waits for.
 func (e *exam) blockingInit() *corev1.ContainerStatus {
-	if e.Pod.Status.Phase == corev1.PodRunning || e.condition(corev1.PodInitialized, corev1.ConditionTrue) != nil {
+	initialized := e.Pod.Status.Phase == corev1.PodRunning || e.condition(corev1.PodInitialized, corev1.ConditionTrue) != nil
+	if initialized && !e.initializesAgain() {
 		return nil
 	}
 	for i := range e.Pod.Status.InitContainerStatuses {
@@ -46,6 +48,15 @@ func (e *exam) blockingInit() *corev1.ContainerStatus {
 		}
 	}
 	return nil
+}
+
+// initializesAgain reports whether the init containers may be running anew, after a restart of
+// all containers or of the sandbox. Initialized stays True through that.
+func (e *exam) initializesAgain() bool {
+	statuses := e.Pod.Status.ContainerStatuses
+	return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool {
+		return s.State.Waiting == nil || s.State.Waiting.Reason != "PodInitializing" && s.State.Waiting.Reason != podstate.ReasonRestartingAll
+	})
 }
 
 func (e *exam) initProgress(s *corev1.ContainerStatus) finding {
@@ -92,7 +103,9 @@ func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 		waiting = *s.State.Waiting
 	}
 	since, last := e.waitingStart(s), s.LastTerminationState.Terminated
-	kind, action, blame, grace := KindStuckStarting, ActionRetry, BlameUnknown, e.grace.Starting
+	cannotStart := func(kind Kind, action Action, blame Blame) finding {
+		return e.problem(kind, action, blame, "cannot start container "+s.Name, explain(waiting.Reason, waiting.Message)).in(s.Name)
+	}
 	switch waiting.Reason {
 	case "", "ContainerCreating", "PodInitializing", podstate.ReasonRestartingAll:
 		return e.creating(since)
@@ -101,47 +114,31 @@ func (e *exam) notRunning(s *corev1.ContainerStatus) finding {
 	case "ErrImagePull", "ImagePullBackOff":
 		return e.pullFailed(s, since)
 	case "RegistryUnavailable", "ImageInspectError":
-		kind, blame, grace = KindImagePullFailed, BlameInfrastructure, e.grace.ImagePull
+		return e.after(since, e.grace.ImagePull, cannotStart(KindImagePullFailed, ActionRetry, BlameInfrastructure))
 	case "InvalidImageName", "ErrImageNeverPull":
-		kind, action, blame, grace = KindBadImage, ActionFail, BlameUser, 0
+		return e.after(since, 0, cannotStart(KindBadImage, ActionFail, BlameUser))
 	case "SignatureValidationFailed":
-		kind, action, blame, grace = KindBadImage, ActionFail, BlameUser, e.grace.MissingImage
-	case "CreateContainerConfigError":
-		if kind, blame = KindFailedStarting, configBlame(waiting.Message); blame == BlameUser {
-			action, grace = ActionFail, e.grace.MissingConfig
-		}
-	case "CreateContainerError", "RunContainerError":
-		kind, blame = KindFailedStarting, launchBlame(waiting.Message)
-	case "PreCreateHookError", "PreStartHookError":
-		kind, blame = KindFailedStarting, BlameInfrastructure
-	case "PostStartHookError":
-		kind, blame = KindFailedStarting, BlameUser
+		return e.after(since, e.grace.MissingImage, cannotStart(KindBadImage, ActionFail, BlameUser))
 	}
-	f := e.after(since, grace,
-		e.problem(kind, action, blame, "cannot start container "+s.Name, explain(waiting.Reason, waiting.Message)).in(s.Name))
-	if !f.due() && last != nil && s.RestartCount >= e.restarts && kind == KindFailedStarting {
+	step, kind := stepOf(waiting.Reason), KindFailedStarting
+	if step == noStep {
+		kind = KindStuckStarting
+	}
+	f := e.stepFailed(since, cannotStart(kind, ActionRetry, e.blameFor(step, waiting.Message)))
+	if !f.due() && last != nil && s.RestartCount >= e.restarts && f.Kind == KindFailedStarting {
 		return e.crashLoop(s, last) // each failed launch resets the timer
 	}
 	return f
 }
 
-// crashLoop takes the container's latest exit, which may be nil.
-func (e *exam) crashLoop(s *corev1.ContainerStatus, exit *corev1.ContainerStateTerminated) finding {
-	action, blame, what, detail := ActionFail, BlameUser, "container "+s.Name+" keeps exiting", ""
-	if exit != nil {
-		// Whose fault an exit is does not depend on the restart policy.
-		once := e.failedExit(s.Name, exit)
-		action, blame, what, detail = once.Action, once.Blame, e.describeExit(s.Name, exit), exit.Message
+// stepFailed times a step that its component keeps trying. If the spec is at fault, a new pod
+// would fail alike, and only an object that is about to be created is worth a short wait.
+func (e *exam) stepFailed(since time.Time, f finding) finding {
+	if f.Blame != BlameUser {
+		return e.after(since, e.grace.Starting, f)
 	}
-	f := e.problem(KindCrashLoop, action, blame, "is crashing: "+what, detail).in(s.Name)
-	if exit != nil {
-		f.since, f.started = exit.FinishedAt.Time, exit.StartedAt.Time
-	}
-	// Restarts that the pod's own rules ask for back off too, and have no limit.
-	if s.RestartCount < e.restarts || exit != nil && podstate.PlannedRestart(e.Pod, s.Name, exit) {
-		return f.waitingUntil(time.Time{})
-	}
-	return f
+	f.Kind, f.Action = KindFailedStarting, ActionFail
+	return e.after(since, e.grace.MissingConfig, f)
 }
 
 // pullFailed gives ErrImagePull and ImagePullBackOff, which alternate, one timer.
@@ -154,7 +151,7 @@ func (e *exam) pullFailed(s *corev1.ContainerStatus, since time.Time) finding {
 	if blame == BlameUnknown && s.State.Waiting.Reason == "ImagePullBackOff" {
 		// Older kubelets leave the cause out of the back-off message.
 		event := e.lastEvent(func(event *corev1.Event) bool {
-			return event.Reason == "Failed" && strings.HasPrefix(event.Message, `Failed to pull image "`+image+`"`)
+			return isPullFailure(event) && strings.Contains(event.Message, `image "`+image+`"`)
 		})
 		if event != nil {
 			message, blame = event.Message, pullBlame(event.Message, image)
@@ -171,17 +168,16 @@ func (e *exam) pullFailed(s *corev1.ContainerStatus, since time.Time) finding {
 func (e *exam) creating(since time.Time) finding {
 	blame, what, detail := BlameUnknown, "is stuck starting", ""
 	if event := e.startWarning(since); event != nil {
-		detail = explain(event.Reason, event.Message)
-		if namesMissingConfig(event) {
-			return e.after(since, e.grace.MissingConfig, e.problem(KindFailedStarting, ActionFail, BlameUser, "cannot start", detail))
-		}
-		blame = warningBlame(event)
+		blame, detail = e.eventBlame(event), explain(event.Reason, event.Message)
 	} else if status := &e.Pod.Status; status.Reason != "" {
-		detail = explain(status.Reason, status.Message) // such as a virtual kubelet's ProviderFailed
+		blame, detail = e.blameFor(stepOf(status.Reason), status.Message), explain(status.Reason, status.Message)
 	} else if deadline, ok := e.quiet(since, e.grace.Starting); ok {
 		return starting(containersStarting, deadline)
 	} else if pull := e.unfinishedPull(); pull != nil {
 		what, detail = "is still pulling an image", pull.Message
 	}
-	return e.after(since, e.grace.Starting, e.problem(KindStuckStarting, ActionRetry, blame, what, detail))
+	if blame == BlameUser {
+		what = "cannot start"
+	}
+	return e.stepFailed(since, e.problem(KindStuckStarting, ActionRetry, blame, what, detail))
 }

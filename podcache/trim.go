@@ -23,10 +23,11 @@ const maxAnnotation = 1024
 //     bytes outside podsteward.dev/;
 //   - of the spec, the node, scheduler, gates, deadlines and restart policy, and each
 //     container's name, image and restart policy, and whether it has a liveness
-//     probe, a startup probe or a postStart hook; and the limits on ephemeral storage;
-//   - of the status, the phase, reason, message, start time, conditions and
-//     observed generation, and each container's image, state, last state,
-//     readiness and restart count.
+//     probe, a startup probe or a postStart hook; the limits on ephemeral storage, and a
+//     memory limit that is too small to start with;
+//   - of the status, the phase, reason, message, start time, conditions, nominated
+//     node and observed generation, and each container's image, state, last state,
+//     readiness, restart count and the health of its devices.
 //
 // It returns a copy that shares parts with obj. Anything but a pod is returned
 // as it is, including a tombstone, whose pod was trimmed when it was stored.
@@ -46,6 +47,7 @@ func Trim(obj any) (any, error) {
 			ActiveDeadlineSeconds:         pod.Spec.ActiveDeadlineSeconds,
 			TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
 			RestartPolicy:                 pod.Spec.RestartPolicy,
+			Resources:                     trimPodResources(pod.Spec.Resources),
 			Volumes:                       limitedVolumes(pod),
 			InitContainers:                trimEach(pod.Spec.InitContainers, trimContainer),
 			Containers:                    trimEach(pod.Spec.Containers, trimContainer),
@@ -55,6 +57,7 @@ func Trim(obj any) (any, error) {
 			Phase:                 pod.Status.Phase,
 			Reason:                pod.Status.Reason,
 			Message:               pod.Status.Message,
+			NominatedNodeName:     pod.Status.NominatedNodeName,
 			StartTime:             pod.Status.StartTime,
 			Conditions:            pod.Status.Conditions,
 			InitContainerStatuses: trimEach(pod.Status.InitContainerStatuses, trimContainerStatus),
@@ -101,6 +104,13 @@ func limitedVolumes(pod *corev1.Pod) (limited []corev1.Volume) {
 	return limited
 }
 
+func trimPodResources(resources *corev1.ResourceRequirements) *corev1.ResourceRequirements {
+	if resources == nil || !podstate.IsTooLittleMemory(resources.Limits) {
+		return nil
+	}
+	return resources
+}
+
 func trimContainer(c corev1.Container) corev1.Container {
 	trimmed := corev1.Container{
 		Name:               c.Name,
@@ -108,8 +118,8 @@ func trimContainer(c corev1.Container) corev1.Container {
 		RestartPolicy:      c.RestartPolicy,
 		RestartPolicyRules: c.RestartPolicyRules,
 	}
-	if limit, ok := c.Resources.Limits[corev1.ResourceEphemeralStorage]; ok {
-		trimmed.Resources.Limits = corev1.ResourceList{corev1.ResourceEphemeralStorage: limit}
+	if _, ok := c.Resources.Limits[corev1.ResourceEphemeralStorage]; ok || podstate.IsTooLittleMemory(c.Resources.Limits) {
+		trimmed.Resources.Limits = c.Resources.Limits
 	}
 	if c.LivenessProbe != nil {
 		trimmed.LivenessProbe = &corev1.Probe{}
@@ -133,5 +143,7 @@ func trimContainerStatus(s corev1.ContainerStatus) corev1.ContainerStatus {
 		Ready:                s.Ready,
 		Started:              s.Started,
 		RestartCount:         s.RestartCount,
+
+		AllocatedResourcesStatus: s.AllocatedResourcesStatus,
 	}
 }

@@ -30,7 +30,8 @@ func (t *Table) Forgives(r *Row, issue issues.Issue, ran time.Duration) bool {
 	if !t.policy.DefaultBudget || ran < longRun || r.Pod == nil {
 		return false
 	}
-	takenAway := issue.Kind == issues.KindNodeLost || issue.Kind == issues.KindDisrupted && !podstate.EvictedForPressure(r.Pod)
+	kind := issue.UnlabelledKind()
+	takenAway := kind == issues.KindNodeLost || kind == issues.KindDisrupted && !podstate.EvictedForPressure(r.Pod)
 	return takenAway && issue.Blame == issues.BlameInfrastructure
 }
 

@@ -15,14 +15,23 @@ const (
 	StoppedAnnotation = "podsteward.dev/stopped"
 )
 
-// injectedContainers are those that service meshes, secret managers and storage drivers add to a pod.
-var injectedContainers = []string{
-	"istio-init", "istio-validation", "istio-proxy",
-	"linkerd-init", "linkerd-network-validator", "linkerd-proxy",
-	"kuma-init", "kuma-validation", "kuma-sidecar",
-	"consul-connect-inject-init", "consul-dataplane",
-	"vault-agent-init", "vault-agent",
-	"gke-gcsfuse-sidecar",
+// The containers that service meshes, secret managers, storage drivers and agents add to a pod.
+// A name that a user may well choose, such as App Mesh's "envoy", is left out.
+var (
+	injectedContainers = []string{
+		"istio-init", "istio-validation", "istio-proxy", "enable-core-dump",
+		"linkerd-init", "linkerd-network-validator", "linkerd-proxy", "linkerd-debug",
+		"kuma-init", "kuma-validation", "kuma-sidecar",
+		"vault-agent-init", "vault-agent",
+		"gke-gcsfuse-sidecar", "gke-gcsfuse-metadata-prefetch",
+		"daprd", "osm-init", "otc-container",
+	}
+	// These may be followed by the name of a service, a language or a proxy.
+	injectedPrefixes = []string{"consul-connect-inject-init", "consul-dataplane", "opentelemetry-auto-instrumentation", "csql-"}
+)
+
+func hasInjectedName(name string) bool {
+	return slices.Contains(injectedContainers, name) || slices.ContainsFunc(injectedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // IsInjected reports whether a webhook added the container. Without a TemplateAnnotation
@@ -30,7 +39,7 @@ var injectedContainers = []string{
 func IsInjected(pod *corev1.Pod, name string) bool {
 	template := pod.Annotations[TemplateAnnotation]
 	isOwn := func(name string) bool {
-		return listed(template, name) || template == "" && !slices.Contains(injectedContainers, name)
+		return listed(template, name) || template == "" && !hasInjectedName(name)
 	}
 	if isOwn(name) {
 		return false

@@ -2,7 +2,6 @@ package podstate
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,9 +9,6 @@ import (
 
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
-
-// ReasonRestartingAll is the reason of an exit that restarts all of a pod's containers.
-const ReasonRestartingAll = "RestartingAllContainers"
 
 // DefaultContainerAnnotation names a pod's main container. Injectors set it.
 const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
@@ -58,14 +54,21 @@ func LastExit(pod *corev1.Pod) time.Time {
 
 // FirstStart returns when the first of the regular containers that the pod shows was started, or zero.
 func FirstStart(pod *corev1.Pod) (first time.Time) {
-	for _, s := range pod.Status.ContainerStatuses {
-		if run := s.State.Running; run != nil {
-			first = timestamp.Earliest(first, run.StartedAt.Time)
-		} else if exit := s.State.Terminated; exit != nil {
-			first = timestamp.Earliest(first, exit.StartedAt.Time)
-		}
+	for i := range pod.Status.ContainerStatuses {
+		first = timestamp.Earliest(first, StartedAt(&pod.Status.ContainerStatuses[i]))
 	}
 	return first
+}
+
+// StartedAt returns when a container that runs or has exited was started, or zero.
+func StartedAt(s *corev1.ContainerStatus) time.Time {
+	if run := s.State.Running; run != nil {
+		return run.StartedAt.Time
+	}
+	if exit := s.State.Terminated; exit != nil {
+		return exit.StartedAt.Time
+	}
+	return time.Time{}
 }
 
 // Exited reports whether the pod's work is over for good: every regular container
@@ -100,52 +103,4 @@ func GracePeriod(pod *corev1.Pod) time.Duration {
 // that its kubelet began to stop at the given time.
 func FinalPhaseDeadline(pod *corev1.Pod, stopping time.Time) time.Time {
 	return stopping.Add(GracePeriod(pod) + time.Minute)
-}
-
-// WillRestart reports whether the kubelet will run a container again after that exit.
-func WillRestart(pod *corev1.Pod, name string, init bool, exit *corev1.ContainerStateTerminated) bool {
-	if Finished(pod) {
-		return false
-	}
-	if PlannedRestart(pod, name, exit) {
-		return true
-	}
-	// The server defaults an empty policy, so only a fake leaves one. Read it as Never.
-	policy := pod.Spec.RestartPolicy
-	if c := Container(pod, name); c != nil && c.RestartPolicy != nil {
-		policy = corev1.RestartPolicy(*c.RestartPolicy)
-	}
-	if exit.ExitCode == 0 {
-		return policy == corev1.RestartPolicyAlways && !init
-	}
-	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure
-}
-
-// PlannedRestart reports whether the exit is one that the pod's restart rules provide for.
-func PlannedRestart(pod *corev1.Pod, name string, exit *corev1.ContainerStateTerminated) bool {
-	restartingAll := func(c corev1.PodCondition) bool {
-		return c.Type == corev1.AllContainersRestarting && c.Status == corev1.ConditionTrue
-	}
-	if exit.Reason == ReasonRestartingAll || slices.ContainsFunc(pod.Status.Conditions, restartingAll) {
-		return true
-	}
-	c := Container(pod, name)
-	return c != nil && slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
-		codes := rule.ExitCodes
-		return codes != nil && slices.Contains(codes.Values, exit.ExitCode) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
-	})
-}
-
-// MayBeKilledSilently reports whether the kubelet may kill the pod's containers for a cause that
-// only its events show: a failed probe or postStart hook, or a storage limit of its own.
-func MayBeKilledSilently(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, HasSizeLimit) || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		_, limited := c.Resources.Limits[corev1.ResourceEphemeralStorage]
-		return limited || c.LivenessProbe != nil || c.StartupProbe != nil || c.Lifecycle != nil && c.Lifecycle.PostStart != nil
-	})
-}
-
-// HasSizeLimit reports whether the volume is an emptyDir for whose size the kubelet evicts the pod.
-func HasSizeLimit(volume corev1.Volume) bool {
-	return volume.EmptyDir != nil && volume.EmptyDir.SizeLimit != nil
 }
