@@ -35,7 +35,7 @@ func (s *step) listJob(ctx context.Context, withObjects bool) {
 		return
 	}
 	s.state.table.Listed(pods, false, s.now(), list.At.Add(-s.config.Plan.AssumeTTL))
-	s.state.notes.List, s.confirmation.listed = list, true
+	s.state.notes.List, s.confirmation.listed, s.input.Step.Listed = list, true, true
 }
 
 func (s *step) listNamespace(ctx context.Context) {

@@ -87,6 +87,8 @@ type Step struct {
 	NewID, ChosenID string
 	// OutOfTime says that only a status write may still be planned.
 	OutOfTime bool
+	// Listed says that the step has listed the job's pods.
+	Listed bool
 	// Stopped has the kinds of work that failed, or ran their course, in this step.
 	Stopped Work
 	// Failure describes the first failure, for the status.
@@ -181,6 +183,8 @@ type Refusal struct {
 	At  time.Time
 	// Invalid says that trying again is pointless, and Quota that a quota is used up.
 	Invalid, Quota bool
+	// HopelessSince is when refusals began that no other pod's end can lift.
+	HopelessSince time.Time
 	// Announced is what the issue hook was told.
 	Announced issues.Action
 }

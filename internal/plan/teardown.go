@@ -166,6 +166,10 @@ func (p *planner) recheckTeardown() bool {
 	if p.count(members.ToDeleteAfterOwners) > 0 && !notes.List.ObjectsListed {
 		last, wait = notes.List.At, max(p.objectRecheck(), lookSoon)
 	}
+	if due := last.Add(wait); p.Step.Listed { // a list that takes longer than the wait must not keep the step going
+		p.wakeAt(timestamp.Latest(due, p.Now.Add(lookSoon)))
+		return false
+	}
 	return p.reached(last.Add(wait)) && p.list()
 }
 

@@ -356,3 +356,22 @@ func TestAnEarlierPodOfItsNameDoesNotSettleAnUnansweredCreate(t *testing.T) {
 		assert.Empty(t, w.pods())
 	})
 }
+
+func TestSlowListsDoNotKeepAStepGoing(t *testing.T) {
+	inWorldWith(t, podtest.Options{Controllers: true}, 2, func(t *testing.T, w *world) {
+		w.launchesAJob(false)
+		w.start()
+		w.after(time.Minute)
+		w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if time.Sleep(time.Second); r.Resource == "jobs" {
+				return everyFailure["500"]
+			}
+			return next()
+		})
+		w.abort()
+		w.after(2 * time.Minute)
+		assert.Less(t, w.takeLongestStep(), 15*time.Second)
+		w.stop()
+		time.Sleep(time.Minute)
+	})
+}
