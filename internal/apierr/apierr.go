@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // Kind is the meaning of an error.
@@ -97,6 +98,50 @@ func IsGone(err error) bool {
 
 // IsQuota reports whether a create was turned down because a ResourceQuota is used up.
 func IsQuota(err error) bool { return apierrors.IsForbidden(err) && says(err, "exceeded quota") }
+
+// IsHopeless reports whether a create was turned down for a reason that no other pod's end can lift.
+func IsHopeless(err error) bool {
+	switch {
+	case IsQuota(err):
+		return asksForMoreThanTheQuota(err.Error())
+	case IsNamespaceClosed(err), says(err, "insufficient quota to", "conflict with its"): // admission gives some of these as a 500
+		return true
+	case Of(err) != Denied, Code(err) == http.StatusTooManyRequests, Code(err) >= http.StatusInternalServerError, says(err, "not yet ready to handle"):
+		return false
+	}
+	// A webhook may keep a quota of its own. The built-in quota's other refusals are about the pod alone.
+	return says(err, "must specify") || !mayRelent.MatchString(err.Error())
+}
+
+var (
+	mayRelent = regexp.MustCompile(`(?i)quota|capacity|concurren|too many|try again|retry|later|not ready|unavailable`)
+	quotaText = regexp.MustCompile(`requested: (\S+), used: \S+, limited: (\S+)`)
+)
+
+func asksForMoreThanTheQuota(message string) bool {
+	lists := quotaText.FindStringSubmatch(message)
+	if lists == nil {
+		return false
+	}
+	limits := quantities(lists[2])
+	for name, requested := range quantities(lists[1]) {
+		if limit, ok := limits[name]; ok && requested.Cmp(limit) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func quantities(list string) map[string]resource.Quantity {
+	parsed := map[string]resource.Quantity{}
+	for pair := range strings.SplitSeq(list, ",") {
+		name, text, _ := strings.Cut(pair, "=")
+		if quantity, err := resource.ParseQuantity(text); err == nil {
+			parsed[name] = quantity
+		}
+	}
+	return parsed
+}
 
 // IsNamespaceClosed reports whether a create failed because its namespace is being
 // deleted or has gone.

@@ -57,7 +57,7 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 		case s.noteCreation(rows[i], creations[i]):
 			progressed = true
 		case errors.Is(err, errSkipped):
-		case errors.Is(err, podcache.ErrNameTaken), !kind.IsTransient() && !apierrors.IsUnauthorized(err):
+		case errors.Is(err, podcache.ErrNameTaken), !kind.IsTransient() && !apierrors.IsUnauthorized(err), apierr.IsHopeless(err):
 			if refusal == nil || kind == apierr.Invalid {
 				refusal, refused = err, rows[i].Name
 			}
@@ -94,7 +94,11 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 // refuse notes a refusal that may last, and so runs against the create deadline.
 func (s *step) refuse(pod string, err error, invalid bool) {
 	refusal := &s.state.notes.Refusal
-	*refusal = plan.Refusal{Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err), Announced: refusal.Announced}
+	*refusal = plan.Refusal{
+		Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err),
+		HopelessSince: refusal.HopelessSince, Announced: refusal.Announced,
+	}
+	since(&refusal.HopelessSince, s.now(), apierr.IsHopeless(err))
 	s.input.Step.Stopped |= plan.Creating | plan.Launching
 	if !invalid && apierr.Of(err) == apierr.NoPermission {
 		s.fail(plan.Creating, err, false) // the controller's problem too

@@ -84,7 +84,20 @@ func (p *planner) nextTry() time.Time {
 	at, since := p.Notes.Refusal.At, p.refusedSince()
 	refused := at.Sub(since)
 	wait := min(max(refused, time.Second), max(recheck, refused/8), maxRecheck)
-	return timestamp.Earliest(at.Add(wait), since.Add(p.Options.CreateDeadline))
+	deadline, _ := p.createDeadline()
+	return timestamp.Earliest(at.Add(wait), deadline)
+}
+
+// hopelessFor is time for a person to supply what a create lacks, such as a service account that is applied beside the job.
+const hopelessFor = 5 * time.Minute
+
+// createDeadline returns when refused creates fail the job, and how long they will then have lasted.
+func (p *planner) createDeadline() (time.Time, time.Duration) {
+	deadline := p.refusedSince().Add(p.Options.CreateDeadline)
+	if since := p.Notes.Refusal.HopelessSince; !since.IsZero() && since.Add(hopelessFor).Before(deadline) {
+		return since.Add(hopelessFor), hopelessFor
+	}
+	return deadline, p.Options.CreateDeadline
 }
 
 // resolveRefusal announces a refused create, and fails the job if trying again is pointless.
@@ -92,9 +105,10 @@ func (p *planner) resolveRefusal() bool {
 	if !p.refused() {
 		return false
 	}
-	refusal, deadline := &p.Notes.Refusal, p.refusedSince().Add(p.Options.CreateDeadline)
+	refusal := &p.Notes.Refusal
+	deadline, lasted := p.createDeadline()
 	issue := issues.Issue{Kind: issues.KindCreateRefused, Action: issues.ActionFail, Blame: issues.BlameUnknown, Message: refusal.Message}
-	cause := lifecycle.Cause{Reason: string(issue.Kind), Message: fmt.Sprintf("Refused for %v: %s", p.Options.CreateDeadline, refusal.Message)}
+	cause := lifecycle.Cause{Reason: string(issue.Kind), Message: fmt.Sprintf("Refused for %v: %s", lasted, refusal.Message)}
 	switch {
 	case refusal.Invalid:
 		issue.Blame, cause = issues.BlameUser, lifecycle.Cause{Reason: "InvalidPod", Message: refusal.Message}
@@ -106,7 +120,7 @@ func (p *planner) resolveRefusal() bool {
 		p.plan.Refusal = &issue
 		return true
 	case issue.Action == issues.ActionFail:
-		return p.fail(p.withProgress(), cause, !refusal.Invalid, time.Time{})
+		return p.fail(p.withProgress(), cause, !refusal.Invalid && refusal.HopelessSince.IsZero(), time.Time{})
 	default:
 		return p.restartToFreeQuota()
 	}

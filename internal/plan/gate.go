@@ -59,7 +59,7 @@ func (p *planner) gangIsPartial() bool {
 // restartToFreeQuota restarts, at no cost in retries, a gated gang that a quota let in only partly. Two such
 // gangs would otherwise wait for each other. The create deadline runs on through these restarts.
 func (p *planner) restartToFreeQuota() bool {
-	if !p.Notes.Refusal.Quota || !p.gangIsPartial() || p.count(members.ToLift) == 0 {
+	if !p.Notes.Refusal.Quota || !p.Notes.Refusal.HopelessSince.IsZero() || !p.gangIsPartial() || p.count(members.ToLift) == 0 {
 		return false
 	}
 	// A peer may have lifted a gate that neither the status nor the informer shows yet.
