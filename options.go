@@ -42,8 +42,8 @@ type Options struct {
 	// Backoff is the wait before a run's first retry, 5 seconds by default. It
 	// doubles up to MaxBackoff, 5 minutes. Recovery attempts are spaced alike.
 	Backoff, MaxBackoff time.Duration
-	// CreateDeadline is how long creates may be refused, for quota, admission or a
-	// taken name, before the job fails. The default is 30 minutes.
+	// CreateDeadline is how long creates may be refused, for quota or a taken name, before
+	// the job fails. The default is 30 minutes. A refusal that no other pod's end can lift has 5 at most.
 	CreateDeadline time.Duration
 	// Retention is how long after it finished a pod of a Succeeded or Failed job
 	// stays, for its logs; it can be 1% longer. The default is one hour.
