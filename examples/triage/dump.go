@@ -18,6 +18,8 @@ const saveHint = "save it with kubectl get pods,events -o json"
 var (
 	tableHeader    = regexp.MustCompile(`^(NAMESPACE|NAME|LAST SEEN) {2,}[A-Z]`)
 	describeHeader = regexp.MustCompile(`^Name: {2,}\S+\s+Namespace: `)
+	// flowMapping is YAML that starts as JSON does, but for the quotes around its keys.
+	flowMapping = regexp.MustCompile(`^[\[\s]*\{\s*[^"}\s]`)
 )
 
 // readDump reads any number of JSON values, then any number of YAML documents.
@@ -67,21 +69,20 @@ func checkFormat(in *bufio.Reader) error {
 func startsWithJSON(in *bufio.Reader) bool {
 	head, _ := in.Peek(in.Size()) // an error comes back with the next read
 	head = bytes.TrimLeft(head, " \t\r\n")
-	return len(head) > 0 && (head[0] == '{' || head[0] == '[')
+	return len(head) > 0 && (head[0] == '{' || head[0] == '[') && !flowMapping.Match(head)
 }
 
 // readJSONValues returns what follows the last of them, such as a "---".
 func (d *dump) readJSONValues(in *bufio.Reader) (*bufio.Reader, error) {
-	limit := &limitedReader{r: in, limit: maxObjectBytes, what: "a JSON object"}
-	decoder := json.NewDecoder(limit)
+	r := newJSONReader(in, d.inv)
 	for {
-		limit.reset()
-		if !decoder.More() || !isJSONNext(decoder) {
-			return bufio.NewReader(io.MultiReader(decoder.Buffered(), in)), limit.err
+		r.limit.reset()
+		if !r.decoder.More() || !isJSONNext(r.decoder) {
+			return bufio.NewReader(io.MultiReader(r.decoder.Buffered(), in)), r.limit.err
 		}
 		d.documents++
-		if err := (&jsonReader{inv: d.inv, decoder: decoder, limit: limit}).document(); err != nil {
-			return nil, fmt.Errorf("document %d: %w", d.documents, describeJSONError(err, decoder))
+		if err := r.value(place{}); err != nil {
+			return nil, fmt.Errorf("document %d: %w", d.documents, describeJSONError(err, r.decoder))
 		}
 	}
 }
@@ -96,40 +97,11 @@ func isJSONNext(decoder *json.Decoder) bool {
 func describeJSONError(err error, decoder *json.Decoder) error {
 	var syntax *json.SyntaxError
 	switch {
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+	case isEOF(err):
 		return errors.New("the input is truncated: it ends in the middle of a JSON value")
 	case errors.As(err, &syntax):
 		return fmt.Errorf("invalid JSON after byte %d: %w", decoder.InputOffset(), err)
 	default:
 		return err
 	}
-}
-
-// limitedReader fails once more than limit bytes are read between two resets.
-type limitedReader struct {
-	r           io.Reader
-	limit, used int
-	what        string
-	err         error // kept, since decoders lose or reword it
-}
-
-func (l *limitedReader) reset() { l.used = 0 }
-
-func (l *limitedReader) Read(p []byte) (int, error) {
-	if l.used > l.limit {
-		l.err = tooLarge(l.what, l.limit)
-	}
-	if l.err != nil {
-		return 0, l.err
-	}
-	n, err := l.r.Read(p[:min(len(p), 64<<10)])
-	l.used += n
-	if !errors.Is(err, io.EOF) {
-		l.err = err
-	}
-	return n, err
-}
-
-func tooLarge(what string, limit int) error {
-	return fmt.Errorf("%s is larger than the limit of %d MiB", what, limit>>20)
 }

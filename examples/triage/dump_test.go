@@ -59,6 +59,13 @@ func TestEveryWayOfSavingGivesTheSameReport(t *testing.T) {
 		"typed lists":                     kindless(`{"kind":"PodList","items":[` + pods + `]} {"kind":"EventList","items":[` + event + `]}`),
 		"kind after items":                kindless(`{"items":[` + pods + `],"kind":"PodList"} {"items":[` + event + `],"kind":"EventList"}`),
 		"nested list":                     `{"kind":"List","items":[{"kind":"PodList","items":[` + pods + `]},` + event + `]}`,
+		"lists without a kind":            kindless(`{"metadata":{},"items":[` + pods + `]} {"items":[` + event + `]}`),
+		"YAML list without a kind":        kindless("items: [" + pods + "," + event + "]\nmetadata: {}\n"),
+		"objects without a kind":          kindless(strings.Join(items, "\n")),
+		"YAML in flow style":              "{kind: List, items: [" + pods + "," + event + "]}",
+		"arrays in an array":              "[[" + pods + "],[" + event + "]]",
+		"another group's items first":     `[{"apiVersion":"example.com/v1","items":[1,{"kind":"Pod"}],"kind":"Basket"},{"kind":"Box","items":{"a":[1]}}]` + asJSON,
+		"blank lines":                     "\r\n \n" + strings.ReplaceAll(asJSON, "\n", "\n\n"),
 		"other kinds":                     "[" + others + "]" + asJSON + "\n---\nkind: Node\nmetadata: {name: n}\n",
 		"newer fields":                    strings.ReplaceAll(asJSON, `"phase"`, `"novelty": {"a": [1]}, "phase"`),
 		"saved twice":                     asJSON + asJSON,
@@ -114,7 +121,12 @@ func TestUnreadableInputIsRefusedWithItsCause(t *testing.T) {
 		"half a YAML pod":   {"kind: Pod\nmetadata: {name: p, resourceVersion: '7'}\nstatus:\n  phase: Run", "truncated"},
 		"no separator":      {"kind: Pod\nkind: Pod", "separate documents with ---"},
 		"deep lists":        {strings.Repeat(`{"kind":"List","items":[`, 5) + strings.Repeat("]}", 5), "limit of 4"},
-		"deep JSON":         {strings.Repeat("[", 20_000), "exceeded max depth"},
+		"deep JSON":         {`{"spec": ` + strings.Repeat("[", 20_000), "exceeded max depth"},
+		"deep arrays":       {strings.Repeat("[", 20_000), "limit of 4"},
+		"items twice":       {`{"items": [], "items": []}`, "repeated"},
+		"items of no list":  {`{"items": [], "kind": "Pod"}`, `its kind is "Pod"`},
+		"error in an array": {`[{"kind": "Status", "status": "Failure", "message": "pods is forbidden"}]`, "pods is forbidden"},
+		"cut list, no kind": {"items:\n- metadata: {name: p, resourceVersion: '7'}\n  spec: {containers: [{}]}", "truncated"},
 		"deep YAML":         {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "limit of 200"},
 		"recursive alias":   {"a: &a [*a]", "limit of 200"},
 		"recursive merge":   {"a: &a {<<: *a}", "limit of 200"},
@@ -122,28 +134,6 @@ func TestUnreadableInputIsRefusedWithItsCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { piped(t, tc.input).requireRefusal(t, tc.cause) })
 	}
-}
-
-// endless repeats one byte for ever.
-type endless byte
-
-func (e endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = byte(e)
-	}
-	return len(p), nil
-}
-
-func TestEndlessObjectIsRefusedAtTheLimit(t *testing.T) {
-	for start, cause := range map[string]string{`{"items": [{"kind": "`: "limit of 8 MiB", "kind: ": "limit of 32 MiB"} {
-		command(t, io.MultiReader(strings.NewReader(start), endless('x')), "-f", "-").requireRefusal(t, cause)
-	}
-}
-
-func TestListMayBeLargerThanTheObjectLimit(t *testing.T) {
-	item := `{"kind": "ConfigMap", "data": {"a": "` + strings.Repeat("x", 1<<20) + `"}},`
-	got := piped(t, `{"items": [`+strings.Repeat(item, 9)+sampleItems(t)[0]+`], "kind": "List"}`, "-o", "json")
-	assert.Len(t, got.rows(t).Pods, 1)
 }
 
 func TestReadErrorIsNotTheEndOfInput(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,7 @@ const maxObjects = 1_000_000
 type inventory struct {
 	namespace string           // empty: all
 	scheme    *grouping.Scheme // nil: detect per pod
+	memory    memoryLimit
 
 	objects   int
 	pods      map[podKey]*entry
@@ -60,7 +62,10 @@ type entry struct {
 }
 
 func newInventory() *inventory {
-	return &inventory{pods: map[podKey]*entry{}, events: map[podKey][]byte{}, refusals: map[group]issues.Issue{}, teardowns: map[group]teardown{}}
+	return &inventory{
+		memory: memoryLimit(debug.SetMemoryLimit(-1)), // only reads it
+		pods:   map[podKey]*entry{}, events: map[podKey][]byte{}, refusals: map[group]issues.Issue{}, teardowns: map[group]teardown{},
+	}
 }
 
 // addPod keeps the last of a pod that occurs twice.
@@ -146,6 +151,9 @@ func (inv *inventory) addEvent(event corev1.Event) error {
 
 // unpack returns a pod and its events, once: a huge submission has no room for both forms.
 func (inv *inventory) unpack(e *entry) (issues.Member, error) {
+	if err := inv.memory.check(); err != nil {
+		return issues.Member{}, err
+	}
 	var pod corev1.Pod
 	var events corev1.EventList
 	err := errors.Join(pod.Unmarshal(e.packed), events.Unmarshal(inv.events[keyOf(e.namespace, e.name, e.uid)]))
@@ -155,7 +163,7 @@ func (inv *inventory) unpack(e *entry) (issues.Member, error) {
 
 func (inv *inventory) count() error {
 	if inv.objects++; inv.objects > maxObjects {
-		return fmt.Errorf("there are more than %d pods and events; take one namespace at a time", maxObjects)
+		return fmt.Errorf("there are more than the limit of %d pods and events; take one namespace at a time", maxObjects)
 	}
 	return nil
 }

@@ -1,120 +1,137 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
 )
 
-const (
-	maxObjectBytes = 8 << 20 // the API server takes 3 MiB, before indentation
-	maxListDepth   = 4
-)
-
-// jsonReader streams the items of a list, so that it holds one object at a time.
-type jsonReader struct {
-	inv     *inventory
-	decoder *json.Decoder
-	limit   *limitedReader // nil if the input is already in memory
-	depth   int            // of lists around this one
-	kind    string         // of the document, if it is known in advance
-	// fromYAML says that a complete value is no proof of complete input.
-	fromYAML bool
-}
-
-var phases = []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed, corev1.PodUnknown}
-
-func (r *jsonReader) nestedList(items []byte, kind string) error {
-	if r.depth+1 >= maxListDepth {
-		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
-	}
-	return (&jsonReader{inv: r.inv, decoder: json.NewDecoder(bytes.NewReader(items)), depth: r.depth + 1}).itemsField(kind)
-}
-
-// document reads an object, a list, or a bare array of objects.
-func (r *jsonReader) document() error {
-	open, err := r.decoder.Token()
-	switch {
-	case err != nil:
-		return err
-	case open == json.Delim('['):
-		return r.items("")
-	case open != json.Delim('{'):
-		return errNotAnObject
-	}
-
-	// kubectl writes a list's kind after its items.
-	fields, kind, hasItems := map[string]json.RawMessage{}, r.kind, false
-	for r.decoder.More() {
-		token, err := r.decoder.Token()
-		if err != nil {
-			return err
-		}
-		key, _ := token.(string) // the decoder allows no other key
-		if key == "items" && (kind == "" || strings.HasSuffix(kind, "List")) {
-			hasItems, r.fromYAML = true, false // the kind that follows them is the proof
-			if err := r.itemsField(strings.TrimSuffix(kind, "List")); err != nil {
-				return err
-			}
-			continue
-		}
-		var value json.RawMessage
-		if err := r.decoder.Decode(&value); err != nil {
-			return err
-		}
-		if fields[key] = value; key == "kind" && json.Unmarshal(value, &kind) != nil {
-			return errNotAnObject
-		}
-	}
-	if _, err := r.decoder.Token(); err != nil {
-		return err
-	}
-
-	switch {
-	case kind == "" || hasItems && !strings.HasSuffix(kind, "List"):
-		return errors.New("it has no kind, or not that of a list: it is truncated, or is not from Kubernetes")
-	case kind == "Table":
-		return errors.New("it is a table, which lacks the pods' status; " + saveHint)
-	case kind == "Status":
-		return fmt.Errorf("it is an error from the API server: %s", fields["message"])
-	case hasItems:
-		return nil
-	case kind == "List" || kind == "PodList":
-		return errors.New("the list has no items field: it is truncated")
-	}
-	data, err := json.Marshal(fields)
-	if err != nil {
-		return err
-	}
-	return r.object(json.NewDecoder(bytes.NewReader(data)), "")
-}
+const maxListDepth = 4
 
 var errNotAnObject = errors.New("it is truncated, or is not a Kubernetes object; " + saveHint)
 
-func (r *jsonReader) itemsField(kind string) error {
+// jsonReader streams the items of lists, however they are nested, so that it holds one object at a time.
+type jsonReader struct {
+	inv     *inventory
+	decoder *json.Decoder
+	limit   *limitedReader
+}
+
+func newJSONReader(in io.Reader, inv *inventory) *jsonReader {
+	limit := limitJSON(in, inv.memory)
+	return &jsonReader{inv: inv, decoder: json.NewDecoder(limit), limit: limit}
+}
+
+// place is what is known of a value before it is read.
+type place struct {
+	depth int    // of the lists around it
+	kind  string // if it states none
+	// mayBeCut says that a complete value is no proof of complete input, as in YAML.
+	mayBeCut bool
+}
+
+// value reads an object, a list, or a bare array of these.
+func (r *jsonReader) value(at place) error {
+	switch open, err := r.decoder.Token(); {
+	case err != nil:
+		return err
+	case open == json.Delim('['):
+		return r.items(place{depth: at.depth + 1, mayBeCut: at.mayBeCut})
+	case open != json.Delim('{'):
+		return errNotAnObject
+	}
+	o, err := r.fields(at)
+	if err != nil {
+		return err
+	}
+	if at.depth == 0 {
+		if err := checkDocument(o, at); err != nil {
+			return err
+		}
+	}
+	return r.inv.addObject(o, at)
+}
+
+// fields reads to the end of an object. A field that does not fit is no error
+// yet, since the object may be of a kind that is passed over.
+func (r *jsonReader) fields(at place) (*object, error) {
+	o := &object{}
+	o.Kind = at.kind
+	rest := []byte{'{'}
+	for r.decoder.More() {
+		token, err := r.decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		key, _ := token.(string) // the decoder allows no other key
+		switch field := o.field(key); {
+		case key == "items":
+			err = r.itemsField(o, at)
+		case field != nil:
+			if err = r.decoder.Decode(field); err != nil && !r.isFatal(err) {
+				o.misfit, err = cmp.Or(o.misfit, fmt.Errorf("%s: %w", key, err)), nil
+			}
+		default:
+			rest, err = r.appendField(rest, key)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if _, err := r.decoder.Token(); err != nil {
+		return nil, err
+	}
+	if len(rest) > 1 {
+		rest[len(rest)-1] = '}'
+		o.misfit = cmp.Or(o.misfit, json.Unmarshal(rest, o))
+	}
+	o.Kind = cmp.Or(o.Kind, at.kind)
+	return o, nil
+}
+
+// isFatal reports whether an error is in the input, and not in how a value fits its field.
+func (r *jsonReader) isFatal(err error) bool {
+	var syntax *json.SyntaxError
+	return r.limit.err != nil || errors.As(err, &syntax) || isEOF(err)
+}
+
+func (r *jsonReader) appendField(fields []byte, key string) ([]byte, error) {
+	var value json.RawMessage
+	err := r.decoder.Decode(&value)
+	quoted, _ := json.Marshal(key) // a string cannot fail
+	return fmt.Appendf(fields, "%s:%s,", quoted, value), err
+}
+
+// itemsField cannot wait for the kind, which kubectl writes after the items.
+func (r *jsonReader) itemsField(list *object, at place) error {
+	if list.isForeign() || list.Kind != "" && !strings.HasSuffix(list.Kind, "List") {
+		return r.skip()
+	}
+	if list.hasItems {
+		return errors.New(`key "items" is repeated`)
+	}
+	list.hasItems = true
 	switch open, err := r.decoder.Token(); {
 	case err != nil || open == nil:
 		return err
 	case open != json.Delim('['):
 		return errors.New("items is not an array")
 	}
-	return r.items(kind)
+	// In kubectl's YAML the kind follows the items, and so proves that they are whole.
+	return r.items(place{depth: at.depth + 1, kind: strings.TrimSuffix(list.Kind, "List"), mayBeCut: at.mayBeCut && list.Kind == "" && list.APIVersion == ""})
 }
 
-// items reads to the end of an array. The kind is that of items that state none.
-func (r *jsonReader) items(kind string) error {
+// items reads to the end of an array.
+func (r *jsonReader) items(at place) error {
+	if at.depth > maxListDepth {
+		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
+	}
 	for n := 1; r.decoder.More(); n++ {
-		if r.limit != nil {
-			r.limit.reset()
-		}
-		if err := r.object(r.decoder, kind); err != nil {
+		r.limit.reset()
+		if err := r.value(at); err != nil {
 			return fmt.Errorf("item %d: %w", n, err)
 		}
 	}
@@ -122,56 +139,25 @@ func (r *jsonReader) items(kind string) error {
 	return err
 }
 
-// object takes in the next value if it is a pod, an event, a ConfigMap or a nested
-// list, and passes over the rest, whose fields need not fit ours.
-func (r *jsonReader) object(from *json.Decoder, listed string) error {
-	var o object
-	err := from.Decode(&o)
-	var mismatch *json.UnmarshalTypeError
-	switch {
-	case errors.As(err, &mismatch) && mismatch.Field == "":
-		return errNotAnObject
-	case err != nil && mismatch == nil && o.Kind == "":
-		return err // decoding stopped before it told us what this is
+// skip passes over a value one part at a time, since a list of another kind may be of any size.
+func (r *jsonReader) skip() error {
+	token, err := r.decoder.Token()
+	open, nests := token.(json.Delim)
+	if !nests {
+		return err
 	}
-
-	switch kind := cmp.Or(o.Kind, listed); {
-	case o.Items != nil && strings.HasSuffix(kind, "List"):
-		return r.nestedList(o.Items, strings.TrimSuffix(kind, "List"))
-	case strings.Contains(o.APIVersion, "/") && !strings.HasPrefix(o.APIVersion, eventsv1.GroupName+"/"):
-		return nil // another group's, even if it is called Pod
-	case strings.EqualFold(kind, "Pod") || kind == "" && len(o.Spec.Containers) > 0:
-		if o.SnakeCaseVersion != nil {
-			return errors.New("its keys are in snake_case, as from the Python client's to_dict; " + saveHint)
+	for r.decoder.More() {
+		if open == '[' {
+			r.limit.reset()
+		} else if _, err := r.decoder.Token(); err != nil {
+			return err
 		}
-		return r.pod(o.pod(), err)
-	case o.APIVersion == "v1" && len(o.Spec.Containers) > 0:
-		return fmt.Errorf("%.253q has containers, but its kind is %.63q and not Pod", o.Name, kind)
-	case kind == "Event" || kind == "" && o.subject() != corev1.ObjectReference{}:
-		if err != nil {
-			return fmt.Errorf("event %q is truncated or malformed: %w", o.Name, err)
+		if err := r.decoder.Decode(&unread{}); err != nil {
+			return err
 		}
-		return r.inv.addEvent(o.event())
-	case kind == "ConfigMap":
-		return r.inv.addRecord(&corev1.ConfigMap{ObjectMeta: o.ObjectMeta, Data: map[string]string{"status": o.Data.Status}})
-	case kind == "" && o.Name == "":
-		return errors.New("it has no kind and no name: it is truncated, or is not from Kubernetes")
 	}
-	return nil
+	_, err = r.decoder.Token()
+	return err
 }
 
-func (r *jsonReader) pod(pod *corev1.Pod, decodeErr error) error {
-	switch {
-	case decodeErr != nil && pod.Name == "":
-		return fmt.Errorf("a pod is truncated or malformed: %w", decodeErr)
-	case decodeErr != nil:
-		return fmt.Errorf("pod %q is truncated or malformed: %w", pod.Name, decodeErr)
-	case pod.Name == "":
-		return errors.New("a pod has no name: it is truncated, or is only a template")
-	case r.fromYAML && pod.ResourceVersion != "" && !slices.Contains(phases, pod.Status.Phase):
-		// YAML has no closing bracket, but kubectl writes the phase near the end.
-		return fmt.Errorf("pod %q was saved from a server but has no phase: it is truncated", pod.Name)
-	default:
-		return r.inv.addPod(pod)
-	}
-}
+func isEOF(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }

@@ -25,8 +25,6 @@ import (
 const (
 	exitUnread    = 2
 	maxErrorBytes = 1024
-	// softMemoryLimit makes the collector work harder rather than let the heap double.
-	softMemoryLimit = 850 << 20
 )
 
 type options struct {
@@ -38,7 +36,7 @@ type options struct {
 
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
+		debug.SetMemoryLimit(defaultMemoryLimit)
 	}
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

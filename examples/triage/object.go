@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// object has the fields of a pod, both forms of event, a job's record and a list,
+// object has the fields of a pod, both forms of event and a job's record,
 // so that an item is decoded once, before its kind is known.
 type object struct {
 	corev1.Event // with the kind and metadata of any object
@@ -28,9 +28,28 @@ type object struct {
 		Status string `json:"status"`
 	} `json:"data"`
 
-	Items json.RawMessage `json:"items"`
 	// SnakeCaseVersion gives away a pod that would be read as one with no containers' states.
 	SnakeCaseVersion json.RawMessage `json:"api_version"`
+
+	hasItems bool  // they are taken in already
+	misfit   error // of the first field that could not be decoded
+}
+
+// field returns where to decode a key that is needed early or holds the bulk of a pod, and otherwise nil.
+func (o *object) field(key string) any {
+	switch key {
+	case "apiVersion":
+		return &o.APIVersion
+	case "kind":
+		return &o.Kind
+	case "metadata":
+		return &o.ObjectMeta
+	case "spec":
+		return &o.Spec
+	case "status":
+		return &o.Status
+	}
+	return nil
 }
 
 // podSpec and container pass over the bulk of a pod, which no judgement reads.

@@ -12,12 +12,8 @@ import (
 	"github.com/podsteward/podsteward/internal/yamljson"
 )
 
-const maxYAMLBytes = 32 << 20 // of a document, which is held whole
-
-const yamlDocument = "a YAML document (JSON lists have no such limit)"
-
 func (d *dump) readYAML(in io.Reader) error {
-	limit := &limitedReader{r: in, limit: maxYAMLBytes, what: yamlDocument}
+	limit := limitYAML(in, d.inv.memory)
 	decoder := yaml.NewDecoder(limit)
 	for {
 		limit.reset()
@@ -44,8 +40,9 @@ func (d *dump) readYAMLDocument(document *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	// The conversion sorts the keys, so items come before the kind that says what they are.
+	*document = yaml.Node{} // the nodes take far more memory than the text
+	// The kind says what the items are, and kubectl writes it after them.
 	var head struct{ Kind string }
 	_ = json.Unmarshal(data, &head) // the reader below names any fault
-	return (&jsonReader{inv: d.inv, decoder: json.NewDecoder(bytes.NewReader(data)), kind: head.Kind, fromYAML: true}).document()
+	return newJSONReader(bytes.NewReader(data), d.inv).value(place{kind: head.Kind, mayBeCut: true})
 }
