@@ -24,7 +24,8 @@ var (
 
 // readDump reads any number of JSON values, then any number of YAML documents.
 func readDump(r io.Reader, inv *inventory) error {
-	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+	in := bufio.NewReaderSize(&logFilter{in: text}, 64<<10)
 	if err := checkFormat(in); err != nil {
 		return err
 	}
