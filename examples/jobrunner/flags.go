@@ -41,7 +41,7 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 	o := options{given: map[string]bool{}}
 	flags := flag.NewFlagSet("jobrunner", flag.ContinueOnError)
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "use the cluster in this `file`, not the in-process one")
-	flags.StringVar(&o.job.Namespace, "namespace", "default", "the job's namespace")
+	flags.StringVar(&o.job.Namespace, "namespace", "default", "the job's namespace, if the manifest of -f names none")
 	flags.StringVar(&o.job.Project, "project", "default", "the job's project")
 	flags.StringVar(&o.job.Name, "job", "demo", "the job's `name`")
 	flags.IntVar(&o.pods, "pods", 4, "how many members the job has")
@@ -90,11 +90,27 @@ func parseFlags(args []string, stderr io.Writer) (options, error) {
 	case o.fault != "" && faults[o.fault] == nil:
 		return o, fmt.Errorf("-fault %q is not one of %s", o.fault, faultNames())
 	}
-	err := cmp.Or(grouping.Scheme{}.Validate(o.job), o.checkLaunch())
-	if err == nil {
-		o.template, err = readTemplate(*file)
+	if err := o.checkLaunch(); err != nil {
+		return o, err
 	}
-	return o, err
+	if err := o.useManifest(*file); err != nil {
+		return o, err
+	}
+	return o, grouping.Scheme{}.Validate(o.job)
+}
+
+// useManifest takes the template and, as kubectl does, the namespace that it names.
+func (o *options) useManifest(path string) (err error) {
+	if o.template, err = readTemplate(path); err != nil {
+		return err
+	}
+	named := o.template.Namespace
+	if named != "" && o.given["namespace"] && named != o.job.Namespace {
+		return fmt.Errorf("template %s names the namespace %.80q, but -namespace is %.80q; change one, or leave it out", path, named, o.job.Namespace)
+	}
+	// It is the job's. Left in the template, it would differ from that of a stored job.
+	o.job.Namespace, o.template.Namespace = cmp.Or(named, o.job.Namespace), ""
+	return nil
 }
 
 // checkLaunch checks -launch and the flags that go with it.

@@ -151,9 +151,10 @@ func TestATemplateReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, saved := range map[string]string{
 		"CRLF":           strings.ReplaceAll(text, "\n", "\r\n"),
 		"BOM":            "\ufeff" + text,
+		"blank lines":    "\n \n" + strings.ReplaceAll(text, "\n", "\n\n"),
 		"UTF-16":         utf16,
 		"separators":     "# note\n---\n" + text + "---\n",
-		"from a cluster": strings.Replace(text, "name: member", "{name: x, namespace: other, uid: u}", 1) + "status: {phase: Failed}\n",
+		"from a cluster": strings.Replace(text, "name: member", "{name: x, uid: u}", 1) + "status: {phase: Failed}\n",
 	} {
 		path := filepath.Join(t.TempDir(), "pod.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(saved), 0o600))

@@ -79,7 +79,7 @@ func parseTemplate(r io.Reader) (*corev1.Pod, error) {
 // templateOf drops what belongs to one pod, which may have been saved from a cluster.
 func templateOf(pod *corev1.Pod) *corev1.Pod {
 	template := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations, Finalizers: pod.Finalizers},
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels, Annotations: pod.Annotations, Finalizers: pod.Finalizers},
 		Spec:       pod.Spec,
 	}
 	if saved := pod.UID != "" || pod.ResourceVersion != "" || !pod.CreationTimestamp.IsZero() || pod.Status.Phase != ""; !saved {
