@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -19,8 +18,6 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 )
-
-const definitionKey = "definition"
 
 // definition is what the user asked to run. It is stored beside the status, and
 // plays the part of an operator's custom resource.
@@ -43,20 +40,6 @@ func (d definition) spec(spec podsteward.Spec, owner *corev1.ConfigMap) podstewa
 		spec.Owner = &metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: ptr.To(true)}
 	}
 	return spec
-}
-
-func readDefinition(cm *corev1.ConfigMap) (definition, error) {
-	var d definition
-	if err := json.Unmarshal([]byte(cm.Data[definitionKey]), &d); err != nil {
-		return d, fmt.Errorf("%w: configmap %s: key %q: %w", lifecycle.ErrDamaged, cm.Name, definitionKey, err)
-	}
-	return d, nil
-}
-
-func (d definition) writeTo(cm *corev1.ConfigMap) error {
-	text, err := json.Marshal(d)
-	cm.Data[definitionKey] = string(text)
-	return err
 }
 
 // define returns the job's ConfigMap, which it creates from blank if the job is new.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	_ "embed"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,12 @@ import (
 
 // maxTemplate leaves room for the status in a ConfigMap of 1 MiB.
 const maxTemplate = 512 << 10
+
+// The size does not bound the work: "{}" may decode to a whole container, in every member.
+const (
+	maxObjects    = 25_000
+	maxContainers = 1000
+)
 
 //go:embed pod.yaml
 var builtInTemplate []byte
@@ -65,6 +72,9 @@ func parseTemplate(r io.Reader) (*corev1.Pod, error) {
 	if json.UnmarshalCaseSensitivePreserveInts(document, &kind) != nil || kind.Kind != "Pod" || kind.APIVersion != "v1" {
 		return nil, fmt.Errorf("it is not a v1 Pod: its kind is %.50q and its apiVersion %.50q", kind.Kind, kind.APIVersion)
 	}
+	if countObjects(document) > maxObjects {
+		return nil, fmt.Errorf("it has more than the limit of %d objects", maxObjects)
+	}
 	var pod corev1.Pod
 	unknown, err := json.UnmarshalStrict(document, &pod)
 	if err := errors.Join(err, errors.Join(unknown...)); err != nil {
@@ -73,7 +83,23 @@ func parseTemplate(r io.Reader) (*corev1.Pod, error) {
 	if len(pod.Spec.Containers) == 0 {
 		return nil, errors.New("the Pod has no containers")
 	}
-	return templateOf(&pod), nil
+	if len(pod.Spec.Containers)+len(pod.Spec.InitContainers) > maxContainers {
+		return nil, fmt.Errorf("the Pod has more than the limit of %d containers", maxContainers)
+	}
+	template := templateOf(&pod)
+	return template, checkStorable(template)
+}
+
+// countObjects counts nulls too, since one in a list decodes to an empty object.
+func countObjects(document []byte) (objects int) {
+	for decoder := stdjson.NewDecoder(bytes.NewReader(document)); ; {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return objects
+		case token == nil, token == stdjson.Delim('{'):
+			objects++
+		}
+	}
 }
 
 // templateOf drops what belongs to one pod, which may have been saved from a cluster.
@@ -104,6 +130,14 @@ func isControllerKey(key string) bool {
 
 // onlyDocument returns, as JSON, the one document that is not empty.
 func onlyDocument(data []byte) ([]byte, error) {
+	if stdjson.Valid(data) { // YAML lacks some of JSON's escapes
+		var value any
+		repeated, err := json.UnmarshalStrict(data, &value)
+		if err := errors.Join(err, errors.Join(repeated...)); err != nil {
+			return nil, err
+		}
+		return stdjson.Marshal(value) // 2.0 becomes 2, as in kubectl
+	}
 	var found []byte
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
 		document, err := documents.Read()

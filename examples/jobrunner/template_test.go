@@ -43,3 +43,26 @@ func TestATemplateThatAliasesBlowUpIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"x", "x"}, pod.Spec.Containers[0].Args)
 }
+
+func TestATemplateOfTooManyObjectsIsRefused(t *testing.T) {
+	for _, item := range []string{"{},", "~,", "*a,"} {
+		_, err := parseTemplate(strings.NewReader("apiVersion: v1\nkind: Pod\nspec:\n  containers: [&a {}," + strings.Repeat(item, maxObjects) + "]"))
+		assert.ErrorContains(t, err, "limit of 25000 objects", item)
+	}
+}
+
+func TestATemplateOfTooManyContainersIsRefused(t *testing.T) {
+	_, err := parseTemplate(strings.NewReader("apiVersion: v1\nkind: Pod\nspec:\n  containers: [{}]\n  initContainers: [" + strings.Repeat("{},", maxContainers) + "]"))
+	assert.ErrorContains(t, err, "limit of 1000 containers")
+}
+
+func TestATemplateInJSONMayUseAllOfJSON(t *testing.T) {
+	const start = `{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"args": ["\ud83d\ude00", "a\/b"]}], "priority": 2.0`
+	pod, err := parseTemplate(strings.NewReader("\ufeff\r\n" + start + "}}\r\n"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"😀", "a/b"}, pod.Spec.Containers[0].Args)
+	assert.EqualValues(t, 2, *pod.Spec.Priority)
+
+	_, err = parseTemplate(strings.NewReader(start + `, "priority": 3}}`))
+	assert.ErrorContains(t, err, `duplicate field "spec.priority"`)
+}
