@@ -51,21 +51,19 @@ func (s *service) start(ctx context.Context) {
 	check(s.steward.Attach(factory.Core().V1().Pods().Informer(), s.queue.Add))
 	factory.Start(ctx.Done())
 	cache.WaitForCacheSync(ctx.Done(), s.steward.HasSynced)
-	go s.work(ctx)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) { // takes up runs after an error, and those of a replica that died
 		if err := s.store.eachUnended(ctx, s.namespace, s.queue.Add); err != nil {
 			slog.Error("Cannot list the runs", "err", err)
 		}
 	}, 10*time.Second)
-}
-
-func (s *service) work(ctx context.Context) {
-	for job, closed := s.queue.Get(); !closed; job, closed = s.queue.Get() {
-		if err := s.sync(ctx, job); err != nil && !errors.Is(err, sql.ErrNoRows) && ctx.Err() == nil {
-			slog.Error("Will try again", "job", job, "err", err)
+	go func() {
+		for job, closed := s.queue.Get(); !closed; job, closed = s.queue.Get() {
+			if err := s.sync(ctx, job); err != nil && !errors.Is(err, sql.ErrNoRows) && ctx.Err() == nil {
+				slog.Error("Will try again", "job", job, "err", err)
+			}
+			s.queue.Done(job)
 		}
-		s.queue.Done(job)
-	}
+	}()
 }
 
 func (s *service) sync(ctx context.Context, job grouping.Job) error {
@@ -78,9 +76,8 @@ func (s *service) sync(ctx context.Context, job grouping.Job) error {
 	result, err := s.steward.Sync(ctx, job, podsteward.Spec{
 		Deadline: time.Duration(r.TimeoutSeconds) * time.Second,
 		Launch: func(ctx context.Context, submission grouping.Submission) error {
-			pod := corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "base", Image: r.Image, Command: r.Command}}}
-			spec := batchv1.JobSpec{BackoffLimit: &r.Retries, Template: corev1.PodTemplateSpec{Spec: pod}}
-			batch := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "run-" + submission.ID}, Spec: spec}
+			batch := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "run-" + submission.ID}, Spec: batchv1.JobSpec{BackoffLimit: &r.Retries}}
+			batch.Spec.Template.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "base", Image: r.Image, Command: r.Command}}}
 			if err := errors.Join(scheme.Stamp(batch, submission, ""), scheme.Stamp(&batch.Spec.Template, submission, "")); err != nil {
 				return err
 			}

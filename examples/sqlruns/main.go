@@ -9,15 +9,18 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -55,9 +58,10 @@ func check(err error) {
 func must[T any](value T, err error) T { check(err); return value }
 
 type run struct {
-	Image                   string
-	Command                 []string
-	TimeoutSeconds, Retries int32
+	Image          string   `json:"image"`
+	Command        []string `json:"command"`
+	TimeoutSeconds int32    `json:"timeoutSeconds"`
+	Retries        int32    `json:"retries"`
 }
 
 // handler names the host and checks the origin, so that no web page can reach the port.
@@ -92,12 +96,15 @@ func (s *service) answer(act func(*http.Request, grouping.Job) error) http.Handl
 }
 
 func (s *service) submit(request *http.Request, job grouping.Job) error {
-	r, decoder := run{TimeoutSeconds: 3600}, json.NewDecoder(request.Body)
-	decoder.DisallowUnknownFields()
-	if err := cmp.Or(scheme.Validate(job), decoder.Decode(&r)); err != nil {
+	r := run{TimeoutSeconds: 3600}
+	body, readErr := io.ReadAll(request.Body)
+	badFields, err := strictjson.UnmarshalStrict(body, &r)
+	if readErr == nil && strings.ContainsRune(fmt.Sprint(string(body), r), '\uFFFD') { // it stands for whatever is not Unicode
+		return fmt.Errorf("%w run: the body is not UTF-8, or has half a surrogate pair or U+FFFD", lifecycle.ErrInvalid)
+	} else if err := cmp.Or(scheme.Validate(job), readErr, err, errors.Join(badFields...)); err != nil {
 		return fmt.Errorf("%w run: %w", lifecycle.ErrInvalid, err)
-	} else if decoder.More() || r.Image == "" || r.TimeoutSeconds < 1 || r.Retries < 0 {
-		return fmt.Errorf("%w run: send one object, with an image, timeoutSeconds from 1 and retries from 0", lifecycle.ErrInvalid)
+	} else if r.Image == "" || r.TimeoutSeconds < 1 || r.Retries < 0 {
+		return fmt.Errorf("%w run: send an image, timeoutSeconds from 1 and retries from 0", lifecycle.ErrInvalid)
 	}
 	defer s.queue.Add(job)
 	return s.store.insert(request.Context(), job, r)

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -199,13 +200,22 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 			code               int
 			says               string
 		}{
-			{"POST", "x", ``, 400, "EOF"},
+			{"POST", "x", ``, 400, "unexpected end"},
 			{"POST", "x", `{}`, 400, "image"},
 			{"POST", "x", `{"image": "a", "timeout": 5}`, 400, `unknown field "timeout"`},
 			{"POST", "x", `{"image": "a", "timeoutSeconds": 0}`, 400, "timeoutSeconds from 1"},
-			{"POST", "x", `{"image": "a", "timeoutSeconds": 1e99}`, 400, "TimeoutSeconds"},
+			{"POST", "x", `{"image": "a", "timeoutSeconds": 1e99}`, 400, "timeoutSeconds"},
 			{"POST", "x", `{"image": "a", "retries": -1}`, 400, "retries from 0"},
-			{"POST", "x", `{"image": "a"} {"image": "b"}`, 400, "one object"},
+			{"POST", "x", `{"image": "a"} {"image": "b"}`, 400, "after top-level value"},
+			{"POST", "x", `{"image": "a"}, "command": ["b"]}`, 400, "after top-level value"},
+			{"POST", "x", `{"image": "a"}}`, 400, "after top-level value"},
+			{"POST", "x", `{"image": "a"}] and more`, 400, "after top-level value"},
+			{"POST", "x", `{"image": "a"}` + strings.Repeat(" ", 64<<10) + "b", 400, "too large"},
+			{"POST", "x", `{"image": "a", "command": ["b"], "command": ["c"]}`, 400, `duplicate field "command"`},
+			{"POST", "x", `{"image": "a", "command": ["b"], "Command": ["c"]}`, 400, `unknown field "Command"`},
+			{"POST", "x", "{\"image\": \"a\", \"command\": [\"caf\xe9\"]}", 400, "not UTF-8"},
+			{"POST", "x", "\xff\xfe{\x00}\x00", 400, "not UTF-8"},
+			{"POST", "x", `{"image": "a", "command": ["\ud83d"]}`, 400, "half a surrogate pair"},
 			{"POST", "x", `{"image": "` + strings.Repeat("a", 64<<10) + `"}`, 400, "too large"},
 			{"POST", "a,b=c", `{"image": "a"}`, 400, "job name"},
 			{"POST", "'%20OR%201=1--/abort", ``, 400, "job name"},
@@ -223,6 +233,22 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 		f.assertIs("done", lifecycle.Succeeded, "CompletionsReached")
 		assert.EqualValues(t, 1, f.created.Load())
 	})
+}
+
+func TestTheCommandReachesTheJobAsItWasSent(t *testing.T) {
+	test(t, func(t *testing.T, f *fixture) {
+		f.ok("POST", "train", `{"image": "runs", "command": ["café", "\ud83d\ude00", "\\ud83d > }"]}`+"\r\n")
+		synctest.Wait()
+		assert.Equal(t, []string{"café", "😀", `\ud83d > }`}, f.jobs()[0].Spec.Template.Spec.Containers[0].Command)
+	})
+}
+
+func TestARowWithCapitalizedKeysIsRead(t *testing.T) {
+	s := tempStore(t, "runs.db")
+	must(s.Exec(`INSERT INTO runs (project, uid, spec, token) VALUES ('p', 'u', '{"Image":"a","Command":["b"],"TimeoutSeconds":5,"Retries":1}', 't')`))
+	r, _, err := s.read(t.Context(), grouping.Job{Project: "p", Name: "u"})
+	require.NoError(t, err)
+	assert.Equal(t, run{Image: "a", Command: []string{"b"}, TimeoutSeconds: 5, Retries: 1}, r)
 }
 
 func TestAWebPageCannotSubmitARun(t *testing.T) {

@@ -27,9 +27,8 @@ func openStore(path string) store {
 }
 
 func (s store) insert(ctx context.Context, job grouping.Job, r run) error {
-	spec, _ := json.Marshal(r) // strings and numbers cannot fail
 	return changedRow(s.ExecContext(ctx, `INSERT INTO runs (project, uid, spec, token) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		job.Project, job.Name, string(spec), rand.Text()))
+		job.Project, job.Name, string(must(json.Marshal(r))), rand.Text()))
 }
 
 func (s store) read(ctx context.Context, job grouping.Job) (r run, record lifecycle.Record, err error) {
@@ -49,9 +48,8 @@ func (s store) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, err
 // Swap draws each token at random: a counter would start again in a re-created row, and match a stale writer's.
 func (s store) Swap(ctx context.Context, job grouping.Job, old lifecycle.Record, next lifecycle.Status) (lifecycle.Record, error) {
 	record := lifecycle.Record{Status: next, Token: rand.Text()}
-	status, _ := json.Marshal(next)
 	return record, changedRow(s.ExecContext(ctx, `UPDATE runs SET status = ?, ended = ?, token = ? WHERE project = ? AND uid = ? AND token = ?`,
-		string(status), next.State.Terminal(), record.Token, job.Project, job.Name, old.Token))
+		string(must(json.Marshal(next))), next.State.Terminal(), record.Token, job.Project, job.Name, old.Token))
 }
 
 func (s store) eachUnended(ctx context.Context, namespace string, visit func(grouping.Job)) error {
@@ -66,10 +64,8 @@ func (s store) eachUnended(ctx context.Context, namespace string, visit func(gro
 }
 
 func changedRow(result sql.Result, err error) error {
-	if err != nil {
-		return err
-	} else if rows, err := result.RowsAffected(); err != nil || rows > 0 {
-		return err
+	if err == nil && must(result.RowsAffected()) == 0 { // SQLite always knows the count
+		return lifecycle.ErrConflict
 	}
-	return lifecycle.ErrConflict
+	return err
 }
