@@ -20,7 +20,7 @@ import (
 	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
-const maxRuleFileBytes = 1 << 20
+const maxRuleFileBytes, maxExitCodes = 1 << 20, 10_000
 
 // ReadRules reads a rule file: one YAML or JSON document of at most 1 MiB and
 // 256 rules, in UTF-8 or, with a byte-order mark, UTF-16.
@@ -117,6 +117,9 @@ func decodeRule(node *yaml.Node, version string, r *Rule) error {
 		"exitCodes": func(n *yaml.Node) error {
 			if n.Kind != yaml.SequenceNode || len(n.Content) == 0 {
 				return errors.New("want a list of codes, such as [1, 42]")
+			}
+			if len(n.Content) > maxExitCodes { // each rule can name one list again, by an alias
+				return fmt.Errorf("%d codes are more than the limit of %d", len(n.Content), maxExitCodes)
 			}
 			for _, item := range n.Content {
 				// The YAML decoder would round 1.5 down and read 010 as 8.

@@ -196,3 +196,8 @@ func FuzzReadRules(f *testing.F) {
 		assert.NotEqual(t, issues.ActionNone, withRules(t, rules...).Classify(exited(1, 0), nil, t0).Action)
 	})
 }
+
+func TestAHugeListOfExitCodesIsRefusedBeforeItIsRead(t *testing.T) {
+	_, err := issues.ReadRules(strings.NewReader("version: 1\nrules:\n- {name: a, source: exit, action: fail, exitCodes: [" + strings.Repeat("1,", 10_001) + "]}"))
+	require.ErrorContains(t, err, "10001 codes are more than the limit of 10000")
+}
