@@ -80,7 +80,9 @@ func (c *checker) needsTracking(status lifecycle.Status, pod *podFacts) bool {
 
 func (c *checker) checkReleased(pod *podFacts, by *call) {
 	status := c.job(pod.job).status
-	if !c.needsTracking(status, pod) {
+	// One replica may take a late create for the member's pod, and lift its gate, while another knows it for a stray.
+	seen, _ := pod.at(c.view(by).lastLook(pod))
+	if !c.needsTracking(status, pod) || seen.Pod != nil && c.wasSurplus(status, pod, seen) {
 		c.tally.add(reached, "a tracked pod released")
 		return
 	}
