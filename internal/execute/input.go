@@ -72,12 +72,24 @@ func (s *step) nextPlan() plan.Plan {
 	s.chooseIDs()
 
 	p := plan.Next(in)
-	if s.budget.spent() && p.Reads() && table.Count(plan.Unread|members.ToVerify) > 0 {
-		in.Step.OutOfTime = true // these may take many steps
-		p = plan.Next(in)
+	if s.budget.spent() && p.Reads() {
+		p = s.limitLateReads(p)
 	}
 	notes.Cleared = notes.Cleared || p.Cleared
 	return p
+}
+
+// limitLateReads plans again if p's reads could keep a step going whose budget is spent.
+func (s *step) limitLateReads(p plan.Plan) plan.Plan {
+	switch s.lateReads++; {
+	case s.state.table.Count(plan.Unread|members.ToVerify) > 0:
+		s.input.Step.OutOfTime = true // these may take many steps
+	case s.lateReads > maxLateReads:
+		s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Getting|plan.Listing, s.now()
+	default:
+		return p
+	}
+	return plan.Next(&s.input)
 }
 
 // since keeps in start the time from which a condition has held.

@@ -22,6 +22,8 @@ const (
 	stepTime = 3 * time.Second
 	// maxPlans ends a step that keeps losing the status to other writers.
 	maxPlans = 64
+	// maxLateReads is what one decision can need: a list and its cause by name, and again after a lost write.
+	maxLateReads = 4
 	// listLasts is how long a list can be completed by reads in later steps.
 	listLasts = 5 * time.Minute
 )
@@ -43,6 +45,8 @@ type step struct {
 	deletedObjects sets.Set[objectKey]
 	// justRead says that the last plan read from the API server.
 	justRead bool
+	// lateReads counts the plans that wanted to read once the budget was spent.
+	lateReads int
 	// askedForSlot says that a plan wanted to launch.
 	askedForSlot bool
 	// askedTime says that the step has asked for the API server's time.

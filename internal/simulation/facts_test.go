@@ -42,6 +42,8 @@ type jobFacts struct {
 	views       map[string]*view // by process
 	// changes counts what a controller may have to react to.
 	changes int
+	// mostMembers is the largest size that it has had, since its requests are counted over its whole life.
+	mostMembers int
 	// blind counts the pods that have lost their labels.
 	blind int
 }

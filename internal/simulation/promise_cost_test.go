@@ -52,7 +52,8 @@ func (c *checker) checkCost(r *request) {
 		view.setbacks++
 	}
 	// A look is all that one step can read of the job. Each setback and each minute allows one.
-	look := 4 + int(max(job.status.Members, int32(job.owner.Members)))
+	job.mostMembers = max(job.mostMembers, int(job.status.Members), job.owner.Members)
+	look := 4 + job.mostMembers
 	looks := 4 + view.setbacks + int(time.Since(view.began)/time.Minute)
 	blindReads := job.blind * 3 * int(time.Since(view.began)/blindRead) // the status, a list, and the pod
 	if allowed := 3*job.changes + 7*view.woken + look*looks + blindReads; view.requests > allowed {

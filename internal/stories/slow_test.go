@@ -12,6 +12,7 @@ import (
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 )
@@ -165,5 +166,29 @@ func TestAFailingExternalJobWaitsForThePodsThatAnotherProcessDeleted(t *testing.
 		require.Contains(t, before.Blocked, "0 of 2 pods gone")
 		w.start()
 		assert.Equal(t, before, w.after(time.Minute))
+	})
+}
+
+func TestReadsThatEachDisproveAnIssueDoNotKeepAStepGoing(t *testing.T) {
+	inWorld(t, 32, func(t *testing.T, w *world) {
+		w.batchSize, w.opts.Parallelism = 2, 1
+		w.spec.OnIssue = func(podsteward.Member, issues.Issue) podsteward.Response { return podsteward.ReplacePod }
+		w.script = always(podtest.Script{Fate: podtest.Waits, Reason: "ContainerCreating"})
+		w.start()
+		w.after(time.Minute)
+		w.client.SetLag(2 * time.Hour)
+		for member := range 32 {
+			w.play(member, podtest.Script{Fate: podtest.Runs})
+		}
+		w.client.Intercept(func(_ context.Context, _ podtest.Request, next func() error) error {
+			time.Sleep(time.Second)
+			return next()
+		})
+		status := w.after(time.Hour)
+		assert.Equal(t, lifecycle.Running, status.State)
+		assert.Empty(t, status.Replacements)
+		assert.Less(t, w.takeLongestStep(), 12*time.Second)
+		w.stop()
+		time.Sleep(time.Minute)
 	})
 }
