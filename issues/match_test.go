@@ -56,7 +56,8 @@ func TestARuleWithNoActionOnlyLabels(t *testing.T) {
 	} {
 		want, got := judge(minute, pods...), labelling.Judge(pods, t0.Add(minute))
 		assert.Equal(t, want.Finished, got.Finished)
-		assert.Equal(t, outcomeOf(want.Issue), outcome{got.Issue.UnlabelledKind(), got.Issue.Action, got.Issue.Blame})
+		unlabelled := outcome{got.Issue.UnlabelledKind(), got.Issue.Action, got.Issue.Blame}
+		assert.Equal(t, outcomeOf(want.Issue), unlabelled)
 		assert.Equal(t, map[issues.Kind]issues.Kind{issues.KindFailed: "GPUFault", issues.KindDisrupted: "Spot"}[want.Issue.Kind], got.Issue.Kind)
 	}
 	_, err := issues.New(issues.Options{Rules: []rule{{Name: "r", Source: issues.SourceExit, Kind: "Label", Blame: issues.BlameUser}}})
