@@ -84,7 +84,8 @@ func (f *fixture) pod(submission string, member int) *corev1.Pod {
 func (f *fixture) create(ctx context.Context, pod *corev1.Pod) podcache.Creation {
 	f.t.Helper()
 	results, err := f.Create(ctx, []*corev1.Pod{pod})
-	require.NoError(f.t, err)
+	require.Len(f.t, results, 1, err)
+	require.Equal(f.t, results[0].Outcome == podcache.Created, err == nil, err)
 	return results[0]
 }
 
