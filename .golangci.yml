@@ -82,9 +82,9 @@ linters:
           list-mode: lax
           files:
             - "${config-path}/internal/**"
-            - "!${config-path}/internal/members/**"
-            - "!${config-path}/internal/plan/**"
-            - "!${config-path}/internal/execute/**"
+            - "!${config-path}/internal/core/members/**"
+            - "!${config-path}/internal/core/plan/**"
+            - "!${config-path}/internal/core/execute/**"
             - "!$test"
           allow:
             - github.com/podsteward/podsteward/internal/
@@ -96,9 +96,9 @@ linters:
         pure:
           list-mode: strict
           files:
-            - "${config-path}/internal/members/**"
-            - "${config-path}/internal/plan/**"
-            - "${config-path}/internal/teardown/**"
+            - "${config-path}/internal/core/members/**"
+            - "${config-path}/internal/core/plan/**"
+            - "${config-path}/internal/kube/teardown/**"
             - "!$test"
           allow:
             - cmp$
@@ -121,26 +121,26 @@ linters:
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/issues$
             - github.com/podsteward/podsteward/lifecycle$
-            - github.com/podsteward/podsteward/internal/members$
+            - github.com/podsteward/podsteward/internal/core/members$
             - github.com/podsteward/podsteward/internal/memberset$
             - github.com/podsteward/podsteward/internal/origin$
-            - github.com/podsteward/podsteward/internal/objectname$
-            - github.com/podsteward/podsteward/internal/podstate$
+            - github.com/podsteward/podsteward/internal/kube/objectname$
+            - github.com/podsteward/podsteward/internal/kube/podstate$
             - github.com/podsteward/podsteward/internal/printable$
             - github.com/podsteward/podsteward/internal/replacements$
             - github.com/podsteward/podsteward/internal/statusformat$
-            - github.com/podsteward/podsteward/internal/teardown$
+            - github.com/podsteward/podsteward/internal/kube/teardown$
             - github.com/podsteward/podsteward/internal/timestamp$
         root:
           list-mode: lax
-          files: ["${config-path}/*.go", "${config-path}/internal/execute/**", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/internal/core/execute/**", "!$test"]
           deny:
             - pkg: github.com/podsteward/podsteward/podtest
               desc: the test cluster must not end up in users' binaries
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(members|plan|teardown)/
+        path-except: ^internal/(core/(ledger|members|decide|plan)|kube/teardown)/
       - linters: [forbidigo]
         path: _test\.go$
 

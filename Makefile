@@ -52,7 +52,7 @@ SEED := $(shell od -An -N5 -tu8 /dev/urandom | tr -d ' ')
 endif
 soak:
 	@echo "The first seed is $(SEED)."
-	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/simulation -histories $(HISTORIES) -seed $(SEED) -jobs 100000
+	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/test/simulation -histories $(HISTORIES) -seed $(SEED) -jobs 100000
 
 # Removes each safeguard in turn, and fails unless the simulation notices.
 safeguards:

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/events"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/podlist"
+	"github.com/podsteward/podsteward/internal/kube/podlist"
 	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/lifecycle"
 )

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/execute"
+	"github.com/podsteward/podsteward/internal/core/execute"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/execute"
+	"github.com/podsteward/podsteward/internal/core/execute"
+	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/plan"
-	"github.com/podsteward/podsteward/internal/teardown"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )

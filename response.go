@@ -1,6 +1,6 @@
 package podsteward
 
-import "github.com/podsteward/podsteward/internal/members"
+import "github.com/podsteward/podsteward/internal/core/members"
 
 // Response is what [Spec.OnIssue] asks for.
 type Response int

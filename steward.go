@@ -9,9 +9,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/execute"
+	"github.com/podsteward/podsteward/internal/core/execute"
+	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
 )

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/execute"
-	"github.com/podsteward/podsteward/internal/members"
+	"github.com/podsteward/podsteward/internal/core/execute"
+	"github.com/podsteward/podsteward/internal/core/members"
+	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/origin"
-	"github.com/podsteward/podsteward/internal/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
-	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
 )
 
 const (

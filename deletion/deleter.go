@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/teardown"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 

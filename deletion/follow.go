@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podsteward/podsteward/internal/apierr"
-	"github.com/podsteward/podsteward/internal/server"
-	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/internal/kube/server"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 )
 
 // An objectID identifies an owner or other resource within one target.

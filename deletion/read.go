@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 
-	"github.com/podsteward/podsteward/internal/apierr"
-	"github.com/podsteward/podsteward/internal/podlist"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/internal/kube/podlist"
 )
 
 // keyed reports whether obj carries the keys of the target's job or submission.

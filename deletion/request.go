@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
-	"github.com/podsteward/podsteward/internal/apierr"
-	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/parallel"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 )
 
 // A Result says how far a deletion has come. It is valid even when returned with an error.

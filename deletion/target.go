@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/kube/podlist"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/podlist"
 )
 
 // A Fence stops a slow caller from deleting what a faster one has since created. It is called after

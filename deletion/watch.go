@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/podsteward/podsteward/internal/teardown"
+	"github.com/podsteward/podsteward/internal/kube/teardown"
 )
 
 type eventKind int

@@ -3,7 +3,7 @@ package issues
 import (
 	"strings"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
 
 // A step is a part of a pod's start. The component that carries it out tries it again and

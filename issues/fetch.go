@@ -7,9 +7,9 @@ import (
 
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/podsteward/podsteward/internal/kube/podlist"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/nilcheck"
-	"github.com/podsteward/podsteward/internal/podlist"
-	"github.com/podsteward/podsteward/internal/podstate"
 	"github.com/podsteward/podsteward/parallel"
 )
 

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/issues"
 )
 

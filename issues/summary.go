@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/parallel"
 )
 

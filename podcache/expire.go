@@ -12,7 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/parallel"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/apierr"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/parallel"
 )

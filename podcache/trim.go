@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
 
 // maxAnnotation is the longest value that a grouping scheme writes.

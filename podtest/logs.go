@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	restfake "k8s.io/client-go/rest/fake"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
 
 // GetLogs serves the Logs of the pod's script.

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 	"github.com/podsteward/podsteward/podtest"
 )
 

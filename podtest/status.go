@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
 
 // draft is a pod whose status is about to be written, and the time on its writer's clock.

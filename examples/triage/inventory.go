@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/follower"
-	"github.com/podsteward/podsteward/internal/podstate"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -77,7 +76,7 @@ func (inv *inventory) addPod(pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, group: inv.groupOf(pod), packed: packed, follower: follower.Is(pod)}
+	e := &entry{podKey: podKey{pod.Namespace, pod.Name, pod.UID}, group: inv.groupOf(pod), packed: packed, follower: podstate.IsFollower(pod)}
 	inv.pods[e.podKey] = e
 	return inv.count()
 }

@@ -48,7 +48,7 @@ func run(filters []string) error {
 		return err
 	}
 	sim := simulation(filepath.Join(dir, "simulation.test"))
-	build := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s", "-overlay", overlay, "-o", string(sim), "./internal/simulation")
+	build := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s", "-overlay", overlay, "-o", string(sim), "./internal/test/simulation")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("the simulation does not compile: %w\n%s", err, out)
 	}

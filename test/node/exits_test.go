@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podsteward/podsteward"
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )

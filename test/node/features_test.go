@@ -15,7 +15,7 @@ import (
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )

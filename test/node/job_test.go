@@ -22,8 +22,8 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/podstate"
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 )
 
 // startingPods limits how many pods start at once. With more, an emulated kubelet misses its own timeouts.

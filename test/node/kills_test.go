@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/podsteward/podsteward/internal/podstate"
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 	"github.com/podsteward/podsteward/issues"
 )
 

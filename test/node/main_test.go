@@ -30,7 +30,7 @@ var (
 	kubeconfig  = flag.String("cluster", "", "use the cluster in this kubeconfig `file`, and skip the tests that need access to a node")
 	image       = flag.String("image", "busybox:1.37", "with -cluster, the pods' `image`, which must be a busybox")
 	hostNetwork = flag.Bool("host-network", false, "with -cluster, run the pods in their node's network")
-	record      = flag.Bool("record", false, "save the history of each job whose test passes in internal/recorded")
+	record      = flag.Bool("record", false, "save the history of each job whose test passes in internal/test/recorded")
 )
 
 var (

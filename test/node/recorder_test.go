@@ -23,8 +23,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/podsteward/podsteward/internal/podstate"
-	"github.com/podsteward/podsteward/internal/recorded"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/internal/test/recorded"
 	"github.com/podsteward/podsteward/test/internal/process"
 )
 
@@ -121,7 +121,7 @@ func (r *recorder) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(process.Checkout(), "internal", "recorded", "testdata", history.Name+recorded.Extension), data, 0o644)
+	return os.WriteFile(filepath.Join(process.Checkout(), "internal", "test", "recorded", "testdata", history.Name+recorded.Extension), data, 0o644)
 }
 
 // String has a line for each step, for the log of a failed test.

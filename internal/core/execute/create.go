@@ -1,0 +1,191 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podsteward/podsteward/internal/core/members"
+	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/parallel"
+	"github.com/podsteward/podsteward/podcache"
+)
+
+// ErrNotYet is podsteward.ErrNotYet.
+var ErrNotYet = errors.New("the member's pod is not wanted yet")
+
+// createPods builds the members' pods and creates them. Requests go out 1, 2, 4 and more at
+// a time, and none starts once a pod was not created, so that a full quota costs a few calls.
+func (s *step) createPods(ctx context.Context, rows []*members.Row) {
+	if len(rows) == 0 {
+		return
+	}
+	began := s.now()
+	rows, pods := s.buildPods(ctx, rows)
+	if len(pods) == 0 || !s.checkPatchPermission(ctx) || !s.prepare(ctx, plan.Creating) || !s.reconfirmStatus(ctx, plan.Creating) {
+		return
+	}
+	// Time spent in Spec.Pod and Prepare does not count against the step's limit, or slow ones would leave time for one pod.
+	takeBack := s.budget.lend(s.now().Sub(began))
+	creations := make([]podcache.Creation, len(pods))
+	errs := forEach(ctx, s, pods, parallel.Options{SlowStart: true, StopOnError: true}, func(ctx context.Context, i int) error {
+		created, err := s.cache.Create(ctx, pods[i:i+1])
+		if created == nil {
+			return err
+		}
+		if creations[i] = created[0]; created[0].Outcome == podcache.NotAttempted {
+			return errSkipped
+		}
+		return err
+	})
+	takeBack()
+
+	var refusal, failure error
+	var refused string
+	progressed := false
+	for i, err := range errs {
+		switch kind := apierr.Of(err); {
+		case s.noteCreation(rows[i], creations[i]):
+			progressed = true
+		case errors.Is(err, errSkipped):
+		case errors.Is(err, podcache.ErrNameTaken), !kind.IsTransient() && !apierrors.IsUnauthorized(err), apierr.IsHopeless(err):
+			if refusal == nil || kind == apierr.Invalid {
+				refusal, refused = err, rows[i].Name
+			}
+		default:
+			failure = err
+		}
+	}
+	switch {
+	case refusal != nil:
+		s.refuse(refused, refusal, apierr.Of(refusal) == apierr.Invalid)
+	case failure != nil:
+		s.fail(plan.Creating, failure, progressed)
+	case progressed:
+		s.state.notes.Refusal = plan.Refusal{}
+	}
+}
+
+// noteCreation tells the table how a create went, and reports whether the member has its pod.
+func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
+	table := s.state.table
+	switch {
+	case creation.Outcome == podcache.Created:
+		table.Assume(creation.Pod, s.now())
+	case creation.Outcome == podcache.Unknown:
+		table.Unanswered(row.Name, s.now())
+		s.state.unanswered = append(s.state.unanswered, row.Name)
+	case errors.Is(creation.Err, podcache.ErrNameTaken):
+		table.NameTaken(row)
+		table.Read(creation.Pod, s.now()) // it may be the member's own, without its labels
+	}
+	return creation.Outcome == podcache.Created || row.Known.Created
+}
+
+// refuse notes a refusal that may last, and so runs against the create deadline.
+func (s *step) refuse(pod string, err error, invalid bool) {
+	refusal := &s.state.notes.Refusal
+	*refusal = plan.Refusal{
+		Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err),
+		HopelessSince: refusal.HopelessSince, Announced: refusal.Announced,
+	}
+	since(&refusal.HopelessSince, s.now(), apierr.IsHopeless(err))
+	s.input.Step.Stopped |= plan.Creating | plan.Launching
+	if !invalid && apierr.Of(err) == apierr.NoPermission {
+		s.fail(plan.Creating, err, false) // the controller's problem too
+	}
+}
+
+// failCallback handles an error from one of the spec's functions.
+func (s *step) failCallback(work plan.Work, pod string, err error) {
+	if errors.Is(err, lifecycle.ErrInvalid) {
+		s.refuse(pod, err, true)
+	} else {
+		s.fail(work, err, false)
+	}
+}
+
+func (s *step) prepare(ctx context.Context, work plan.Work) bool {
+	if s.request.Prepare == nil {
+		return true
+	}
+	prepare, submission := s.request.Prepare, s.state.table.Submission
+	_, err := s.hooks.inTurn(prepareHook, &s.state.hung, func() error {
+		return s.hooks.run(ctx, func(ctx context.Context) error { return prepare(ctx, submission) })
+	})
+	if err != nil {
+		s.failCallback(work, "", fmt.Errorf("prepare the submission: %w", err))
+	}
+	return err == nil
+}
+
+// buildPods returns the rows that the spec has a pod for, and those pods. After an error it returns none.
+func (s *step) buildPods(ctx context.Context, rows []*members.Row) (built []*members.Row, pods []*corev1.Pod) {
+	row := rows[0]
+	_, err := s.hooks.inTurn(podHook, &s.state.hung, func() error {
+		for i := 0; i < len(rows) && (i == 0 || !s.budget.late()); i++ {
+			row = rows[i]
+			switch pod, err := s.buildPod(ctx, row); {
+			case errors.Is(err, ErrNotYet):
+				s.state.table.HoldBack(row)
+			case err != nil:
+				return fmt.Errorf("build the pod of member %d: %w", row.Member, err)
+			default:
+				built, pods = append(built, row), append(pods, pod)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		s.failCallback(plan.Creating, row.Name, err)
+		return nil, nil
+	}
+	return built, pods
+}
+
+func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, error) {
+	submission := s.state.table.Submission
+	build, member := s.request.Pod, s.state.table.Member(row)
+	template, err := callHook(ctx, s.hooks, func(ctx context.Context) (*corev1.Pod, error) { return build(ctx, member) })
+	if err != nil {
+		return nil, err
+	}
+	if template == nil {
+		return nil, fmt.Errorf("%w: Spec.Pod returned no pod", lifecycle.ErrInvalid)
+	}
+	template = template.DeepCopy()
+	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		Name: row.Name, GenerateName: string(s.state.table.Names()), Namespace: template.Namespace,
+		Labels: template.Labels, Annotations: template.Annotations, OwnerReferences: template.OwnerReferences,
+		Finalizers: slices.DeleteFunc(template.Finalizers, func(name string) bool { return name == podstate.TrackingFinalizer }),
+	}}
+	if err := s.config.Scheme.Stamp(pod, submission, strconv.Itoa(row.Member)); err != nil {
+		return nil, err
+	}
+	podstate.DropHistory(pod) // the template may be a saved pod
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, members.CreatedForAnnotation, submission.ID)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podstate.TemplateAnnotation, podstate.ContainerNames(pod, func(string, bool) bool { return true }))
+	if owner := s.request.Owner; owner != nil {
+		same := func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID && ref.Name == owner.Name }
+		pod.OwnerReferences = append(slices.DeleteFunc(pod.OwnerReferences, same), *owner.DeepCopy())
+	}
+	if pod.Spec.RestartPolicy == "" {
+		pod.Spec.RestartPolicy = corev1.RestartPolicyNever // the server's default never finishes
+	}
+	if s.input.Spec.TrackPods {
+		pod.Finalizers = append(pod.Finalizers, podstate.TrackingFinalizer)
+	}
+	if s.input.Spec.GatedStart && !podstate.HasGate(pod) {
+		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: podstate.Gate})
+	}
+	return pod, nil
+}

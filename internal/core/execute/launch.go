@@ -1,0 +1,197 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+// launch is one call of a spec's launch function, which runs beside the job's steps.
+type launch struct {
+	submission string
+	cancel     context.CancelFunc
+	// err and timedOut may be read once done is closed.
+	done     chan struct{}
+	err      error
+	timedOut bool
+	// polled says that a step has seen it return.
+	polled bool
+}
+
+// launcher bounds the launches in flight.
+type launcher struct {
+	limit   int
+	enqueue func(grouping.Job)
+
+	mu      sync.Mutex
+	running int
+	// waiting has the jobs that found no slot, the first to ask first.
+	waiting []grouping.Job
+	// idle is closed once running falls to zero.
+	idle chan struct{}
+}
+
+// reserve takes a slot, or else has the job enqueued when one is free.
+func (l *launcher) reserve(job grouping.Job) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at := slices.Index(l.waiting, job)
+	switch {
+	case l.running < l.limit && at >= 0:
+		l.waiting = slices.Delete(l.waiting, at, at+1)
+	case l.running >= l.limit:
+		if at < 0 {
+			l.waiting = append(l.waiting, job)
+		}
+		return false
+	}
+	if l.running++; l.running == 1 {
+		l.idle = make(chan struct{})
+	}
+	return true
+}
+
+// free gives a slot back.
+func (l *launcher) free() {
+	l.mu.Lock()
+	if l.running--; l.running == 0 {
+		close(l.idle)
+	}
+	l.mu.Unlock()
+	l.wakeWaiting()
+}
+
+// withdraw is for a job that found no slot and has stopped asking. One that it was woken for goes to the next.
+func (l *launcher) withdraw(job grouping.Job) {
+	l.mu.Lock()
+	l.waiting = slices.DeleteFunc(l.waiting, func(waiting grouping.Job) bool { return waiting == job })
+	l.mu.Unlock()
+	l.wakeWaiting()
+}
+
+// wakeWaiting wakes a job for every free slot.
+func (l *launcher) wakeWaiting() {
+	l.mu.Lock()
+	n := min(len(l.waiting), l.limit-l.running)
+	woken := slices.Clone(l.waiting[:n])
+	l.waiting = slices.Delete(l.waiting, 0, n)
+	l.mu.Unlock()
+	for _, job := range woken {
+		l.enqueue(job)
+	}
+}
+
+func (l *launcher) wait(ctx context.Context) error {
+	l.mu.Lock()
+	idle := l.idle
+	l.mu.Unlock()
+	if idle == nil {
+		return nil
+	}
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// launch takes a slot, records the launch, and makes the call only if that write won.
+func (s *step) launch(ctx context.Context, p *plan.Plan) error {
+	s.askedForSlot = true
+	if s.state.awaitsSlot = !s.launcher.reserve(s.job); s.state.awaitsSlot {
+		s.input.Step.Stopped |= plan.Launching
+		s.input.Step.Failure = fmt.Sprintf("Waiting for one of the %d launches in flight to return.", s.launcher.limit)
+		return nil
+	}
+	won := false
+	defer func() {
+		if !won {
+			s.launcher.free()
+		}
+	}()
+	if !s.prepare(ctx, plan.Launching) {
+		return nil
+	}
+	won, err := s.recordLaunch(ctx, *p.Status)
+	if won {
+		s.startLaunch(ctx)
+	}
+	return err
+}
+
+// recordLaunch writes the launch's deadline, and reports whether this process is to make the call.
+// A write so slow that it ate into the launch's time is followed by one that allows for that.
+func (s *step) recordLaunch(ctx context.Context, next lifecycle.Status) (won bool, err error) {
+	timeout := s.input.Spec.LaunchTimeout
+	var allowance time.Duration
+	for {
+		began := s.now()
+		next.LaunchDeadline = timestamp.RoundUp(began.Add(allowance + timeout))
+		if won, err = s.write(ctx, &plan.Plan{Status: &next}); !won || next.LaunchDeadline.Sub(s.now()) >= timeout-timeout/10 {
+			return won, err
+		}
+		allowance = s.now().Sub(began)
+	}
+}
+
+func (s *step) startLaunch(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.input.Status.LaunchDeadline.Sub(s.now()))
+	l := &launch{submission: s.input.Status.Submission, cancel: cancel, done: make(chan struct{})}
+	s.state.launch, s.input.Launch = l, plan.Launch{Submission: l.submission, Running: true}
+	e, call, submission := s.Executor, s.request.Launch, s.state.table.Submission
+	slot := e.jobs.hold(submission.Job)
+	go func() {
+		defer e.launcher.free()
+		defer cancel()
+		l.err = withoutPanic(ctx, func(ctx context.Context) error { return call(ctx, submission) })
+		l.timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
+		close(l.done)
+		e.jobs.letGo(slot, true)
+		e.enqueue(submission.Job)
+	}()
+}
+
+// pollLaunch gives the plan the job's launch, and reports whether that has just returned.
+func (s *step) pollLaunch() (returned bool) {
+	l := s.state.launch
+	if l == nil {
+		return false
+	}
+	if s.input.Launch = l.progress(); !s.input.Launch.Running {
+		returned, l.polled = !l.polled, true
+	}
+	return returned
+}
+
+func (l *launch) progress() plan.Launch {
+	select {
+	case <-l.done:
+		return plan.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
+	default:
+		return plan.Launch{Submission: l.submission, Running: true}
+	}
+}
+
+// cancelUnwantedLaunch ends the launch of a submission about which a decision is recorded,
+// and forgets one that the status has no more to learn of.
+func (s *step) cancelUnwantedLaunch() {
+	l, status := s.state.launch, &s.input.Status
+	if l == nil {
+		return
+	}
+	if status.Submission != l.submission || !status.State.Active() {
+		l.cancel()
+	}
+	if status.Submission != l.submission || status.LaunchDone && l.polled {
+		s.state.launch, s.input.Launch = nil, plan.Launch{}
+	}
+}

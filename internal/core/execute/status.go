@@ -1,0 +1,227 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+const (
+	// cacheLag is how long a cache may go on showing a status that this process knows to be past.
+	cacheLag = time.Minute
+	// maxPast bounds the statuses that are remembered for that.
+	maxPast = 16
+)
+
+// records reads and writes the jobs' statuses. A Guard validates what is read.
+type records struct {
+	store lifecycle.Store
+	live  *lifecycle.Guard
+	// cached is nil unless the store has a cache.
+	cached *lifecycle.Guard
+}
+
+func newRecords(store lifecycle.Store, opts lifecycle.GuardOptions) (r *records, err error) {
+	r = &records{store: store}
+	if r.live, err = lifecycle.NewGuard(store, opts); err != nil {
+		return nil, err
+	}
+	if store, ok := store.(lifecycle.CachedStore); ok {
+		r.cached, err = lifecycle.NewGuard(fromCache{store}, lifecycle.GuardOptions{})
+	}
+	return r, err
+}
+
+type fromCache struct{ lifecycle.CachedStore }
+
+func (c fromCache) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
+	return c.GetCached(ctx, job)
+}
+
+// knownRecord is the latest record that this process has seen of a job.
+type knownRecord struct {
+	lifecycle.Record
+	seen bool
+	// past has the statuses that came before it, until the store's cache has caught up.
+	past   []lifecycle.Status
+	pastAt time.Time
+}
+
+func (k *knownRecord) cacheIsBehind() bool { return len(k.past) > 0 }
+
+// confirmation is the last proof that the step's status is current: a live read, or a write that won.
+type confirmation struct {
+	at time.Time
+	// learned is the table's count of pods by then, and listed says that a list has followed.
+	learned int
+	listed  bool
+}
+
+// readStatus begins a step with the cached record where that may be current, and else reads live.
+func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
+	if s.records.cached == nil || s.input.Call != plan.Sync || !mayUseCache {
+		return s.readLive(ctx)
+	}
+	known := &s.state.record
+	switch cached, err := s.records.cached.Get(ctx, s.job); {
+	case err != nil:
+	case !known.seen || cached.Status == known.Status:
+		known.Record, known.seen, known.past = cached, true, nil
+		s.goBy(cached.Status)
+		return nil
+	case slices.Contains(known.past, cached.Status) && s.now().Before(known.pastAt.Add(cacheLag)):
+		s.goBy(known.Status)
+		s.wake = known.pastAt.Add(cacheLag)
+		return nil
+	}
+	return s.readLive(ctx)
+}
+
+func (s *step) readLive(ctx context.Context) error {
+	record, err := s.records.live.Get(ctx, s.job)
+	if err == nil {
+		s.takeStatus(record)
+	}
+	return err
+}
+
+// takeStatus takes in a record that is current.
+func (s *step) takeStatus(record lifecycle.Record) {
+	known := &s.state.record
+	if s.records.cached != nil && known.seen && known.Status != record.Status {
+		known.past, known.pastAt = append(known.past[max(len(known.past)-maxPast, 0):], known.Status), s.now()
+	}
+	if known.Status.LaunchDone != record.Status.LaunchDone {
+		s.state.notes.List.Fresh = false // it may have missed what the launch created
+	}
+	known.Record, known.seen = record, true
+	s.confirmation = confirmation{at: s.now(), learned: s.state.table.Learned}
+	s.goBy(record.Status)
+	s.cancelUnwantedLaunch()
+}
+
+// goBy has the next plan made from status. A placeholder counts as no record.
+func (s *step) goBy(status lifecycle.Status) {
+	if s.input.Status, s.input.Placeholder = status, (lifecycle.Status{}); status.IsPlaceholder() {
+		s.input.Status, s.input.Placeholder = lifecycle.Status{}, status
+	}
+	// Sync goes on with a record that appears. For Finalize, that may be the successor's of a job whose record is deleted.
+	if !s.hasStatus || s.incarnation == "" && s.input.Call != plan.Finalize {
+		s.incarnation, s.hasStatus = s.input.Status.Incarnation, true
+	}
+}
+
+// takeAbsence takes in that the record has gone with its owner. The job cannot start, but no finalizer of ours may outlast it.
+func (s *step) takeAbsence() {
+	if s.input.Call == plan.Sync {
+		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
+	}
+	s.takeStatus(lifecycle.Record{})
+}
+
+// needsConfirmation reports whether the status must be read live before the plan is performed.
+func (s *step) needsConfirmation(p *plan.Plan) bool {
+	c := s.confirmation
+	if s.input.Call == plan.Observe {
+		return false
+	}
+	// What is deleted or patched must have been known before the status was read.
+	switch {
+	case p.ChangesPods() && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized || p.Idle() && p.Err != nil):
+		return true
+	case p.Acts() || p.Launch:
+		return c.at.IsZero() || s.now().Sub(c.at) > stepTime
+	case p.Idle():
+		return c.at.IsZero() && (p.Err != nil || p.Finalized) && s.err == nil
+	}
+	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
+}
+
+// reconfirmStatus confirms the status again if a callback has taken long, and reports whether it is unchanged.
+func (s *step) reconfirmStatus(ctx context.Context, work plan.Work) bool {
+	if s.now().Sub(s.confirmation.at) <= stepTime {
+		return true
+	}
+	before := s.input.Status
+	err := s.confirm(ctx)
+	if err != nil {
+		s.fail(work, err, false)
+	}
+	return err == nil && s.input.Status == before
+}
+
+func (s *step) confirm(ctx context.Context) error {
+	err := s.readLive(ctx)
+	switch {
+	case apierr.IsAbsent(err):
+		if s.input.Call == plan.Sync {
+			s.fail(0, err, false)
+		}
+		s.takeAbsence()
+	case err != nil:
+		return err
+	}
+	if s.replaced() {
+		return fmt.Errorf("%w: its record was deleted or created during the step", lifecycle.ErrStale)
+	}
+	return nil
+}
+
+// replaced reports whether the record is no longer that of the job that the step began with.
+// The caller spoke of that job, not of its successor.
+func (s *step) replaced() bool {
+	return s.incarnation != s.input.Status.Incarnation && s.input.Call != plan.Release
+}
+
+// write stores the plan's status by compare-and-swap, and reports whether it won. One that
+// lost is not judged again: the next plan is made from the winner's.
+func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
+	from, to := s.input.Status, *p.Status
+	// A status that no reader would accept must never be stored. Transition validates it; the event changes nothing that is kept.
+	if _, err := lifecycle.Transition(to, lifecycle.Block{Submission: to.Submission, State: to.State}, s.now(), to.Submission); err != nil {
+		return false, fmt.Errorf("plan the next status: %w", err)
+	}
+	if p.Paced {
+		s.state.notes.WrittenAt = s.now()
+	}
+	old := s.state.record.Record
+	record, err := s.records.store.Swap(ctx, s.job, old, to)
+	switch {
+	case errors.Is(err, lifecycle.ErrConflict):
+		if from.State == "" {
+			s.state.notes.List.Fresh = false // a record may have come and gone since, and left pods
+		}
+		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
+			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Writing, s.now()
+		}
+		if err := s.confirm(ctx); err != nil || s.state.record.Record != old {
+			return false, err
+		}
+		// No other writer won, so to plan again at once would spin.
+		s.fail(plan.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
+	case err != nil:
+		s.confirmation = confirmation{} // it may have landed
+		s.fail(plan.Writing, fmt.Errorf("write the status: %w", err), false)
+	default:
+		s.takeStatus(record)
+		notes := &s.state.notes
+		if notes.UnrecordedSince = (time.Time{}); to.Blocked != from.Blocked {
+			notes.FailureWrittenAt = time.Time{}
+			since(&notes.FailureWrittenAt, s.now(), s.input.Step.Failure != "")
+		}
+		if to = s.input.Status; from.State == "" && to.State == lifecycle.Pending {
+			s.keepFirstList()
+		}
+		if from.State != to.State || from.Run != to.Run {
+			s.announceTransition(ctx, s.job, &s.state.hung, from, to)
+		}
+	}
+	return err == nil, nil
+}

@@ -1,0 +1,139 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/podsteward/podsteward/grouping"
+)
+
+var (
+	histories   = flag.Uint64("histories", 300, "how many random histories to run")
+	firstSeed   = flag.Uint64("seed", 1, "the seed of the first history; the others count up from it")
+	maxFailures = flag.Uint64("failures", 1, "stop after this many violations; only the first is printed in full")
+)
+
+// namesakes differ in one key each, so that any mix-up between jobs shows.
+var namesakes = []grouping.Job{
+	{Namespace: "a", Project: "p", Name: "job"},
+	{Namespace: "a", Project: "q", Name: "job"},
+	{Namespace: "b", Project: "p", Name: "job"},
+}
+
+// simulate plays the history of one seed.
+func simulate(t *testing.T, seed uint64) (w *world) {
+	synctest.Test(t, func(t *testing.T) {
+		dice := newDice(seed)
+		s := dice.roll("world")
+		w = newWorld(t, dice, drawSettings(s))
+		jobs := namesakes[:pick(s, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3)]
+		for _, job := range jobs {
+			w.declare(job)
+		}
+		if s.chance(0.05) {
+			w.raiseObstacle(s)
+		}
+		w.start()
+
+		var meddlers sync.WaitGroup
+		repeat := func(name string, times int, do func(stream)) {
+			s := dice.roll(name)
+			meddlers.Go(func() {
+				for ; times > 0 && w.awaitMoment(s); times-- {
+					do(s)
+				}
+			})
+		}
+		for _, job := range jobs {
+			w.submit(job, w.drawOwner(s, 1))
+			repeat("user of "+job.String(), s.IntN(7), func(s stream) { w.meddle(s, job) })
+			repeat("faults of "+job.String(), s.IntN(6), func(s stream) { w.disturbCluster(s, job) })
+		}
+		repeat("controller faults", s.IntN(5), w.disturbController)
+		meddlers.Wait()
+		w.sleep(w.ctx, s.between(5*time.Second, time.Minute))
+		w.finish()
+	})
+	return w
+}
+
+func TestRandomHistoriesKeepThePromises(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the live heap is tiny
+	var (
+		began          = time.Now()
+		next, failures atomic.Uint64
+		mu             sync.Mutex
+		total          = tally{}
+		ran, events    int
+	)
+	var workers sync.WaitGroup
+	for worker := range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			t.Run(fmt.Sprint("worker", worker), func(own *testing.T) {
+				for n := next.Add(1); n <= *histories && failures.Load() < *maxFailures; n = next.Add(1) {
+					seed := *firstSeed + n - 1
+					w := simulate(own, seed)
+					if w.checker.violation != nil && failures.Add(1) == 1 {
+						t.Errorf("seed %d: %s\nreplay: go test ./internal/test/simulation -run Histories -histories 1 -seed %[1]d", seed, w.failure())
+					} else if w.checker.violation != nil {
+						t.Errorf("seed %d: %s", seed, w.checker.violation)
+					}
+					mu.Lock()
+					total.merge(w.checker.tally)
+					ran, events = ran+1, events+len(w.history)
+					mu.Unlock()
+				}
+			})
+		})
+	}
+	workers.Wait()
+	if t.Failed() {
+		return
+	}
+	t.Logf("%d histories from seed %d, %d events, no violation, in %v\n%s", ran, *firstSeed, events, time.Since(began).Round(time.Second), total)
+	if ran >= 300 {
+		for _, topic := range mustReach {
+			assert.Positive(t, total[topic], "no history had this: %v", topic)
+		}
+	}
+}
+
+// mustReach keeps the simulation from passing by doing nothing.
+var mustReach = []topic{
+	{states, "Suspended"}, {states, "Succeeded"}, {states, "Failed"}, {states, "Aborted"},
+	{reasons, "Restarting Disrupted"}, {reasons, "Restarting SpecChanged"},
+	{reached, "a charged retry"}, {reached, "a lost compare-and-swap"}, {reached, "a create that landed late"},
+	{reached, "an abort during a restart"}, {reached, "a refused Report"}, {reached, "a finalized job"},
+	{reached, "a job re-created under its name"}, {reached, "a delete that met another pod under the name"},
+	{reached, "a job at rest that says what blocks it"}, {excuses, excuseForced},
+	{reached, "a job of more than one batch"}, {reached, "a list in place of more than a batch of reads"},
+	{reached, "a resource deleted"}, {reached, "a run that ended in version 1"},
+	{reached, "a launch"}, {reached, "a launch given up on"}, {reached, "an adoption"}, {reached, "an outcome delivered again"},
+	{reasons, "Restarting LaunchTimedOut"}, {reasons, "Restarting Reported"}, {reasons, "Failing DeadlineExceeded"},
+	{reached, "a member replaced"}, {reached, "a tracked pod released"}, {reached, "a gate lifted"},
+	{reached, "a pod released as tracking was turned off"},
+	{faults, "a lost record"}, {reached, "a job that may not start, and says why"}, {reached, "a proxy stopped in place"},
+	{reached, "a finished pod deleted after the retention"},
+}
+
+func TestASeedReplaysItsHistory(t *testing.T) {
+	const seeds = 20
+	same := 0
+	for seed := range uint64(seeds) {
+		first, second := simulate(t, seed), simulate(t, seed)
+		if first.history.about(namesakes[0]) == second.history.about(namesakes[0]) {
+			same++
+		}
+	}
+	t.Logf("%d of %d seeds gave the same history twice", same, seeds)
+	assert.GreaterOrEqual(t, same, seeds/2)
+}
