@@ -19,7 +19,7 @@ linters:
     forbidigo:
       forbid:
         - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|metav1\.Now|lifecycle\.New\w+|rand\.(N|Int\w*|Uint\w*|Float\w*|Perm|Shuffle))$
-          msg: the plan is pure, so take the time and IDs from its input
+          msg: the core is pure, so take the time and IDs from its input
     depguard:
       # The import table. In lax mode the longest match wins, so each rule
       # denies this module and then names the packages that may be imported.
@@ -50,7 +50,7 @@ linters:
           allow:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
-            - github.com/podsteward/podsteward/lifecycle$
+            - github.com/podsteward/podsteward/lifecycle
           deny: *siblings
         podcache:
           list-mode: lax
@@ -82,22 +82,20 @@ linters:
           list-mode: lax
           files:
             - "${config-path}/internal/**"
-            - "!${config-path}/internal/core/members/**"
-            - "!${config-path}/internal/core/plan/**"
-            - "!${config-path}/internal/core/execute/**"
+            - "!${config-path}/internal/core/**"
             - "!$test"
           allow:
             - github.com/podsteward/podsteward/internal/
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/parallel$
           deny: *siblings
-        # The plan and what it reads are pure. In strict mode only what is named may be
+        # The core is pure, but for execute. In strict mode only what is named may be
         # imported, which keeps out every client, context and clock.
         pure:
           list-mode: strict
           files:
-            - "${config-path}/internal/core/members/**"
-            - "${config-path}/internal/core/plan/**"
+            - "${config-path}/internal/core/**"
+            - "!${config-path}/internal/core/execute/**"
             - "${config-path}/internal/kube/teardown/**"
             - "!$test"
           allow:
@@ -121,7 +119,11 @@ linters:
             - github.com/podsteward/podsteward/grouping$
             - github.com/podsteward/podsteward/issues$
             - github.com/podsteward/podsteward/lifecycle$
+            - github.com/podsteward/podsteward/lifecycle/jobstatus$
+            - github.com/podsteward/podsteward/internal/core/ledger$
             - github.com/podsteward/podsteward/internal/core/members$
+            - github.com/podsteward/podsteward/internal/core/decide$
+            - github.com/podsteward/podsteward/internal/core/plan$
             - github.com/podsteward/podsteward/internal/memberset$
             - github.com/podsteward/podsteward/internal/origin$
             - github.com/podsteward/podsteward/internal/kube/objectname$
@@ -131,6 +133,18 @@ linters:
             - github.com/podsteward/podsteward/internal/statusformat$
             - github.com/podsteward/podsteward/internal/kube/teardown$
             - github.com/podsteward/podsteward/internal/timestamp$
+        # Imports run one way: ledger and members, then decide and plan.
+        facts:
+          list-mode: lax
+          files: ["${config-path}/internal/core/ledger/**", "${config-path}/internal/core/members/**", "!$test"]
+          deny:
+            - pkg: github.com/podsteward/podsteward/internal/core
+        choices:
+          list-mode: lax
+          files: ["${config-path}/internal/core/decide/**", "${config-path}/internal/core/plan/**", "!$test"]
+          deny:
+            - pkg: github.com/podsteward/podsteward/internal/core/decide
+            - pkg: github.com/podsteward/podsteward/internal/core/plan
         root:
           list-mode: lax
           files: ["${config-path}/*.go", "${config-path}/internal/core/execute/**", "!$test"]
@@ -140,7 +154,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(core/(ledger|members|decide|plan)|kube/teardown)/
+        path-except: ^internal/(core/(core\.go|ledger|members|decide|plan)|kube/teardown)
       - linters: [forbidigo]
         path: _test\.go$
 

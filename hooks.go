@@ -16,7 +16,7 @@ import (
 // called concurrently. One that panics has failed. One that outlasts Timeout has
 // failed too, and is left to return in its own time. Of the jobs for which a hook timed
 // out, or took over 6 seconds to fail, only one calls it at a time, so that it holds up
-// one worker and not all. A hook must not call Sync, Finalize, ReleaseOrphans or Observe
+// one worker and not all. While it has done so for three jobs in a row, the others take turns too. A hook must not call Sync, Finalize, ReleaseOrphans or Observe
 // for its job.
 type Hooks struct {
 	// Events fetches the events of a pod that has a problem, is slow to start, or
@@ -49,8 +49,8 @@ type Hooks struct {
 	// Spec.Rerun, retention and Result.Finalized wait. It is not called for a run
 	// that had ended before a Steward with this hook saw it.
 	//
-	// Tell repeats apart by Status.Run. A run that is aborted before its first
-	// submission opens still has the previous run's Status.Submission.
+	// Tell repeats apart by Status.Run. Status.Submission is empty for a run that
+	// ended before its first submission opened.
 	Outcome func(ctx context.Context, job grouping.Job, status lifecycle.Status) error
 
 	// Timeout is each call's deadline, and that of Spec.Pod, Spec.Prepare and the methods

@@ -13,7 +13,7 @@ import (
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/core/execute"
-	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/issues"
@@ -152,7 +152,7 @@ func (o Options) config() execute.Config {
 	return execute.Config{
 		Scheme: o.Scheme, Hooks: o.Hooks.config(), Metrics: execute.Metrics(o.Metrics), Resources: o.Resources,
 		Until: o.Until, Parallelism: o.Parallelism, MaxConcurrentLaunches: o.MaxConcurrentLaunches, Clock: o.Clock, NewID: o.NewID,
-		Plan: plan.Options{
+		Plan: members.Options{
 			ObserveOnly: o.ObserveOnly, Backoff: o.Backoff, MaxBackoff: o.MaxBackoff, CreateDeadline: o.CreateDeadline,
 			Retention: o.Retention, Hold: o.Hold, AssumeTTL: o.AssumeTTL, DeleteTTL: o.DeleteTTL,
 			RecoverAttempts: o.Hooks.RecoverAttempts,

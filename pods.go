@@ -30,7 +30,7 @@ type PodInfo struct {
 //
 // It makes no API call, but judges every pod, so do not call it for each member.
 func (s *Steward) Pods(submission grouping.Submission, spec Spec) []PodInfo {
-	policy, now := s.policy(spec), s.executor.ServerTime()
+	policy, now := s.matching(spec), s.executor.ServerTime()
 	var pods []PodInfo
 	for _, entry := range s.Cache().Job(submission.Job) {
 		id := entry.Submission.ID

@@ -2,15 +2,18 @@ package podsteward
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/execute"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -22,12 +25,12 @@ var ErrNotYet = execute.ErrNotYet
 // ErrNothingToAdopt is returned by Sync for a Pending or Running Spec.Adopt, if a live
 // list shows that the job has no pod at all. Sync again without Adopt to start the job
 // afresh, or with an ended State to record how it ended. It wraps ErrInvalid.
-var ErrNothingToAdopt = plan.ErrNothingToAdopt
+var ErrNothingToAdopt = decide.ErrNothingToAdopt
 
 // ErrPodsExist is returned by Sync for a job that has no record, but has a pod that other
 // code created or that has not finished. Nothing was written or deleted. Set Spec.Adopt to
 // take the pods over, or abort the job to delete them.
-var ErrPodsExist = plan.ErrPodsExist
+var ErrPodsExist = decide.ErrPodsExist
 
 // Spec says what a job should run. Give the same one to every Sync of a revision.
 // Exactly one of Pod, Launch and External says where its pods come from.
@@ -52,9 +55,9 @@ type Spec struct {
 	// but ErrNotYet is an error like any other.
 	Prepare func(context.Context, grouping.Submission) error
 	// Owner, if set, is added to the owner references of each pod from Pod, and of each
-	// finished pod that is to outlive a launched owner. Sync never deletes it as one of
-	// Options.Resources. Finalize has no spec, and would wait for it: if its kind is one
-	// of those, do not give it the job's labels.
+	// finished pod that is to outlive a launched owner. It is never deleted as one of
+	// Options.Resources. Its UID is recorded: with another, this is a new job, which
+	// inherits nothing from the record, and starts once the old job's pods are removed.
 	Owner *metav1.OwnerReference
 
 	// Launch starts a submission whose pods something else creates: it runs
@@ -90,10 +93,14 @@ type Spec struct {
 	Adopt *Adoption
 
 	// Revision counts up when the spec changes; an object's generation fits. A
-	// higher one restarts an undecided job, at no cost in retries. A lower one is
-	// assumed to come from a stale cache: Sync then creates and decides nothing, and
-	// says so in the status after a minute.
+	// higher one restarts an undecided job, at no cost in retries, unless RestartKey is
+	// the same. A lower one is assumed to come from a stale cache: Sync then creates and
+	// decides nothing, and says so in the status after a minute.
 	Revision int64
+	// RestartKey, if set, stands for the part of the spec that needs new pods, such as a hash
+	// of the template. A higher revision then restarts or reruns the job only if the key,
+	// Members or the source of the pods has changed. Its other fields apply at once.
+	RestartKey string
 	// Suspend removes an undecided job's pods. Once it is unset, a new submission
 	// starts, at no cost in retries.
 	Suspend bool
@@ -144,6 +151,15 @@ type Spec struct {
 	// lifts the gates once every member that is not held back has a pod. It needs
 	// Pod, permission to patch pods, and at most 50,000 members.
 	GatedStart bool
+}
+
+// hashedKey returns the restart key as the status holds it.
+func (s Spec) hashedKey() string {
+	if s.RestartKey == "" {
+		return ""
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %t %s", s.Members, s.Launch != nil, s.External, s.RestartKey))
+	return hex.EncodeToString(sum[:12])
 }
 
 // Adoption describes a submission that other code started.

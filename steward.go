@@ -10,7 +10,6 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/core/execute"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
@@ -103,7 +102,7 @@ func (s *Steward) Resubmit(ctx context.Context, job grouping.Job, run lifecycle.
 // is already decided.
 func (s *Steward) Report(ctx context.Context, submission grouping.Submission, outcome lifecycle.State, cause lifecycle.Cause) (lifecycle.Status, error) {
 	cause.Reason = cmp.Or(cause.Reason, "Reported")
-	report := lifecycle.Report{Submission: submission.ID, Cause: cause, HoldUntil: plan.Reported(s.opts.Clock.Now())}
+	report := lifecycle.Report{Submission: submission.ID, Cause: cause}
 	switch outcome {
 	case lifecycle.Succeeded:
 		report.State = lifecycle.Succeeding

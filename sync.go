@@ -8,11 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/execute"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -57,7 +58,7 @@ func (s *Steward) Sync(ctx context.Context, job grouping.Job, spec Spec) (Result
 // job again. It must go with the owner before the job's name is used afresh. If the job
 // has no record, Finalize writes none, and removes only pods that a Steward created.
 func (s *Steward) Finalize(ctx context.Context, job grouping.Job) (Result, error) {
-	return s.step(ctx, job, execute.Request{Call: plan.Finalize})
+	return s.step(ctx, job, execute.Request{Call: members.Finalize})
 }
 
 // ReleaseOrphans replaces Sync for a job that the caller no longer knows, as when its
@@ -69,7 +70,7 @@ func (s *Steward) Finalize(ctx context.Context, job grouping.Job) (Result, error
 // With Spec.TrackPods or Spec.GatedStart, call it as you would Sync for each enqueued job
 // that has no owner, and when an owner goes.
 func (s *Steward) ReleaseOrphans(ctx context.Context, job grouping.Job) (Result, error) {
-	return s.step(ctx, job, execute.Request{Call: plan.Release})
+	return s.step(ctx, job, execute.Request{Call: members.Release})
 }
 
 // WaitForLaunches blocks until no Spec.Launch is running, or ctx ends. At shutdown,
@@ -91,23 +92,20 @@ func (s *Steward) step(ctx context.Context, job grouping.Job, request execute.Re
 // request puts a spec in the core's terms: data for the plan, and functions for the executor.
 func (s *Steward) request(spec Spec) execute.Request {
 	request := execute.Request{
-		Call: plan.Sync, Prepare: spec.Prepare, Launch: spec.Launch, Owner: spec.Owner, SubmissionID: spec.SubmissionID,
-		Spec: plan.Spec{
+		Call: members.Sync, Prepare: spec.Prepare, Launch: spec.Launch, Owner: spec.Owner, SubmissionID: spec.SubmissionID,
+		Spec: members.Spec{
 			Members: spec.Members, Revision: spec.Revision, Suspend: spec.Suspend, Abort: spec.Abort, Rerun: spec.Rerun,
-			Budget: lifecycle.Retries{Infrastructure: 3}, Deadline: spec.Deadline, TrackPods: spec.TrackPods, GatedStart: spec.GatedStart,
+			RestartKey: spec.hashedKey(), Deadline: spec.Deadline, TrackPods: spec.TrackPods, GatedStart: spec.GatedStart,
 			LaunchTimeout: cmp.Or(spec.LaunchTimeout, time.Minute), Backoff: spec.Backoff, Retention: spec.Retention,
-			ChoosesID: spec.SubmissionID != nil, Adopt: (*plan.Adoption)(spec.Adopt),
+			ChoosesID: spec.SubmissionID != nil, Adopt: (*members.Adoption)(spec.Adopt),
 		},
-		Policy: s.policy(spec),
+		Matching: s.matching(spec), Retrying: retrying(spec),
 	}
 	if err := spec.validate(s.opts.Scheme); err != nil {
 		request.Spec.Err = asInvalid(err)
 	}
 	if spec.Owner != nil {
 		request.Spec.Owner = spec.Owner.UID
-	}
-	if spec.MaxRetries != nil {
-		request.Spec.Budget = *spec.MaxRetries
 	}
 	switch {
 	case spec.Launch != nil:
@@ -120,13 +118,18 @@ func (s *Steward) request(spec Spec) execute.Request {
 	return request
 }
 
-func (s *Steward) policy(spec Spec) members.Policy {
+func (s *Steward) matching(spec Spec) members.Policy {
 	policy := members.Policy{
-		Classifier: cmp.Or(spec.Classifier, s.opts.Classifier), Deciders: spec.Deciders, MemberOf: spec.MemberOf, DefaultBudget: spec.MaxRetries == nil,
+		Classifier: cmp.Or(spec.Classifier, s.opts.Classifier), Deciders: spec.Deciders, MemberOf: spec.MemberOf,
 	}
 	if containers := spec.Containers; containers != nil {
 		policy.Containers = func(m members.Member) []string { return containers(Member(m)) }
 	}
+	return policy
+}
+
+func retrying(spec Spec) decide.Policy {
+	policy := decide.Policy{Budget: ptr.Deref(spec.MaxRetries, lifecycle.Retries{Infrastructure: 3}), DefaultBudget: spec.MaxRetries == nil}
 	if onIssue := spec.OnIssue; onIssue != nil {
 		policy.OnIssue = func(m members.Member, issue issues.Issue) members.Response {
 			return onIssue(Member(m), issue).internal()

@@ -183,6 +183,7 @@ func (d *Deleter) forEach(ctx context.Context, n int, fn func(context.Context, i
 
 // sameUID returns no precondition for an empty UID, which the server would not read as "any".
 func sameUID(obj metav1.Object) *metav1.Preconditions {
+	//safeguard:always UID precondition
 	if obj.GetUID() == "" {
 		return nil
 	}

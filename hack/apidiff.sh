@@ -26,9 +26,11 @@ git archive "$base" | tar -x -C "$work/base"
 "$work/apidiff" -m -w "$work/new" "$module"
 
 # apidiff exits with 0 whatever it finds, and names each internal package that it skips.
-# It also takes an alias of a generic type's instance for another type, which no program can tell.
+# It also takes an alias for another type, which no program can tell, if that is of a generic
+# type's instance or of a type in jobstatus. The golden files pin the latter's fields.
 compare() {
   "$work/apidiff" -m "$@" "$work/old" "$work/new" 2> >(grep -v '^Ignoring internal' >&2) |
+    sed -E "s#$module/lifecycle(/jobstatus)?\.##g" |
     sed -E 's/(Record|Store)Of\[Status\]/\1/g; /: changed from (.*) to \1$/d' | uniq
 }
 compare

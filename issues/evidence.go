@@ -90,7 +90,7 @@ func encodedSize[T Evidence | LogTail](v T) int {
 // limits bound the length of each list and the bytes of each text.
 type limits struct{ items, text int }
 
-func (l limits) line(s string) string { return abridge(s, l.text) }
+func (l limits) line(s string) string { return printable.Abridge(s, l.text) }
 
 // identifier keeps whole any name that Kubernetes accepts.
 func identifier[S ~string](s S) S { return S(printable.Line(string(s), maxObjectName)) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -143,10 +142,10 @@ func (e *exam) problem(kind Kind, action Action, blame Blame, what, detail strin
 		name = cmp.Or(name, e.Pod.Name)
 	}
 	message := "pod " + name + " " + what
-	if detail = abridge(detail, maxMessageBytes); detail != "" {
+	if detail = printable.Abridge(detail, maxMessageBytes); detail != "" {
 		message += ": " + detail
 	}
-	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: abridge(message, maxMessageBytes)}}
+	return finding{Issue: Issue{Kind: kind, Action: action, Blame: blame, Message: printable.Abridge(message, maxMessageBytes)}}
 }
 
 // after is timed for the defaults, which Options.NoTimers holds back for good.
@@ -195,17 +194,6 @@ func (e *exam) condition(kind corev1.PodConditionType, status corev1.ConditionSt
 // seconds saturates instead of overflowing.
 func seconds(n int64) time.Duration {
 	return time.Duration(min(max(n, 0), math.MaxInt64/int64(time.Second))) * time.Second
-}
-
-// abridge returns s as one printable line of at most maxBytes. It cuts the
-// middle, since wrapped errors and stack traces give their cause last.
-func abridge(s string, maxBytes int) string {
-	line := printable.Line(s, math.MaxInt)
-	if len(line) <= maxBytes {
-		return line
-	}
-	tail := strings.ToValidUTF8(line[len(line)-maxBytes/2:], "")
-	return printable.Line(line, maxBytes-len(tail)) + tail
 }
 
 // explain joins a reason and its message, either of which may be empty.

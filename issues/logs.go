@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/printable"
 )
 
 const (
@@ -76,7 +77,7 @@ func (t *LogTail) read(ctx context.Context, pods typedcorev1.PodInterface, name 
 	data, err := io.ReadAll(io.LimitReader(stream, maxLogReadBytes))
 	lines := slices.Collect(strings.Lines(string(data)))
 	for _, line := range lines[max(0, len(lines)-maxLogLines):] {
-		t.Lines = append(t.Lines, abridge(line, maxLogLineBytes))
+		t.Lines = append(t.Lines, printable.Abridge(line, maxLogLineBytes))
 	}
 	for len(t.Lines) > 0 && encodedSize(*t) > maxLogTailBytes {
 		t.Lines = t.Lines[1:]

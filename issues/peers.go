@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
@@ -88,8 +89,8 @@ func (s *summary) awaitedBy(failed *memberFinding) (index int, issue Issue, ok b
 		return 0, Issue{}, false
 	}
 	const meanwhile = "; meanwhile "
-	effect := meanwhile + abridge(failed.Message, maxMessageBytes/2-len(meanwhile))
-	issue.Message = abridge(issue.Message, maxMessageBytes-len(effect)) + effect
+	effect := meanwhile + printable.Abridge(failed.Message, maxMessageBytes/2-len(meanwhile))
+	issue.Message = printable.Abridge(issue.Message, maxMessageBytes-len(effect)) + effect
 	return index, issue, true
 }
 

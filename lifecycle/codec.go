@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // codec reads a state from its JSON.
@@ -45,26 +45,7 @@ func (strictJSON[S]) decode(text string) (state S, err error) {
 
 type statusJSON struct{}
 
-func (statusJSON) decode(text string) (Status, error) {
-	// A newer format may have changed anything but the version.
-	var header struct {
-		Version int32 `json:"version"`
-	}
-	if err := json.Unmarshal([]byte(text), &header); err != nil {
-		return Status{}, fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	if header.Version > statusformat.Latest {
-		return Status{}, Status{Version: header.Version}.validate()
-	}
-	status, err := strictJSON[Status]{}.decode(text)
-	if err != nil {
-		return Status{}, err
-	}
-	if status == (Status{}) {
-		return Status{}, fmt.Errorf("%w: it holds no status", ErrDamaged)
-	}
-	return status, status.validate()
-}
+func (statusJSON) decode(text string) (Status, error) { return jobstatus.Parse([]byte(text)) }
 
 // checkStorable refuses a type that JSON would not store whole, or whose copies would share a part.
 func checkStorable(t reflect.Type) error {

@@ -84,7 +84,7 @@ func TestAnUnreadableRecordIsAnErrorAndIsNeverOverwritten(t *testing.T) {
 		valid + `"state":"Running"}{}`:         lifecycle.ErrDamaged,
 		valid + `"state":"Running","extra":1}`: lifecycle.ErrDamaged,
 		valid + `"state":"Running","created":"2"}`:    lifecycle.ErrDamaged,
-		`{"version":3,"state":{"new":"shape"}}`:       lifecycle.ErrNewerFormat,
+		`{"version":4,"state":{"new":"shape"}}`:       lifecycle.ErrNewerFormat,
 		valid + `"state":"Running","gateLifted":"1"}`: lifecycle.ErrDamaged, // version 1 gains no field
 	} {
 		store, client := configMapStore(t, lifecycle.ConfigMapOptions{})

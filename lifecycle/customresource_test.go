@@ -71,7 +71,7 @@ func TestUnreadableResourceStatusIsNeverOverwritten(t *testing.T) {
 		`{"lifecycle": "none"}`:                 lifecycle.ErrDamaged,
 		`{"lifecycle": {"state": "Running"}}`:   lifecycle.ErrDamaged,
 		`{"conditions": {}}`:                    lifecycle.ErrDamaged,
-		`{"lifecycle": {"version": 3, "x": 1}}`: lifecycle.ErrNewerFormat,
+		`{"lifecycle": {"version": 4, "x": 1}}`: lifecycle.ErrNewerFormat,
 	} {
 		guard, client := widgetGuard(t, status, lifecycle.CustomResourceOptions{})
 		_, err := guard.Apply(t.Context(), widget, abort)

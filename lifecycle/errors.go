@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // The causes of a RefusedError.
@@ -23,9 +24,9 @@ var (
 	// ErrConflict means that another writer changed the record first.
 	ErrConflict = errors.New("the status record was changed by another writer")
 	// ErrDamaged means that the stored record cannot be read. It is left as it is.
-	ErrDamaged = errors.New("the status record is damaged")
+	ErrDamaged = jobstatus.ErrDamaged
 	// ErrNewerFormat means that a later release wrote the record. It is left as it is.
-	ErrNewerFormat = errors.New("the status record is in a newer format")
+	ErrNewerFormat = jobstatus.ErrNewerFormat
 )
 
 // RefusedError says that an event came too late or out of turn. Nothing was

@@ -55,7 +55,7 @@ func (v validating) Get(ctx context.Context, job grouping.Job) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	return record, record.Status.validate()
+	return record, record.Status.Validate()
 }
 
 // Get reads the job's record. A damaged or newer one is an error.

@@ -14,7 +14,7 @@ type Revise struct {
 }
 
 func (e Revise) apply(s Status, _ time.Time, _ string) (Status, error) {
-	if err := s.expectRun(e.Run); err != nil {
+	if err := expectRun(s, e.Run); err != nil {
 		return s, err
 	}
 	switch {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // Caps on text, in bytes. They keep the record small.
@@ -21,7 +23,7 @@ const (
 // Transition returns the status that follows s after event. It is pure: id is a
 // fresh value from NewID, used only if the event opens a submission.
 //
-// A repeated event returns s and no error. A stale or backward one returns s and
+// The result has the latest version of the format. A repeated event returns s and no error. A stale or backward one returns s and
 // a *RefusedError. The caller must store the result by compare-and-swap, and on
 // a conflict read the status and call Transition again.
 func Transition(s Status, event Event, now time.Time, id string) (Status, error) {
@@ -31,18 +33,19 @@ func Transition(s Status, event Event, now time.Time, id string) (Status, error)
 	if err := statusformat.CheckID(id); err != nil {
 		return s, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if err := s.validate(); err != nil {
+	if err := s.Validate(); err != nil {
 		return s, err
 	}
-	from := s
+	upgraded := s.Upgraded()
+	from := upgraded
 	if s.IsPlaceholder() && !changesAPlaceholder(event) {
 		from, id = Status{}, s.Incarnation
 	}
 	next, err := event.apply(from, now, id)
-	if err != nil {
+	if err != nil || next == upgraded {
 		return s, err
 	}
-	if err := next.validate(); err != nil {
+	if err := next.Validate(); err != nil {
 		return s, unreadable(err)
 	}
 	return next, nil
@@ -69,7 +72,7 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 	case e.From == "" && s.State != "":
 		return s, nil
 	case e.From != "":
-		if err := s.expect(e.Submission); err != nil {
+		if err := expect(s, e.Submission); err != nil {
 			return s, err
 		}
 	}
@@ -82,18 +85,15 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s, not %s", s.State, e.From))
 	case s.State == "":
 		s = first(id)
-	case s.State == Suspended && !e.Suspend:
-		s = s.skipTime(now)
 	case s.State == Restarting:
 		if id == s.Submission {
 			return s, fmt.Errorf("%w: ID %q is not fresh", ErrInvalid, id)
 		}
-		if e.Suspend {
-			s = s.skipTime(now)
-		}
 		s = Status{
-			Version: s.Version, Incarnation: s.Incarnation, Run: s.Run, Retries: s.Retries,
-			Attempt: s.Attempt + 1, Submission: id, DeadlineStart: s.DeadlineStart, OutcomeUndelivered: s.OutcomeUndelivered,
+			Version: s.Version, Incarnation: s.Incarnation, Owner: s.Owner, PreviousOwner: s.PreviousOwner,
+			Run: s.Run, Attempt: s.Attempt + 1, FirstAttempt: s.FirstAttempt, Submission: id, RestartKey: s.RestartKey,
+			Retries: s.Retries, Totals: s.Totals, RecentFailures: s.RecentFailures,
+			DeadlineStart: s.DeadlineStart, SuspendedAt: s.SuspendedAt, OutcomeUndelivered: s.OutcomeUndelivered,
 		}
 	}
 	s.Members, s.Revision = int32(e.Members), e.Revision
@@ -104,14 +104,14 @@ func (e Open) apply(s Status, now time.Time, id string) (Status, error) {
 	if s.State == state {
 		return s, nil
 	}
-	return s.enter(state, now), nil
+	return enter(s, state, now), nil
 }
 
 func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
-	if e.State.rank() == 0 || e.State == Aborting || e.State == Restarting {
+	if rank(e.State) == 0 || e.State == Aborting || e.State == Restarting {
 		return s, fmt.Errorf("%w: state %.40q cannot be reported", ErrInvalid, e.State)
 	}
-	if err := s.expect(e.Submission); err != nil {
+	if err := expect(s, e.Submission); err != nil {
 		return s, err
 	}
 	outcome := s.State.Outcome()
@@ -120,17 +120,18 @@ func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
 		return e.askForRetry(s, now)
 	case e.State == s.State, s.State.Terminal() && e.State.Outcome() == outcome:
 		return s, nil
-	case e.State.rank() <= s.State.rank(),
+	case rank(e.State) <= rank(s.State),
 		s.State == Restarting,
 		outcome != "" && e.State != outcome,
 		outcome == "" && e.State == Aborted:
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot become %s", s.State, e.State))
 	case outcome != "" || e.State.Active():
-		return s.enter(e.State, now), nil
-	case e.State.rank() == rankDecided:
-		return s.decide(e.State, e.Cause, now, e.HoldUntil)
+		return enter(s, e.State, now), nil
+	case rank(e.State) == rankDecided:
+		s.Reported = true
+		return decide(s, e.State, e.Cause, now, e.HoldUntil)
 	default:
-		return s.decide(e.State, e.Cause, now, time.Time{})
+		return decide(s, e.State, e.Cause, now, time.Time{})
 	}
 }
 
@@ -143,8 +144,8 @@ func (e Report) askForRetry(s Status, now time.Time) (Status, error) {
 	case !s.State.Active():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot be retried", s.State))
 	}
-	failed, err := s.decide(Failing, e.Cause, now, time.Time{})
-	s.Version, s.RetryRequested, s.Reason, s.Message, s.Pod = statusformat.V2, true, failed.Reason, failed.Message, failed.Pod
+	failed, err := decide(s, Failing, e.Cause, now, time.Time{})
+	s.RetryRequested, s.Reason, s.Message, s.Pod = true, failed.Reason, failed.Message, failed.Pod
 	return s, err
 }
 
@@ -152,7 +153,7 @@ func (e Restart) apply(s Status, now time.Time, _ string) (Status, error) {
 	if e.Charge.User < 0 || e.Charge.Infrastructure < 0 {
 		return s, fmt.Errorf("%w: charge %+v is negative", ErrInvalid, e.Charge)
 	}
-	if err := s.expect(e.Submission); err != nil {
+	if err := expect(s, e.Submission); err != nil {
 		return s, err
 	}
 	if s.State.Outcome() != "" {
@@ -164,22 +165,24 @@ func (e Restart) apply(s Status, now time.Time, _ string) (Status, error) {
 		}
 		return s, nil
 	}
-	s, err := s.decide(Restarting, e.Cause, now, e.NotBefore)
+	s, err := decide(s, Restarting, e.Cause, now, e.NotBefore)
 	s.Revision = max(s.Revision, e.Revision)
 	s.Retries.User += e.Charge.User
 	s.Retries.Infrastructure += e.Charge.Infrastructure
+	s.Totals.Retries.User += e.Charge.User
+	s.Totals.Retries.Infrastructure += e.Charge.Infrastructure
 	return s, err
 }
 
 func (e Abort) apply(s Status, now time.Time, id string) (Status, error) {
 	if s.State == "" && e.Run.Incarnation == "" && (e.Run.Number == 0 || e.Run.Number == 1) {
 		s = first(id)
-	} else if err := s.expectRun(e.Run); err != nil {
+	} else if err := expectRun(s, e.Run); err != nil {
 		return s, err
 	}
 	switch s.State.Outcome() {
 	case "":
-		return s.decide(Aborting, Cause{Reason: "AbortRequested", Message: e.Message}, now, time.Time{})
+		return decide(s, Aborting, Cause{Reason: "AbortRequested", Message: e.Message}, now, time.Time{})
 	case Aborted:
 		return s, nil
 	default:
@@ -188,10 +191,10 @@ func (e Abort) apply(s Status, now time.Time, id string) (Status, error) {
 }
 
 func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
-	if s.Run > 1 && e.Run.names(s.Incarnation, s.Run-1) {
+	if s.Run > 1 && names(e.Run, s.Incarnation, s.Run-1) {
 		return s, nil
 	}
-	if err := s.expectRun(e.Run); err != nil {
+	if err := expectRun(s, e.Run); err != nil {
 		return s, err
 	}
 	switch {
@@ -199,29 +202,26 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 		return s, refuse(s, ErrBackward, "an external job never restarts")
 	case s.State.Outcome() != "" && !s.State.Terminal():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once it is %s", s.State, s.State.Outcome()))
+	//safeguard:never delivery before a resubmit
 	case s.State.Terminal() && s.OutcomeUndelivered:
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s; resubmit it once that outcome has been delivered", s.State))
 	}
+	if s.FirstAttempt = max(s.FirstAttempt, s.Attempt); s.State.Terminal() {
+		s.FirstAttempt = s.Attempt + 1
+	}
 	s.Run++
-	s.Retries, s.DeadlineStart = Retries{}, metav1.Time{}
-	return s.decide(Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
+	s.Retries, s.Totals, s.RecentFailures, s.Reported = Retries{}, jobstatus.Totals{}, "", false
+	s.DeadlineStart, s.SuspendedAt = metav1.Time{}, metav1.Time{}
+	return decide(s, Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
 }
 
 // first returns the beginning of a job's first record.
 func first(id string) Status {
-	return Status{Version: statusformat.V1, Incarnation: id, Run: 1, Attempt: 1, Submission: id}
-}
-
-// skipTime keeps the time spent in the present state out of the run's deadline.
-func (s Status) skipTime(now time.Time) Status {
-	if !s.DeadlineStart.IsZero() && now.After(s.Since.Time) {
-		s.DeadlineStart = timestamp.RoundDown(s.DeadlineStart.Add(now.Sub(s.Since.Time)))
-	}
-	return s
+	return Status{Version: statusformat.Version, Incarnation: id, Run: 1, Attempt: 1, FirstAttempt: 1, Submission: id}
 }
 
 // enter moves to state and drops the waits of the state before.
-func (s Status) enter(state State, now time.Time) Status {
+func enter(s Status, state State, now time.Time) Status {
 	if !s.State.Active() || !state.Active() {
 		s.Blocked, s.Recoveries, s.NotBefore, s.CreateRefusedSince = "", 0, metav1.Time{}, metav1.Time{}
 	}
@@ -230,38 +230,49 @@ func (s Status) enter(state State, now time.Time) Status {
 }
 
 // decide enters a state that records a decision, with its cause.
-func (s Status) decide(state State, cause Cause, now, notBefore time.Time) (Status, error) {
+func decide(s Status, state State, cause Cause, now, notBefore time.Time) (Status, error) {
 	if cause.Pod != "" && s.Finished.Has(cause.Member) {
 		return s, refuse(s, ErrStale, fmt.Sprintf("member %d is recorded as finished", cause.Member))
 	}
-	s = s.enter(state, now)
-	s.Reason = printable.Line(cause.Reason, maxWord)
-	s.Message = printable.Line(cause.Message, maxSentence)
-	s.Pod = printable.Line(cause.Pod, maxWord)
+	s = enter(s, state, now)
+	s.Reason = fitted(cause.Reason, maxWord)
+	s.Message = fitted(cause.Message, maxSentence)
+	s.Pod = fitted(cause.Pod, maxWord)
 	s.NotBefore, s.Retryable, s.RetryRequested = timestamp.RoundUp(notBefore), false, false
 	return s, nil
 }
 
-func (s Status) expect(submission string) error {
+// fitted returns text as one line of at most limit bytes, and twice that in JSON. It keeps the end, where a cause often is.
+func fitted(text string, limit int) string {
+	for room := limit; ; room /= 2 {
+		line := printable.Abridge(text, room)
+		if encoded, _ := json.Marshal(line); len(encoded) <= 2*limit {
+			return line
+		}
+	}
+}
+
+func expect(s Status, submission string) error {
 	switch {
 	case submission == "":
 		return fmt.Errorf("%w: the event names no submission", ErrInvalid)
 	case s.State == "":
 		return refuse(s, ErrNoRecord, "the job has not started")
+	//safeguard:never submission check
 	case submission != s.Submission:
 		return refuse(s, ErrStale, fmt.Sprintf("submission %.63q is not the current one, %q", submission, s.Submission))
 	}
 	return nil
 }
 
-func (s Status) expectRun(run RunRef) error {
+func expectRun(s Status, run RunRef) error {
 	switch {
 	case run.Number < 0:
 		return fmt.Errorf("%w: run %d is negative", ErrInvalid, run.Number)
 	case s.State == "":
 		return refuse(s, ErrNoRecord, "the job has not started")
-	case !run.names(s.Incarnation, s.Run):
-		if !run.names(run.Incarnation, s.Run) {
+	case !names(run, s.Incarnation, s.Run):
+		if !names(run, run.Incarnation, s.Run) {
 			return refuse(s, ErrStale, fmt.Sprintf("run %d is not the current one, %d", max(run.Number, 1), s.Run))
 		}
 		return refuse(s, ErrStale, "the run is that of a deleted job of the same name")
@@ -269,6 +280,6 @@ func (s Status) expectRun(run RunRef) error {
 	return nil
 }
 
-func (r RunRef) names(incarnation string, number int32) bool {
+func names(r RunRef, incarnation string, number int32) bool {
 	return (r.Incarnation == "" || r.Incarnation == incarnation) && (r.Number == number || r.Number == 0 && number == 1)
 }

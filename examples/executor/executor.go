@@ -50,6 +50,9 @@ func (e *executor) run(ctx context.Context) (err error) {
 		Scheme:    scheme,
 		Resources: []deletion.Resource{deletion.Dynamic(e.dynamic, corev1.SchemeGroupVersion.WithResource("services"))},
 		Hooks: podsteward.Hooks{Outcome: func(ctx context.Context, _ grouping.Job, s lifecycle.Status) error {
+			if s.Submission == "" {
+				return nil // the lease ended before its run began
+			}
 			return post(ctx, e, "/reports", report{s.Submission, string(s.State), s.Reason, s.Message, s.Retryable}, &struct{}{})
 		}},
 	}); err != nil {

@@ -8,6 +8,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,10 +31,9 @@ func main() {
 }
 
 func run(filters []string) error {
-	chosen := slices.DeleteFunc(slices.Clone(removals), func(r removal) bool {
-		return len(filters) > 0 && !slices.ContainsFunc(filters, func(part string) bool { return strings.Contains(r.safeguard, part) })
+	chosen := slices.DeleteFunc(slices.Sorted(maps.Keys(seeds)), func(name string) bool {
+		return len(filters) > 0 && !slices.ContainsFunc(filters, func(part string) bool { return strings.Contains(name, part) })
 	})
-	chosen = slices.CompactFunc(chosen, func(a, b removal) bool { return a.safeguard == b.safeguard })
 	if len(chosen) == 0 {
 		return fmt.Errorf("no safeguard matches %q", filters)
 	}
@@ -43,7 +43,7 @@ func run(filters []string) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	overlay, err := writeOverlay(dir, removals)
+	overlay, err := writeOverlay(dir)
 	if err != nil {
 		return err
 	}
@@ -53,14 +53,14 @@ func run(filters []string) error {
 		return fmt.Errorf("the simulation does not compile: %w\n%s", err, out)
 	}
 	var errs []error
-	for _, r := range chosen {
-		found, err := sim.catch(r)
+	for _, name := range chosen {
+		found, err := sim.catch(name)
 		if err != nil {
-			fmt.Printf("FAILED  %s\n", r.safeguard)
-			errs = append(errs, fmt.Errorf("%s: %w", r.safeguard, err))
+			fmt.Printf("FAILED  %s\n", name)
+			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			continue
 		}
-		fmt.Printf("caught  %s\n        seed %d: %s\n", r.safeguard, found.seed, found.text)
+		fmt.Printf("caught  %s\n        seed %d: %s\n", name, found.seed, found.text)
 	}
 	return errors.Join(errs...)
 }
@@ -74,10 +74,10 @@ type finding struct {
 }
 
 // catch returns what the checker says without the safeguard.
-func (s simulation) catch(r removal) (*finding, error) {
-	found, err := s.play(r.safeguard, r.seed, 1)
+func (s simulation) catch(name string) (*finding, error) {
+	found, err := s.play(name, seeds[name], 1)
 	if found == nil && err == nil {
-		found, err = s.play(r.safeguard, 1, histories)
+		found, err = s.play(name, 1, histories)
 	}
 	if err != nil {
 		return nil, err

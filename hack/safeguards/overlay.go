@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 )
 
 // switchVariable names the safeguard that is turned off.
@@ -20,24 +23,31 @@ import "os"
 var removedSafeguard = os.Getenv(%q)
 `
 
-// writeOverlay writes the library with a switch at each removal, and returns the file for go's -overlay.
-func writeOverlay(dir string, removals []removal) (string, error) {
-	sources := map[string]string{}
-	for _, r := range removals {
-		if _, read := sources[r.file]; !read {
-			source, err := os.ReadFile(r.file)
-			if err != nil {
-				return "", err
+// writeOverlay writes the library with a switch at each safeguard, and returns the file for go's -overlay.
+func writeOverlay(dir string) (string, error) {
+	sources, unmarked := map[string]string{}, maps.Clone(seeds)
+	for _, root := range []string{"deletion", "internal", "issues", "lifecycle", "podcache"} {
+		err := filepath.WalkDir(root, func(file string, _ fs.DirEntry, err error) error {
+			if err != nil || filepath.Ext(file) != ".go" {
+				return err
 			}
-			sources[r.file] = string(source)
+			source, err := os.ReadFile(file)
+			if err != nil || !bytes.Contains(source, []byte(directive)) {
+				return err
+			}
+			switched, pkg, names, err := addSwitches(file, source)
+			sources[file], sources[filepath.Join(filepath.Dir(file), "safeguard_switch.go")] = switched, fmt.Sprintf(switchSource, pkg, switchVariable)
+			for _, name := range names {
+				delete(unmarked, name)
+			}
+			return err
+		})
+		if err != nil {
+			return "", err
 		}
-		if n := strings.Count(sources[r.file], r.old); n != 1 {
-			return "", fmt.Errorf("%s has %d places like %q, not one; update hack/safeguards/removals.go", r.file, n, r.old)
-		}
-		switched := strings.ReplaceAll(r.new, "REMOVED", "(removedSafeguard == "+strconv.Quote(r.safeguard)+")")
-		sources[r.file] = strings.Replace(sources[r.file], r.old, switched, 1)
-		folder := filepath.Dir(r.file)
-		sources[filepath.Join(folder, "safeguard_switch.go")] = fmt.Sprintf(switchSource, filepath.Base(folder), switchVariable)
+	}
+	if len(unmarked) > 0 {
+		return "", fmt.Errorf("no place is marked for %q", slices.Sorted(maps.Keys(unmarked)))
 	}
 
 	replace := map[string]string{}

@@ -3,6 +3,7 @@
 package printable
 
 import (
+	"math"
 	"regexp"
 	"strings"
 	"unicode"
@@ -55,4 +56,15 @@ func cut(s string, maxBytes int) string {
 		end--
 	}
 	return strings.TrimSuffix(s[:end], " ") + ellipsis
+}
+
+// Abridge returns s as one printable line of at most maxBytes. It cuts the
+// middle, since wrapped errors and stack traces give their cause last.
+func Abridge(s string, maxBytes int) string {
+	line := Line(s, math.MaxInt)
+	if len(line) <= maxBytes {
+		return line
+	}
+	tail := strings.ToValidUTF8(line[len(line)-maxBytes/2:], "")
+	return Line(line, maxBytes-len(tail)) + tail
 }

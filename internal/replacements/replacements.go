@@ -12,23 +12,46 @@ import (
 	"github.com/podsteward/podsteward/internal/memberset"
 )
 
-// MaxLen is the most text that keeps a status under 64 KiB.
-const MaxLen = 12 << 10
+// MaxKind is how much of a kind is kept.
+const MaxKind = 32
+
+// KindOf returns a failure's kind as an Entry can hold it. A rule may have chosen it.
+func KindOf(kind string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '0' || r > 'z' || strings.ContainsRune(`;<=>@\`, r) {
+			return '_'
+		}
+		return r
+	}, kind[:min(len(kind), MaxKind)])
+}
+
+// Room returns the most text that keeps a status under 64 KiB, or with groups under 256 KiB.
+func Room(grouped bool) int {
+	if grouped {
+		return 150 << 10
+	}
+	return 12 << 10
+}
 
 // Entry is what is recorded of a replaced member. The zero value is a member on its first pod.
 type Entry struct {
-	Generation int
+	Epoch int
 	// User and Infrastructure count the retries that the member has spent.
 	User, Infrastructure int32
 	// NotBefore is the Unix time at which its backoff ends, or 0 once it has its pod.
 	NotBefore int64
+	// Kind is that of its last failure. Version 2 has none.
+	Kind string
 }
 
 // Members holds the entries by member index.
 type Members map[int]Entry
 
 // Check reports whether text is well formed for a job of that size, without expanding it.
-func Check(text string, size int) error {
+func Check(text string, size, room int) error {
+	if len(text) > room {
+		return fmt.Errorf("the replacements take %d bytes, and may take %d", len(text), room)
+	}
 	return scan(text, func(_ Entry, members string) error { return memberset.Check(members, size) })
 }
 
@@ -47,9 +70,6 @@ func Parse(text string, size int) (Members, error) {
 func scan(text string, visit func(entry Entry, members string) error) error {
 	if text == "" {
 		return nil
-	}
-	if len(text) > MaxLen {
-		return fmt.Errorf("the replacements take %d bytes, and may take %d", len(text), MaxLen)
 	}
 	for group := range strings.SplitSeq(text, ";") {
 		head, members, _ := strings.Cut(group, "=")
@@ -70,15 +90,18 @@ func parseHead(head string) (Entry, bool) {
 	if !timed {
 		notBefore = "0"
 	}
-	if len(fields) != 3 {
+	if len(fields) == 3 {
+		fields = append(fields, "")
+	}
+	if len(fields) != 4 || len(fields[3]) > MaxKind {
 		return Entry{}, false
 	}
-	generation, errGeneration := strconv.ParseUint(fields[0], 10, 30)
+	epoch, errEpoch := strconv.ParseUint(fields[0], 10, 30)
 	user, errUser := strconv.ParseUint(fields[1], 10, 30)
 	infrastructure, errInfrastructure := strconv.ParseUint(fields[2], 10, 30)
 	unix, errTime := strconv.ParseUint(notBefore, 10, 40)
-	entry := Entry{int(generation), int32(user), int32(infrastructure), int64(unix)}
-	return entry, generation > 0 && cmp.Or(errGeneration, errUser, errInfrastructure, errTime) == nil
+	entry := Entry{int(epoch), int32(user), int32(infrastructure), int64(unix), fields[3]}
+	return entry, epoch > 0 && cmp.Or(errEpoch, errUser, errInfrastructure, errTime) == nil
 }
 
 // String returns the stored form, in which members with equal entries share a group.
@@ -95,7 +118,10 @@ func (m Members) String() string {
 	}
 	parts := make([]string, len(order))
 	for i, entry := range order {
-		parts[i] = fmt.Sprintf("%d/%d/%d", entry.Generation, entry.User, entry.Infrastructure)
+		parts[i] = fmt.Sprintf("%d/%d/%d", entry.Epoch, entry.User, entry.Infrastructure)
+		if entry.Kind != "" {
+			parts[i] += "/" + entry.Kind
+		}
 		if entry.NotBefore > 0 {
 			parts[i] += "@" + strconv.FormatInt(entry.NotBefore, 10)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestMembersWithEqualEntriesShareAGroup(t *testing.T) {
-	once, waiting := replacements.Entry{Generation: 1, Infrastructure: 1}, replacements.Entry{Generation: 3, User: 2, Infrastructure: 1, NotBefore: 1800000000}
+	once, waiting := replacements.Entry{Epoch: 1, Infrastructure: 1}, replacements.Entry{Epoch: 3, User: 2, Infrastructure: 1, NotBefore: 1800000000}
 	for text, members := range map[string]replacements.Members{
 		"":                               {},
 		"1/0/1=0-2,7":                    {0: once, 1: once, 2: once, 7: once},
@@ -31,9 +31,9 @@ func TestAnyReplacementsSurviveTheirStoredForm(t *testing.T) {
 	for range 200 {
 		size, members := 1+rng.IntN(3000), replacements.Members{}
 		for range rng.IntN(size + 1) {
-			members[rng.IntN(size)] = replacements.Entry{Generation: 1 + rng.IntN(2), User: rng.Int32N(2), NotBefore: rng.Int64N(2) << 31}
+			members[rng.IntN(size)] = replacements.Entry{Epoch: 1 + rng.IntN(2), User: rng.Int32N(2), NotBefore: rng.Int64N(2) << 31}
 		}
-		require.NoError(t, replacements.Check(members.String(), size))
+		require.NoError(t, replacements.Check(members.String(), size, replacements.Room(false)))
 		parsed, err := replacements.Parse(members.String(), size)
 		require.NoError(t, err)
 		require.Len(t, parsed, len(members))
@@ -45,10 +45,10 @@ func TestAnyReplacementsSurviveTheirStoredForm(t *testing.T) {
 
 func TestDamageIsRefused(t *testing.T) {
 	for _, text := range []string{
-		";", "1/0/1", "1/0/1=", "=0", "1/0=0", "1/0/1/0=0", "0/0/0=0", "1/-1/0=0", "1/0/x=0", "1/0/4294967297=0",
-		"1/0/1@=0", "1/0/1@-5=0", "1/0/1=10", "1/0/1=2,1", "1/0/1=0;", strings.Repeat("1/0/1=0;", replacements.MaxLen) + "1/0/1=0",
+		";", "1/0/1", "1/0/1=", "=0", "1/0=0", "1/0/1/Kind/0=0", "0/0/0=0", "1/-1/0=0", "1/0/x=0", "1/0/4294967297=0",
+		"1/0/1@=0", "1/0/1@-5=0", "1/0/1=10", "1/0/1=2,1", "1/0/1=0;", strings.Repeat("1/0/1=0;", replacements.Room(false)) + "1/0/1=0",
 	} {
-		require.Error(t, replacements.Check(text, 10), "%.40s", text)
+		require.Error(t, replacements.Check(text, 10, replacements.Room(false)), "%.40s", text)
 		_, err := replacements.Parse(text, 10)
 		require.Error(t, err, "%.40s", text)
 	}

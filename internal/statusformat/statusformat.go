@@ -1,22 +1,25 @@
-// Package statusformat holds what lifecycle and the Steward must agree on about a stored status.
+// Package statusformat holds what lifecycle, jobstatus and the Steward must agree on about a stored status.
 package statusformat
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// A record starts at V1, which every release reads, and takes V2 only when its
-// job uses something that needs it.
-const (
-	V1     = 1
-	V2     = 2
-	Latest = V2
-)
+// Version is the only one that is written.
+const Version = 3
 
-// MaxSentence caps a message, in bytes, which keeps the record small.
-const MaxSentence = 1024
+// These limits keep the record small.
+const (
+	// MaxSentence caps a message, in bytes.
+	MaxSentence = 1024
+	// MaxFlatFailed caps Status.Failed in a job with no groups, in bytes.
+	MaxFlatFailed = 8 << 10
+	MaxGroups     = 128
+)
 
 // Unlabeled is the recorded ID of an adopted submission whose pods carry none.
 const Unlabeled = "unlabeled"
@@ -25,6 +28,30 @@ const Unlabeled = "unlabeled"
 func CheckID(id string) error {
 	if id == "" || len(validation.IsValidLabelValue(id)) > 0 {
 		return fmt.Errorf("ID %.70q is empty or not a valid label value", id)
+	}
+	return nil
+}
+
+// CheckGroups refuses a Status.Groups that is malformed, or does not add up to so many members.
+func CheckGroups(text string, members int) error {
+	if text == "" {
+		return nil
+	}
+	if n := strings.Count(text, ";") + 1; n > MaxGroups {
+		return fmt.Errorf("it has %d groups, and may have %d", n, MaxGroups)
+	}
+	total := 0
+	for group := range strings.SplitSeq(text, ";") {
+		name, numbers, _ := strings.Cut(strings.TrimSuffix(group, "+"), "=")
+		sizeText, sliceText, _ := strings.Cut(numbers, "/")
+		size, sizeErr := strconv.ParseUint(sizeText, 10, 20)
+		_, sliceErr := strconv.ParseUint(sliceText, 10, 20)
+		if total += int(size); sizeErr != nil || sliceErr != nil || len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("%.80q is not a group", group)
+		}
+	}
+	if total != members {
+		return fmt.Errorf("its groups have %d members, and not %d", total, members)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 // Check exercises store and returns the first way in which it breaks the
 // contract. It writes records for job and other, two jobs that must have none
 // yet, and leaves them behind. Jobs that differ only in their project make the
-// strictest check. Every status has version 1; see also CheckVersion2.
+// strictest check.
 //
 // If store has the method
 //
@@ -182,5 +183,14 @@ func history() ([]lifecycle.Status, error) {
 		status, err = lifecycle.Transition(status, event, now, "second")
 		statuses = append(statuses, status)
 	}
-	return statuses, err
+	return slices.Insert(statuses, 2, fullStatus(statuses[1])), err
+}
+
+// fullStatus returns s with every field set. No one job sets all at once, so it is not made by transitions.
+func fullStatus(s lifecycle.Status) lifecycle.Status {
+	s = fullVersion2(s).Upgraded()
+	s.Owner, s.PreviousOwner, s.RestartKey, s.LaunchToken, s.Reported = "owner", "previous", "key", "token", true
+	s.Groups, s.Failed, s.AdoptedAt, s.SuspendedAt = fmt.Sprintf("worker=%d/1+", s.Members), "0,2", s.Since, s.NotBefore
+	s.RecentFailures = s.RecentFailures.With(jobstatus.Failure{Time: s.Since.Time, Kind: s.Reason, Pod: s.Pod, Node: "node", ExitCode: 137})
+	return s
 }

@@ -13,53 +13,41 @@ import (
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// CheckVersion2 checks that store takes a record from version 1 to version 2 with
-// every field set, and clears those fields again. A store with a column for each
-// field, or on a CRD, can pass Check and fail this. It needs to pass only if its jobs
-// use something that writes version 2, such as Spec.Launch or Hooks.Outcome.
+// CheckVersion2 checks that store gives back a record of version 2 whole, and takes it
+// to the present version. Run it if the store has jobs that an earlier release wrote.
 //
 // It writes a record for job, which must have none yet, and leaves it behind.
 func CheckVersion2(ctx context.Context, store lifecycle.Store, job grouping.Job) error {
 	if store == nil {
 		return errors.New("storetest: CheckVersion2 needs a store")
 	}
-	statuses, err := historyOfVersion2()
+	statuses, err := history()
 	if err != nil {
 		return err
 	}
-	c := checker{store, job}
+	c, old := checker{store, job}, fullVersion2(statuses[1])
 	if err := c.holds(ctx, lifecycle.Status{}); err != nil {
 		return fmt.Errorf("storetest: a new job has no record: %w", err)
 	}
-	if err := c.replay(ctx, statuses); err != nil {
+	if err := c.replay(ctx, []lifecycle.Status{old, old.Upgraded()}); err != nil {
 		return fmt.Errorf("storetest: a status of version 2 is kept whole: %w", err)
 	}
 	return nil
 }
 
-// historyOfVersion2 returns a new job's status, one of near the largest size with
-// every field set, and one with only the fields that must be. No one job sets all at
-// once, so the second is not made by transitions.
-func historyOfVersion2() ([]lifecycle.Status, error) {
-	first, err := history()
-	if err != nil {
-		return nil, err
-	}
-	opened, scattered := first[0], first[1].Finished
-	at := func(seconds int64) metav1.Time { return metav1.Unix(opened.Since.Unix()+seconds, 0) }
+// fullVersion2 returns a status of near the largest size, with every field of version 2 set.
+func fullVersion2(large lifecycle.Status) lifecycle.Status {
+	at := func(seconds int64) metav1.Time { return metav1.Unix(large.Since.Unix()+seconds, 0) }
 	replaced := replacements.Members{}
 	for member := range 400 {
-		replaced[member] = replacements.Entry{Generation: 3, User: 1, Infrastructure: 2, NotBefore: at(int64(member)).Unix()}
+		replaced[member] = replacements.Entry{Epoch: 3, User: 1, Infrastructure: 2, NotBefore: at(int64(member)).Unix()}
 	}
-	full := lifecycle.Status{
-		Version: 2, Incarnation: opened.Incarnation, Run: 2, Attempt: 3, Submission: "third",
+	return lifecycle.Status{
+		Version: 2, Incarnation: large.Incarnation, Run: 2, Attempt: 3, Submission: "third",
 		State: lifecycle.Failing, Since: at(1), Reason: "Disrupted", Message: "The pod was preempted.", Pod: "pod", Blocked: "The pod will not stop.",
-		Revision: 4, Members: opened.Members, Created: scattered, Finished: scattered,
+		Revision: 4, Members: large.Members, Created: large.Finished, Finished: large.Finished,
 		Retries: lifecycle.Retries{User: 1, Infrastructure: 2}, Recoveries: 1, NotBefore: at(2), CreateRefusedSince: at(3),
 		PodOrigin: origin.Launched, LaunchDeadline: at(4), LaunchDone: true, DeadlineStart: at(5), OutcomeUndelivered: true, Retryable: true,
-		RetryRequested: true,
-		Replacements:   replaced.String(), GateLifted: "0-9,12",
+		RetryRequested: true, Replacements: replaced.String(), GateLifted: "0-9,12",
 	}
-	bare := lifecycle.Status{Version: 2, Incarnation: opened.Incarnation, Run: 3, Attempt: 4, Submission: "fourth", State: lifecycle.Aborted, Since: at(6)}
-	return []lifecycle.Status{opened, full, bare}, nil
 }

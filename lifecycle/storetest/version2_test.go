@@ -39,34 +39,34 @@ func TestTheLibrarysStoresKeepVersion2(t *testing.T) {
 	assert.NoError(t, storetest.CheckVersion2(t.Context(), &lifecycle.MemoryStore{}, job))
 }
 
-func TestAStoreOfVersion1AloneStillPassesCheck(t *testing.T) {
+func TestAStoreThatStopsAtVersion2FailsBothChecks(t *testing.T) {
 	store := &editing{edit: func(_ lifecycle.Status, next *lifecycle.Status) error {
-		if next.Version != 1 {
+		if next.Version > 2 {
 			return errors.New("unknown version")
 		}
 		return nil
 	}}
 	require.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "unknown version")
 	require.NoError(t, store.Delete(t.Context(), job))
-	assert.NoError(t, storetest.Check(t.Context(), store, job, other))
+	assert.ErrorContains(t, storetest.Check(t.Context(), store, job, other), "unknown version")
 }
 
-func TestCheckVersion2CatchesTheLossOfAnyField(t *testing.T) {
+func TestCheckCatchesTheLossOfAnyField(t *testing.T) {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[lifecycle.Status]()) {
 		store := &editing{edit: func(_ lifecycle.Status, next *lifecycle.Status) error {
-			if next.Version == 2 {
+			if next.Groups != "" {
 				reflect.ValueOf(next).Elem().FieldByIndex(field.Index).SetZero()
 			}
 			return nil
 		}}
-		assert.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "a status of version 2 is kept whole", field.Name)
+		assert.ErrorContains(t, storetest.Check(t.Context(), store, job, other), "every status is kept whole", field.Name)
 	}
 }
 
-func TestCheckVersion2CatchesAFieldThatIsNeverCleared(t *testing.T) {
+func TestCheckCatchesAFieldThatIsNeverCleared(t *testing.T) {
 	store := &editing{edit: func(old lifecycle.Status, next *lifecycle.Status) error {
 		next.OutcomeUndelivered = next.OutcomeUndelivered || old.OutcomeUndelivered
 		return nil
 	}}
-	assert.ErrorContains(t, storetest.CheckVersion2(t.Context(), store, job), "a status of version 2 is kept whole")
+	assert.ErrorContains(t, storetest.Check(t.Context(), store, job, other), "every status is kept whole")
 }

@@ -89,7 +89,7 @@ func TestARecordThatCannotBeReadIsNeverOverwritten(t *testing.T) {
 	for name, test := range map[string]struct{ old, replacement, cause string }{
 		"broken JSON":   {`}`, ``, "damaged"},
 		"unknown state": {`"Running"`, `"Dancing"`, "Dancing"},
-		"newer format":  {`"version":1`, `"version":99`, "version 99"},
+		"newer format":  {`"version":3`, `"version":99`, "version 99"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

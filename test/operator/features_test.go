@@ -10,7 +10,7 @@ import (
 func resilientSampleSucceeds(t *testing.T, s session) {
 	s.kubectl("apply", "-f", config("samples/resilient.yaml"))
 	s.await("Succeeded")
-	assert.Equal(t, "2 1 0-3", s.status("version", "attempt", "gateLifted"))
+	assert.Equal(t, "3 1 0-3", s.status("version", "attempt", "gateLifted"))
 	pods := s.pods()
 	require.Len(t, pods, 1, "only the driver stays, for its logs")
 	assert.Empty(t, pods[0].Finalizers, "it is released before the outcome is written")

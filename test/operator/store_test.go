@@ -99,9 +99,14 @@ func TestStoreNeverWritesToASuccessor(t *testing.T) {
 
 func TestStoreReportsACRDThatCannotHoldTheStatus(t *testing.T) {
 	for want, change := range map[string]func(*crdVersion){
-		`unknown field "status.lifecycle.members"`: func(v *crdVersion) { delete(statusFields(v)["lifecycle"].Properties, "members") },
-		`unknown field "status.conditions"`:        func(v *crdVersion) { delete(statusFields(v), "conditions") },
-		"has no status subresource":                func(v *crdVersion) { v.Subresources = nil },
+		`unknown field "status.lifecycle.members"`: func(v *crdVersion) {
+			status := statusFields(v)["lifecycle"]
+			delete(status.Properties, "members")
+			status.XPreserveUnknownFields = nil // as in the CRDs of earlier releases
+			statusFields(v)["lifecycle"] = status
+		},
+		`unknown field "status.conditions"`: func(v *crdVersion) { delete(statusFields(v), "conditions") },
+		"has no status subresource":         func(v *crdVersion) { v.Subresources = nil },
 	} {
 		s := newStage(t, change)
 		job := s.create("job")

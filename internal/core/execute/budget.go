@@ -9,19 +9,17 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/parallel"
 )
 
-// defaultBatch is the most calls of one kind in a plan. Raising it would let a replica of the
-// first release miss pods: its teardown looks by name for one batch of unrecorded members.
+// defaultBatch is the most calls of one kind in a plan.
 const defaultBatch = 256
 
 type batchKey struct{}
 
 // WithBatchSize has the steps that are given ctx use batches of n, so that tests can
-// cross a batch with a small job. All replicas must use the same.
+// cross a batch with a small job.
 func WithBatchSize(ctx context.Context, n int) context.Context {
 	return context.WithValue(ctx, batchKey{}, max(n, 1))
 }
@@ -50,7 +48,11 @@ func (b *budget) lend(d time.Duration) (takeBack func()) {
 	return func() { b.until = b.until.Add(-d) }
 }
 
-func (b *budget) late() bool  { return b.clock.Now().After(b.until) }
+func (b *budget) late() bool {
+	//safeguard:never a short step
+	return b.clock.Now().After(b.until)
+}
+
 func (b *budget) spent() bool { return b.callsLeft <= 0 || b.late() }
 
 // errSkipped stands for a call that was not made.
@@ -88,7 +90,7 @@ func forEach[T any](ctx context.Context, s *step, items []T, opts parallel.Optio
 
 // forEachRow is forEach for rows. It gives done each row whose call succeeded, and has the
 // step go on without that kind of work if any failed.
-func (s *step) forEachRow(ctx context.Context, rows []*members.Row, work plan.Work, call func(context.Context, int) error, done func(int)) (failed error) {
+func (s *step) forEachRow(ctx context.Context, rows []*members.Row, work members.Work, call func(context.Context, int) error, done func(int)) (failed error) {
 	if len(rows) == 0 {
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -31,7 +30,7 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 	}
 	began := s.now()
 	rows, pods := s.buildPods(ctx, rows)
-	if len(pods) == 0 || !s.checkPatchPermission(ctx) || !s.prepare(ctx, plan.Creating) || !s.reconfirmStatus(ctx, plan.Creating) {
+	if len(pods) == 0 || !s.checkPatchPermission(ctx) || !s.prepare(ctx, members.Creating) || !s.reconfirmStatus(ctx, members.Creating) {
 		return
 	}
 	// Time spent in Spec.Pod and Prepare does not count against the step's limit, or slow ones would leave time for one pod.
@@ -69,9 +68,9 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 	case refusal != nil:
 		s.refuse(refused, refusal, apierr.Of(refusal) == apierr.Invalid)
 	case failure != nil:
-		s.fail(plan.Creating, failure, progressed)
+		s.fail(members.Creating, failure, progressed)
 	case progressed:
-		s.state.notes.Refusal = plan.Refusal{}
+		s.state.notes.Refusal = members.Refusal{}
 	}
 }
 
@@ -94,19 +93,20 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 // refuse notes a refusal that may last, and so runs against the create deadline.
 func (s *step) refuse(pod string, err error, invalid bool) {
 	refusal := &s.state.notes.Refusal
-	*refusal = plan.Refusal{
+	*refusal = members.Refusal{
 		Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err),
 		HopelessSince: refusal.HopelessSince, Announced: refusal.Announced,
 	}
 	since(&refusal.HopelessSince, s.now(), apierr.IsHopeless(err))
-	s.input.Step.Stopped |= plan.Creating | plan.Launching
+	s.input.Step.Stopped |= members.Creating | members.Launching
 	if !invalid && apierr.Of(err) == apierr.NoPermission {
-		s.fail(plan.Creating, err, false) // the controller's problem too
+		s.fail(members.Creating, err, false) // the controller's problem too
 	}
 }
 
 // failCallback handles an error from one of the spec's functions.
-func (s *step) failCallback(work plan.Work, pod string, err error) {
+func (s *step) failCallback(work members.Work, pod string, err error) {
+	//safeguard:never ErrInvalid from Prepare fails the job
 	if errors.Is(err, lifecycle.ErrInvalid) {
 		s.refuse(pod, err, true)
 	} else {
@@ -114,7 +114,7 @@ func (s *step) failCallback(work plan.Work, pod string, err error) {
 	}
 }
 
-func (s *step) prepare(ctx context.Context, work plan.Work) bool {
+func (s *step) prepare(ctx context.Context, work members.Work) bool {
 	if s.request.Prepare == nil {
 		return true
 	}
@@ -146,7 +146,7 @@ func (s *step) buildPods(ctx context.Context, rows []*members.Row) (built []*mem
 		return nil
 	})
 	if err != nil {
-		s.failCallback(plan.Creating, row.Name, err)
+		s.failCallback(members.Creating, row.Name, err)
 		return nil, nil
 	}
 	return built, pods
@@ -174,6 +174,9 @@ func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, err
 	podstate.DropHistory(pod) // the template may be a saved pod
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, members.CreatedForAnnotation, submission.ID)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podstate.TemplateAnnotation, podstate.ContainerNames(pod, func(string, bool) bool { return true }))
+	if delete(pod.Annotations, members.AttemptAnnotation); s.input.Spec.ChoosesID {
+		pod.Annotations[members.AttemptAnnotation] = members.AttemptOf(&s.input.Status)
+	}
 	if owner := s.request.Owner; owner != nil {
 		same := func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID && ref.Name == owner.Name }
 		pod.OwnerReferences = append(slices.DeleteFunc(pod.OwnerReferences, same), *owner.DeepCopy())

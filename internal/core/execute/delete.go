@@ -9,7 +9,6 @@ import (
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
@@ -28,7 +27,7 @@ type removal struct {
 // deletePods sends each pod the delete that it is due.
 func (s *step) deletePods(ctx context.Context, rows []*members.Row) {
 	table, removals := s.state.table, make([]removal, len(rows))
-	_ = s.forEachRow(ctx, rows, plan.Deleting, func(ctx context.Context, i int) error {
+	_ = s.forEachRow(ctx, rows, members.Deleting, func(ctx context.Context, i int) error {
 		return s.deletePod(ctx, rows[i], &removals[i])
 	}, func(i int) {
 		switch r := &removals[i]; {
@@ -59,7 +58,7 @@ func (s *step) deletePod(ctx context.Context, row *members.Row, r *removal) (err
 	r.asked = row.Pod
 	version := row.Pod.ResourceVersion
 	onlyAsRead := s.state.table.Has(row, members.KeptIfItExits) && version != ""
-	if s.state.table.Has(row, members.ToRelease) {
+	if row.IsTracked() {
 		r.patched, err = s.release(ctx, r.asked)
 		// A release that is refused for good must not keep the pod running.
 		if r.released = err == nil; r.released && r.patched == nil || apierr.Of(err).IsTransient() {

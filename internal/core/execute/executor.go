@@ -19,8 +19,8 @@ import (
 
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/server"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/issues"
@@ -30,7 +30,7 @@ import (
 
 // Config is podsteward.Options, with its defaults filled in.
 type Config struct {
-	Plan                               plan.Options
+	Plan                               members.Options
 	Scheme                             grouping.Scheme
 	Hooks                              Hooks
 	Metrics                            Metrics
@@ -53,9 +53,10 @@ type Metrics struct {
 
 // Request is one call of the Steward, with its spec if it has one.
 type Request struct {
-	Call   plan.Call
-	Spec   plan.Spec
-	Policy members.Policy
+	Call     members.Call
+	Spec     members.Spec
+	Matching members.Policy
+	Retrying decide.Policy
 
 	Pod             func(context.Context, members.Member) (*corev1.Pod, error)
 	Prepare, Launch func(context.Context, grouping.Submission) error

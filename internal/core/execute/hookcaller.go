@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 )
 
 var errHookTimeout = errors.New("the call did not return in time")
@@ -16,6 +17,9 @@ var errHookTimeout = errors.New("the call did not return in time")
 // slowFailure is how long a hook that fails must have taken to count as hung. Its own timeout may be
 // shorter than ours. Like ours, this is in real time.
 const slowFailure = 2 * stepTime
+
+// outageAfter is for how many jobs in a row a hook must hang to count as down for all.
+const outageAfter = 3
 
 type hookKind int
 
@@ -40,22 +44,36 @@ type hungHooks [hookKinds]error
 // hookCaller bounds what hooks can cost.
 type hookCaller struct {
 	timeout time.Duration
-	// busy is set while a job for which that hook has hung is calling it again.
-	busy [hookKinds]atomic.Bool
+	kinds   [hookKinds]hookState
 }
 
-// inTurn runs calls, which returns their first failure. Jobs for which the hook has hung take
-// turns, so that together they hold up one worker. Out of turn, a job gets its last error again.
+type hookState struct {
+	// retrying is set while a job for which the hook has hung is calling it again, and probing while another does so in an outage.
+	retrying, probing atomic.Bool
+	// hangs counts the jobs for which it has come to hang since a call last returned in time.
+	hangs    atomic.Int32
+	lastHang atomic.Pointer[error]
+}
+
+// inTurn runs calls, which returns their first failure. Jobs for which the hook has hung take turns, so
+// that together they hold up one worker. In an outage the others do too. Out of turn, a job gets the last error again.
 func (h *hookCaller) inTurn(kind hookKind, hung *hungHooks, calls func() error) (called bool, err error) {
-	if hung[kind] != nil {
-		if !h.busy[kind].CompareAndSwap(false, true) {
-			return false, hung[kind]
-		}
-		defer h.busy[kind].Store(false)
+	state, turn, last := &h.kinds[kind], new(atomic.Bool), hung[kind]
+	if last != nil {
+		turn = &state.retrying
+	} else if state.hangs.Load() >= outageAfter {
+		turn, last = &state.probing, *state.lastHang.Load()
 	}
-	began := time.Now()
-	if err, hung[kind] = calls(), nil; errors.Is(err, errHookTimeout) || err != nil && time.Since(began) > slowFailure {
-		hung[kind] = err
+	if !turn.CompareAndSwap(false, true) {
+		return false, last
+	}
+	defer turn.Store(false)
+	began, first := time.Now(), hung[kind] == nil
+	if err, hung[kind] = calls(), nil; !errors.Is(err, errHookTimeout) && (err == nil || time.Since(began) <= slowFailure) {
+		state.hangs.Store(0)
+	} else if hung[kind] = err; first {
+		state.lastHang.Store(ptr.To(err))
+		state.hangs.Add(1)
 	}
 	return true, err
 }

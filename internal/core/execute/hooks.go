@@ -11,8 +11,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core"
+	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/parallel"
@@ -41,7 +42,7 @@ type Incident struct {
 
 func (s *step) incident(row *members.Row) Incident {
 	submission := s.state.table.Submission
-	if s.input.Call == plan.Observe {
+	if s.input.Call == members.Observe {
 		submission.ID = row.Submission
 	}
 	return Incident{Submission: submission, PodName: row.Name, Pod: row.Pod, Events: row.Events(), Issue: row.Issue, Judged: s.now()}
@@ -56,7 +57,7 @@ func (s *step) incidents(rows []*members.Row) []Incident {
 	return incidents
 }
 
-func (s *step) callHooks(ctx context.Context, p *plan.Plan) {
+func (s *step) callHooks(ctx context.Context, p *core.Move) {
 	switch {
 	case len(p.FetchEvents) > 0:
 		s.fetchEvents(ctx, p.FetchEvents)
@@ -79,7 +80,8 @@ func (s *step) callEach(ctx context.Context, kind hookKind, n int, call func(con
 	called, first := s.hooks.inTurn(kind, &s.state.hung, func() (first error) {
 		errs = forEach(ctx, s, make([]struct{}, n), parallel.Options{}, call)
 		for _, err := range errs {
-			if err != nil && !errors.Is(err, errSkipped) && (first == nil || errors.Is(err, errHookTimeout)) {
+			failed := err != nil && !errors.Is(err, errSkipped)
+			if failed && (first == nil || errors.Is(err, errHookTimeout)) {
 				first = err
 			}
 		}
@@ -123,12 +125,12 @@ func (s *step) fetchEvents(ctx context.Context, rows []*members.Row) {
 	}
 	if failed != nil {
 		klog.FromContext(ctx).V(1).Info("Could not fetch a pod's events", "job", s.job, "err", failed)
-		notes.EventsFailure = plan.Failure{Message: failed.Error(), Since: cmp.Or(notes.EventsFailure.Since, s.now()), At: s.now()}
+		notes.EventsFailure = members.Failure{Message: failed.Error(), Since: cmp.Or(notes.EventsFailure.Since, s.now()), At: s.now()}
 	} else {
-		notes.EventsFailure = plan.Failure{}
+		notes.EventsFailure = members.Failure{}
 	}
-	if failed != nil || len(rows) >= plan.EventsBatch && !forExits {
-		notes.EventsAfter = s.now().Add(plan.EventsPause(&s.input.Status, s.now()))
+	if failed != nil || len(rows) >= decide.EventsBatch && !forExits {
+		notes.EventsAfter = s.now().Add(decide.EventsPause(&s.input.Status, s.now()))
 	}
 }
 
@@ -187,7 +189,7 @@ func (s *step) offerRecovery(ctx context.Context, rows []*members.Row) {
 	}
 	attempt := &s.state.notes.Recovery
 	if number := s.input.Status.Recoveries + 1; attempt.Number != number {
-		*attempt = plan.RecoveryAttempt{Number: number}
+		*attempt = members.RecoveryAttempt{Number: number}
 	}
 	incidents, tried := s.incidents(rows), make([]bool, len(rows))
 	errs, failed := s.callEach(ctx, recoverHook, len(rows), func(ctx context.Context, i int) (err error) {
@@ -215,7 +217,7 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 	withEvents := s.config.Plan.HasEvents && s.state.hung[eventsHook] == nil
 	eventsHung := make([]error, len(rows))
 	called, err := s.hooks.inTurn(evidenceHook, &s.state.hung, func() error {
-		return s.forEachRow(ctx, rows, plan.SavingEvidence, func(ctx context.Context, i int) error {
+		return s.forEachRow(ctx, rows, members.SavingEvidence, func(ctx context.Context, i int) error {
 			incident := incidents[i]
 			if withEvents && rows[i].Hooks.EventsAt.IsZero() {
 				incident.Events, eventsHung[i] = s.eventsOf(ctx, incident.Pod)
@@ -230,7 +232,7 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 		})
 	})
 	if !called {
-		s.fail(plan.SavingEvidence, err, false)
+		s.fail(members.SavingEvidence, err, false)
 	}
 	for i := range rows {
 		if errors.Is(eventsHung[i], errHookTimeout) {
@@ -244,11 +246,16 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 
 func (s *step) deliverOutcome(ctx context.Context) {
 	job, status := s.job, s.input.Status
+	if status.Attempt < status.FirstAttempt {
+		status.Submission = "" // it is the last run's, whose outcome the hook has had
+	}
 	_, err := s.hooks.inTurn(outcomeHook, &s.state.hung, func() error {
 		return s.hooks.run(ctx, func(ctx context.Context) error { return s.config.Hooks.Outcome(ctx, job, status) })
 	})
-	if s.state.notes.Delivered = err == nil; err != nil {
-		s.fail(plan.Delivering, fmt.Errorf("deliver the outcome: %w", err), false)
+	//safeguard:always delivery until it succeeds
+	s.state.notes.Delivered = err == nil
+	if err != nil {
+		s.fail(members.Delivering, fmt.Errorf("deliver the outcome: %w", err), false)
 	}
 }
 
@@ -257,7 +264,8 @@ func (e *Executor) announceTransition(ctx context.Context, job grouping.Job, hun
 	if count := e.config.Metrics.Transition; count != nil {
 		count(from.State, to.State)
 	}
-	toreDown := from.State == lifecycle.Restarting && from.Attempt != to.Attempt || from.State != "" && to.State.Terminal()
+	restarted := from.State == lifecycle.Restarting && from.Attempt != to.Attempt
+	toreDown := restarted || from.State != "" && to.State.Terminal()
 	if observe := e.config.Metrics.Teardown; observe != nil && toreDown {
 		observe(from.State, e.config.Clock.Since(from.Since.Time))
 	}

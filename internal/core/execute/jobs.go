@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -30,13 +30,17 @@ const neglectAfter = time.Hour
 type jobState struct {
 	table *members.Table
 	// rules are those by which the table was last reviewed.
-	rules plan.Rules
+	rules core.Rules
 	// notes are of stage.
-	notes  plan.Notes
+	notes  members.Notes
 	stage  stage
 	record knownRecord
 	hung   hungHooks
 	launch *launch
+	// claim is the token of a launch that this process has tried to record, and has not begun.
+	claim string
+	// unreadableSince is when reads of the status began to fail.
+	unreadableSince time.Time
 	// unanswered names the last step's creates that got no answer.
 	unanswered []string
 	// awaitsSlot says that the launcher had no slot for the job.

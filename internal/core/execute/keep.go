@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
@@ -18,7 +17,7 @@ import (
 // stopPods gives each pod an active deadline that has passed. The kubelet then stops its containers, and keeps their logs.
 func (s *step) stopPods(ctx context.Context, rows []*members.Row) {
 	table := s.state.table
-	s.patchIfAllowed(ctx, rows, plan.StoppingInPlace, "stop it", table.StopRefused, func(row *members.Row) (patch podPatch) {
+	s.patchIfAllowed(ctx, rows, members.StoppingInPlace, "stop it", table.StopRefused, func(row *members.Row) (patch podPatch) {
 		named := table.Containers(row)
 		deciding := podstate.ContainerNames(row.Pod, func(name string, init bool) bool { return podstate.Decides(row.Pod, named, name, init) })
 		patch.Spec.ActiveDeadlineSeconds, patch.Metadata.Annotations = 1, map[string]string{podstate.StoppedAnnotation: deciding}
@@ -31,7 +30,7 @@ func (s *step) stopPods(ctx context.Context, rows []*members.Row) {
 
 // keepPods gives each pod an owner that outlasts the teardown: the job's, or else the pod itself.
 func (s *step) keepPods(ctx context.Context, rows []*members.Row) {
-	s.patchIfAllowed(ctx, rows, plan.Keeping, "keep it when its owner goes", s.state.table.KeepRefused, func(row *members.Row) (patch podPatch) {
+	s.patchIfAllowed(ctx, rows, members.Keeping, "keep it when its owner goes", s.state.table.KeepRefused, func(row *members.Row) (patch podPatch) {
 		owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: row.Name, UID: row.Pod.UID}
 		if job := s.request.Owner; job != nil && job.UID != "" {
 			owner = metav1.OwnerReference{APIVersion: job.APIVersion, Kind: job.Kind, Name: job.Name, UID: job.UID}
@@ -42,7 +41,7 @@ func (s *step) keepPods(ctx context.Context, rows []*members.Row) {
 }
 
 // patchIfAllowed sends each row its patch, and tells refused of one that is turned down or has no effect.
-func (s *step) patchIfAllowed(ctx context.Context, rows []*members.Row, work plan.Work, what string, refused func(*members.Row, string), build func(*members.Row) podPatch) {
+func (s *step) patchIfAllowed(ctx context.Context, rows []*members.Row, work members.Work, what string, refused func(*members.Row, string), build func(*members.Row) podPatch) {
 	patches, patched, refusals := make([]podPatch, len(rows)), make([]*corev1.Pod, len(rows)), make([]error, len(rows))
 	for i, row := range rows {
 		patches[i] = build(row)

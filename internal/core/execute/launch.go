@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/core/plan"
-	"github.com/podsteward/podsteward/internal/timestamp"
-	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/internal/core"
+	"github.com/podsteward/podsteward/internal/core/decide"
+	"github.com/podsteward/podsteward/internal/core/ledger"
+	"github.com/podsteward/podsteward/internal/core/members"
 )
 
 // launch is one call of a spec's launch function, which runs beside the job's steps.
@@ -105,10 +106,10 @@ func (l *launcher) wait(ctx context.Context) error {
 }
 
 // launch takes a slot, records the launch, and makes the call only if that write won.
-func (s *step) launch(ctx context.Context, p *plan.Plan) error {
+func (s *step) launch(ctx context.Context, p *core.Move) error {
 	s.askedForSlot = true
 	if s.state.awaitsSlot = !s.launcher.reserve(s.job); s.state.awaitsSlot {
-		s.input.Step.Stopped |= plan.Launching
+		s.input.Step.Stopped |= members.Launching
 		s.input.Step.Failure = fmt.Sprintf("Waiting for one of the %d launches in flight to return.", s.launcher.limit)
 		return nil
 	}
@@ -118,10 +119,11 @@ func (s *step) launch(ctx context.Context, p *plan.Plan) error {
 			s.launcher.free()
 		}
 	}()
-	if !s.prepare(ctx, plan.Launching) {
+	if !s.prepare(ctx, members.Launching) {
 		return nil
 	}
-	won, err := s.recordLaunch(ctx, *p.Status)
+	won, err := s.recordLaunch(ctx, p.Decision)
+	//safeguard:always only the winner launches
 	if won {
 		s.startLaunch(ctx)
 	}
@@ -130,13 +132,18 @@ func (s *step) launch(ctx context.Context, p *plan.Plan) error {
 
 // recordLaunch writes the launch's deadline, and reports whether this process is to make the call.
 // A write so slow that it ate into the launch's time is followed by one that allows for that.
-func (s *step) recordLaunch(ctx context.Context, next lifecycle.Status) (won bool, err error) {
+func (s *step) recordLaunch(ctx context.Context, claim decide.Decision) (won bool, err error) {
 	timeout := s.input.Spec.LaunchTimeout
+	s.state.claim = claim.Status.LaunchToken
 	var allowance time.Duration
 	for {
 		began := s.now()
-		next.LaunchDeadline = timestamp.RoundUp(began.Add(allowance + timeout))
-		if won, err = s.write(ctx, &plan.Plan{Status: &next}); !won || next.LaunchDeadline.Sub(s.now()) >= timeout-timeout/10 {
+		next, err := ledger.Apply(*claim.Status, began, "", ledger.Launch{Token: s.state.claim, Deadline: began.Add(allowance + timeout)})
+		if err != nil {
+			return false, err
+		}
+		claim.Status = &next
+		if won, err = s.write(ctx, &claim); !won || next.LaunchDeadline.Sub(s.now()) >= timeout-timeout/10 {
 			return won, err
 		}
 		allowance = s.now().Sub(began)
@@ -146,7 +153,8 @@ func (s *step) recordLaunch(ctx context.Context, next lifecycle.Status) (won boo
 func (s *step) startLaunch(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.input.Status.LaunchDeadline.Sub(s.now()))
 	l := &launch{submission: s.input.Status.Submission, cancel: cancel, done: make(chan struct{})}
-	s.state.launch, s.input.Launch = l, plan.Launch{Submission: l.submission, Running: true}
+	s.state.claim = ""
+	s.state.launch, s.input.Launch = l, members.Launch{Submission: l.submission, Running: true}
 	e, call, submission := s.Executor, s.request.Launch, s.state.table.Submission
 	slot := e.jobs.hold(submission.Job)
 	go func() {
@@ -172,12 +180,12 @@ func (s *step) pollLaunch() (returned bool) {
 	return returned
 }
 
-func (l *launch) progress() plan.Launch {
+func (l *launch) progress() members.Launch {
 	select {
 	case <-l.done:
-		return plan.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
+		return members.Launch{Submission: l.submission, Err: l.err, TimedOut: l.timedOut}
 	default:
-		return plan.Launch{Submission: l.submission, Running: true}
+		return members.Launch{Submission: l.submission, Running: true}
 	}
 }
 
@@ -192,6 +200,6 @@ func (s *step) cancelUnwantedLaunch() {
 		l.cancel()
 	}
 	if status.Submission != l.submission || status.LaunchDone && l.polled {
-		s.state.launch, s.input.Launch = nil, plan.Launch{}
+		s.state.launch, s.input.Launch = nil, members.Launch{}
 	}
 }

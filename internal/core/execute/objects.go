@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/kube/podlist"
 	"github.com/podsteward/podsteward/internal/kube/teardown"
@@ -24,10 +24,10 @@ type objectKey struct {
 	uid  types.UID
 }
 
-func keyOf(obj plan.Object) objectKey { return objectKey{obj.Kind, obj.GetName(), obj.GetUID()} }
+func keyOf(obj members.Object) objectKey { return objectKey{obj.Kind, obj.GetName(), obj.GetUID()} }
 
 // listObjects lists the job's objects of the other kinds. A kind that fails holds back no other.
-func (s *step) listObjects(ctx context.Context, list *plan.List) {
+func (s *step) listObjects(ctx context.Context, list *members.List) {
 	selector, failed := podlist.Selector(s.config.Scheme, grouping.Submission{Job: s.job})
 	if failed == nil {
 		_, failed = s.hooks.inTurn(listHook, &s.state.hung, func() (first error) {
@@ -44,7 +44,7 @@ func (s *step) listObjects(ctx context.Context, list *plan.List) {
 	}
 }
 
-func (s *step) listKind(ctx context.Context, kind int, selector labels.Selector) (objects []plan.Object, err error) {
+func (s *step) listKind(ctx context.Context, kind int, selector labels.Selector) (objects []members.Object, err error) {
 	resource, server, namespace := s.config.Resources[kind], s.server, s.job.Namespace
 	listed, err := callHook(ctx, s.hooks, func(ctx context.Context) ([]metav1.Object, error) {
 		listed, err := resource.List(ctx, namespace, selector)
@@ -55,8 +55,11 @@ func (s *step) listKind(ctx context.Context, kind int, selector labels.Selector)
 	}
 	for _, meta := range listed {
 		keys, keyed := s.config.Scheme.Read(meta)
-		if keyed && keys.Job == s.job && !teardown.IsRecord(s.job, meta) && !s.isOwner(meta.GetUID()) {
-			obj := plan.Object{Object: meta, Kind: kind, Submission: keys.ID}
+		//safeguard:never sparing the job's record
+		isRecord := teardown.IsRecord(s.job, meta)
+		spared := isRecord || s.isOwner(meta.GetUID())
+		if keyed && keys.Job == s.job && !spared {
+			obj := members.Object{Object: meta, Kind: kind, Submission: keys.ID}
 			obj.DeleteSent = s.deletedObjects.Has(keyOf(obj))
 			objects = append(objects, obj)
 		}
@@ -65,10 +68,10 @@ func (s *step) listKind(ctx context.Context, kind int, selector labels.Selector)
 }
 
 func (s *step) isOwner(uid types.UID) bool {
-	return s.request.Owner != nil && uid != "" && uid == s.request.Owner.UID
+	return uid != "" && (uid == s.input.Spec.Owner || uid == s.input.Status.Owner)
 }
 
-func (s *step) deleteObjects(ctx context.Context, objects []plan.Object) {
+func (s *step) deleteObjects(ctx context.Context, objects []members.Object) {
 	if len(objects) == 0 {
 		return
 	}
@@ -98,6 +101,6 @@ func (s *step) deleteObjects(ctx context.Context, objects []plan.Object) {
 		listed[i].DeleteSent = listed[i].DeleteSent || s.deletedObjects.Has(keyOf(listed[i]))
 	}
 	if failed != nil {
-		s.fail(plan.DeletingObjects, failed, progressed)
+		s.fail(members.DeletingObjects, failed, progressed)
 	}
 }

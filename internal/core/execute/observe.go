@@ -9,7 +9,6 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
@@ -26,7 +25,7 @@ type Observation struct {
 // Observe takes a step with no record and no spec, which can only call hooks, and then
 // judges each submission that the job's pods name.
 func (e *Executor) Observe(ctx context.Context, job grouping.Job, classifier *issues.Classifier) (found Observation, err error) {
-	request := Request{Call: plan.Observe, Policy: members.Policy{Classifier: classifier}}
+	request := Request{Call: members.Observe, Matching: members.Policy{Classifier: classifier}}
 	err = e.withStep(ctx, job, &request, func(s *step, updates podUpdates) error {
 		s.follow()
 		s.applyUpdates(updates)

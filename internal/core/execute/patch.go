@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,11 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
+	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/parallel"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -79,7 +83,7 @@ func (s *step) release(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error
 
 func (s *step) releasePods(ctx context.Context, rows []*members.Row) {
 	patched := make([]*corev1.Pod, len(rows))
-	_ = s.forEachRow(ctx, rows, plan.Releasing, func(ctx context.Context, i int) (err error) {
+	_ = s.forEachRow(ctx, rows, members.Releasing, func(ctx context.Context, i int) (err error) {
 		patched[i], err = s.release(ctx, rows[i].Pod)
 		return err
 	}, func(i int) { s.state.table.Patched(rows[i], patched[i], true) })
@@ -93,7 +97,7 @@ func (s *step) liftGates(ctx context.Context, rows []*members.Row) {
 	patch.Metadata.Annotations = map[string]string{podstate.GateLiftedAnnotation: s.clock.Now().UTC().Format(time.RFC3339)}
 	patch.Spec.SchedulingGates = []map[string]string{{"name": podstate.Gate, "$patch": "delete"}}
 	patched := make([]*corev1.Pod, len(rows))
-	_ = s.forEachRow(ctx, rows, plan.Lifting, func(ctx context.Context, i int) (err error) {
+	_ = s.forEachRow(ctx, rows, members.Lifting, func(ctx context.Context, i int) (err error) {
 		if patched[i], err = s.patch(ctx, rows[i].Pod, "lift its gate", patch); patched[i] != nil && podstate.HasGate(patched[i]) {
 			return errors.New("pod " + rows[i].Name + " still has the start gate after it was lifted; check the admission webhooks")
 		}
@@ -103,6 +107,7 @@ func (s *step) liftGates(ctx context.Context, rows []*members.Row) {
 
 // checkPatchPermission finds a missing permission to patch pods before a finalizer or gate of ours holds any.
 func (s *step) checkPatchPermission(ctx context.Context) bool {
+	//safeguard:always check of the right to patch
 	if !s.input.Spec.TrackPods && !s.input.Spec.GatedStart {
 		return true
 	}
@@ -116,7 +121,7 @@ func (s *step) checkPatchPermission(ctx context.Context) bool {
 		s.mayPatch.Add(s.job.Namespace, true, patchCheckLasts)
 		return true
 	case kind.IsTransient():
-		s.fail(plan.Creating, fmt.Errorf("check permission to patch pods: %w", err), false)
+		s.fail(members.Creating, fmt.Errorf("check permission to patch pods: %w", err), false)
 	default:
 		s.refuse("", fmt.Errorf("tracking and a gated start need permission to patch pods: %w", err), false)
 	}
@@ -130,4 +135,27 @@ func (s *step) holdsAPod() bool {
 
 func isHeld(entry podcache.Entry) bool {
 	return podstate.IsTracked(entry.Pod) || podstate.HasGate(entry.Pod)
+}
+
+// releaseOverdue is all that is done for a job whose status cannot be read.
+func (s *step) releaseOverdue(ctx context.Context) {
+	if s.state.unreadableSince.IsZero() {
+		return
+	}
+	var pods []*corev1.Pod
+	for _, entry := range s.cache.Job(s.job) {
+		pods = append(pods, entry.Pod)
+	}
+	pods, wake := plan.Overdue(pods, s.clock.moment(), s.state.unreadableSince)
+	s.wake = timestamp.Earliest(s.wake, wake)
+	s.budget.begin(s.config.Clock, s.input.Step.Batch)
+	errs := forEach(ctx, s, pods, parallel.Options{}, func(ctx context.Context, i int) error {
+		_, err := s.release(ctx, pods[i])
+		return err
+	})
+	if err := cmp.Or(errs...); errors.Is(err, errSkipped) {
+		s.wake = s.now()
+	} else if err != nil {
+		klog.FromContext(ctx).Error(err, "Could not release a pod while the status cannot be read", "job", s.job)
+	}
 }

@@ -7,8 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/klog/v2"
+
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/core/plan"
+	"github.com/podsteward/podsteward/internal/core"
+	"github.com/podsteward/podsteward/internal/core/decide"
+	"github.com/podsteward/podsteward/internal/core/ledger"
+	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -18,6 +23,8 @@ const (
 	cacheLag = time.Minute
 	// maxPast bounds the statuses that are remembered for that.
 	maxPast = 16
+	// maxSwapsLost is how often a step writes the same status again at once.
+	maxSwapsLost = 3
 )
 
 // records reads and writes the jobs' statuses. A Guard validates what is read.
@@ -66,7 +73,7 @@ type confirmation struct {
 
 // readStatus begins a step with the cached record where that may be current, and else reads live.
 func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
-	if s.records.cached == nil || s.input.Call != plan.Sync || !mayUseCache {
+	if s.records.cached == nil || s.input.Call != members.Sync || !mayUseCache {
 		return s.readLive(ctx)
 	}
 	known := &s.state.record
@@ -89,6 +96,8 @@ func (s *step) readLive(ctx context.Context) error {
 	if err == nil {
 		s.takeStatus(record)
 	}
+	// A record in a newer format is a newer replica's to see to.
+	since(&s.state.unreadableSince, s.now(), err != nil && !errors.Is(err, lifecycle.ErrNewerFormat))
 	return err
 }
 
@@ -101,51 +110,73 @@ func (s *step) takeStatus(record lifecycle.Record) {
 	if known.Status.LaunchDone != record.Status.LaunchDone {
 		s.state.notes.List.Fresh = false // it may have missed what the launch created
 	}
-	known.Record, known.seen = record, true
+	known.Record, known.seen, s.state.unreadableSince = record, true, time.Time{}
 	s.confirmation = confirmation{at: s.now(), learned: s.state.table.Learned}
 	s.goBy(record.Status)
 	s.cancelUnwantedLaunch()
 }
 
-// goBy has the next plan made from status. A placeholder counts as no record.
-func (s *step) goBy(status lifecycle.Status) {
-	if s.input.Status, s.input.Placeholder = status, (lifecycle.Status{}); status.IsPlaceholder() {
-		s.input.Status, s.input.Placeholder = lifecycle.Status{}, status
+// goBy has the next move chosen from status. A placeholder counts as no record, and so does that of another owner's job.
+func (s *step) goBy(stored lifecycle.Status) {
+	in, status := &s.input, stored.Upgraded()
+	in.Status, in.Placeholder, in.Predecessor, in.Outdated = lifecycle.Status{}, lifecycle.Status{}, lifecycle.Status{}, status != stored
+	// A job whose name holds its owner's UID has no predecessor. Its record was restored with that owner.
+	mayBeReused := in.Spec.Owner != "" && string(in.Spec.Owner) != s.job.Project
+	switch {
+	case mayBeReused && status.Owner != "" && status.Owner != in.Spec.Owner:
+		in.Predecessor = status
+	case status.IsPlaceholder():
+		in.Placeholder = status
+	default:
+		in.Status = status
 	}
 	// Sync goes on with a record that appears. For Finalize, that may be the successor's of a job whose record is deleted.
-	if !s.hasStatus || s.incarnation == "" && s.input.Call != plan.Finalize {
+	if !s.hasStatus || s.incarnation == "" && s.input.Call != members.Finalize {
 		s.incarnation, s.hasStatus = s.input.Status.Incarnation, true
 	}
 }
 
+// checkOwner refuses the spec of a job whose successor has the record.
+func (s *step) checkOwner() error {
+	if successor := &s.input.Predecessor; successor.PreviousOwner != "" && successor.PreviousOwner == s.input.Spec.Owner {
+		return fmt.Errorf("%w: Spec.Owner is that of a deleted job, and the record is now that of owner %s", lifecycle.ErrStale, successor.Owner)
+	}
+	return nil
+}
+
 // takeAbsence takes in that the record has gone with its owner. The job cannot start, but no finalizer of ours may outlast it.
 func (s *step) takeAbsence() {
-	if s.input.Call == plan.Sync {
-		s.input.Call, s.input.Spec = plan.Release, plan.Spec{}
+	if s.input.Call == members.Sync {
+		s.input.Call, s.input.Spec = members.Release, members.Spec{}
 	}
 	s.takeStatus(lifecycle.Record{})
 }
 
 // needsConfirmation reports whether the status must be read live before the plan is performed.
-func (s *step) needsConfirmation(p *plan.Plan) bool {
+func (s *step) needsConfirmation(p *core.Move) bool {
 	c := s.confirmation
-	if s.input.Call == plan.Observe {
+	if s.input.Call == members.Observe {
 		return false
 	}
+	concludes := p.Idle() && (p.Err != nil || p.Finalized)
 	// What is deleted or patched must have been known before the status was read.
+	learnedSince := p.ChangesPods() && c.learned != s.state.table.Learned
+	listedSince := c.listed && (len(p.DeleteObjects) > 0 || concludes)
 	switch {
-	case p.ChangesPods() && c.learned != s.state.table.Learned, c.listed && (len(p.DeleteObjects) > 0 || p.Finalized || p.Idle() && p.Err != nil):
+	//safeguard:never status after list
+	case learnedSince, listedSince:
 		return true
 	case p.Acts() || p.Launch:
+		//safeguard:never confirmation of a cached status
 		return c.at.IsZero() || s.now().Sub(c.at) > stepTime
 	case p.Idle():
-		return c.at.IsZero() && (p.Err != nil || p.Finalized) && s.err == nil
+		return c.at.IsZero() && concludes && s.err == nil
 	}
 	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
 }
 
 // reconfirmStatus confirms the status again if a callback has taken long, and reports whether it is unchanged.
-func (s *step) reconfirmStatus(ctx context.Context, work plan.Work) bool {
+func (s *step) reconfirmStatus(ctx context.Context, work members.Work) bool {
 	if s.now().Sub(s.confirmation.at) <= stepTime {
 		return true
 	}
@@ -161,7 +192,7 @@ func (s *step) confirm(ctx context.Context) error {
 	err := s.readLive(ctx)
 	switch {
 	case apierr.IsAbsent(err):
-		if s.input.Call == plan.Sync {
+		if s.input.Call == members.Sync {
 			s.fail(0, err, false)
 		}
 		s.takeAbsence()
@@ -177,16 +208,15 @@ func (s *step) confirm(ctx context.Context) error {
 // replaced reports whether the record is no longer that of the job that the step began with.
 // The caller spoke of that job, not of its successor.
 func (s *step) replaced() bool {
-	return s.incarnation != s.input.Status.Incarnation && s.input.Call != plan.Release
+	return s.incarnation != s.input.Status.Incarnation && s.input.Call != members.Release
 }
 
 // write stores the plan's status by compare-and-swap, and reports whether it won. One that
 // lost is not judged again: the next plan is made from the winner's.
-func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
+func (s *step) write(ctx context.Context, p *decide.Decision) (won bool, err error) {
 	from, to := s.input.Status, *p.Status
-	// A status that no reader would accept must never be stored. Transition validates it; the event changes nothing that is kept.
-	if _, err := lifecycle.Transition(to, lifecycle.Block{Submission: to.Submission, State: to.State}, s.now(), to.Submission); err != nil {
-		return false, fmt.Errorf("plan the next status: %w", err)
+	if err := ledger.Check(s.state.record.Status, to); err != nil {
+		return false, fmt.Errorf("the next status breaks a rule, and is not written: %w", err)
 	}
 	if p.Paced {
 		s.state.notes.WrittenAt = s.now()
@@ -199,18 +229,30 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 			s.state.notes.List.Fresh = false // a record may have come and gone since, and left pods
 		}
 		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
-			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|plan.Writing, s.now()
+			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|members.Writing, s.now()
 		}
-		if err := s.confirm(ctx); err != nil || s.state.record.Record != old {
+		if err := s.confirm(ctx); err != nil {
 			return false, err
 		}
+		//safeguard:never judging again after a conflict
+		if s.state.record.Status != old.Status {
+			return false, nil
+		}
+		// Only something else in the record's object has changed. To plan again could mean to prepare again, and lose again.
+		if s.state.record.Token != old.Token {
+			if s.swapsLost++; from.State == "" || s.swapsLost > maxSwapsLost {
+				return false, nil
+			}
+			return s.write(ctx, p)
+		}
 		// No other writer won, so to plan again at once would spin.
-		s.fail(plan.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
+		s.fail(members.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
 	case err != nil:
 		s.confirmation = confirmation{} // it may have landed
-		s.fail(plan.Writing, fmt.Errorf("write the status: %w", err), false)
+		s.fail(members.Writing, fmt.Errorf("write the status: %w", err), false)
 	default:
 		s.takeStatus(record)
+		s.logWrite(ctx, p.Ops)
 		notes := &s.state.notes
 		if notes.UnrecordedSince = (time.Time{}); to.Blocked != from.Blocked {
 			notes.FailureWrittenAt = time.Time{}
@@ -224,4 +266,10 @@ func (s *step) write(ctx context.Context, p *plan.Plan) (won bool, err error) {
 		}
 	}
 	return err == nil, nil
+}
+
+func (s *step) logWrite(ctx context.Context, ops []ledger.Op) {
+	if log, status := klog.FromContext(ctx).V(3), &s.input.Status; log.Enabled() {
+		log.Info("Wrote the status", "job", s.job, "operations", ledger.Names(ops), "state", status.State, "reason", status.Reason, "blocked", status.Blocked)
+	}
 }

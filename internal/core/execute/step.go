@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -34,7 +34,7 @@ type step struct {
 	job     grouping.Job
 	request *Request
 	state   *jobState
-	input   plan.Input
+	input   core.Input
 	budget  budget
 
 	confirmation confirmation
@@ -45,6 +45,8 @@ type step struct {
 	deletedObjects sets.Set[objectKey]
 	// justRead says that the last plan read from the API server.
 	justRead bool
+	// swapsLost counts the writes that lost to an edit of something else in the record's object.
+	swapsLost int
 	// lateReads counts the plans that wanted to read once the budget was spent.
 	lateReads int
 	// askedForSlot says that a plan wanted to launch.
@@ -64,11 +66,15 @@ type step struct {
 func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) (Result, error) {
 	var result Result
 	err := e.withStep(ctx, job, &request, func(s *step, updates podUpdates) error {
-		if request.Call == plan.Release && !s.holdsAPod() {
+		if request.Call == members.Release && !s.holdsAPod() {
 			s.state.table = nil
 			return nil
 		}
 		err := s.run(ctx, updates)
+		if err == nil {
+			s.state.unreadableSince = time.Time{}
+		}
+		s.releaseOverdue(ctx)
 		result = s.result
 		result.Status, result.RequeueAfter = cmp.Or(s.input.Status, s.input.Placeholder), s.untilWake()
 		result.Status.Blocked = cmp.Or(s.blocked, result.Status.Blocked)
@@ -96,7 +102,8 @@ func (e *Executor) withStep(ctx context.Context, job grouping.Job, request *Requ
 	}()
 
 	s := &step{Executor: e, job: job, request: request, state: &slot.state}
-	s.input = plan.Input{Call: request.Call, Options: &e.config.Plan, Spec: request.Spec, Notes: &s.state.notes}
+	s.input = core.Input{Matching: request.Matching, Retrying: request.Retrying}
+	s.input.View = members.View{Call: request.Call, Options: &e.config.Plan, Spec: request.Spec, Notes: &s.state.notes}
 	s.input.Step.Batch = batchSize(ctx)
 	err = fn(s, s.collectUpdates(e.jobs.takeInbox(slot)))
 	keep, returned = s.finish(err), true
@@ -116,10 +123,10 @@ func (s *step) run(ctx context.Context, updates podUpdates) error {
 	s.follow()
 	s.applyUpdates(updates)
 	s.confirmation.learned = s.state.table.Learned
-	s.askAgain(len(updates.changes) > 0)
+	s.planAskingAgain(len(updates.changes) > 0)
 
 	err := s.performPlans(ctx)
-	if s.request.Call != plan.Sync {
+	if s.request.Call != members.Sync {
 		return err
 	}
 	return cmp.Or(readErr, err)
@@ -128,13 +135,16 @@ func (s *step) run(ctx context.Context, updates podUpdates) error {
 func (s *step) performPlans(ctx context.Context) error {
 	s.budget.begin(s.config.Clock, s.input.Step.Batch)
 	for range maxPlans {
+		if err := s.checkOwner(); err != nil {
+			return s.failure(err)
+		}
 		if s.replaced() {
 			return s.failure(nil) // reconfirmStatus has noted why
 		}
 		if err := s.learnServersClock(ctx); err != nil {
 			return s.failure(err)
 		}
-		p := s.nextPlan()
+		p := s.nextMove()
 		if p.Idle() && !s.needsConfirmation(&p) {
 			s.wake, s.result.Finalized = timestamp.Earliest(s.wake, p.Wake), p.Finalized && s.err == nil
 			s.blocked = p.Blocked
@@ -149,8 +159,8 @@ func (s *step) performPlans(ctx context.Context) error {
 }
 
 // perform holds the order of calls. No plan can skip a part of it.
-func (s *step) perform(ctx context.Context, p *plan.Plan) error {
-	if s.justRead = p.Reads(); s.justRead {
+func (s *step) perform(ctx context.Context, p *core.Move) error {
+	if s.justRead = p.Any(); s.justRead {
 		s.read(ctx, p)
 		return nil // what was read may change the rest
 	}
@@ -163,10 +173,13 @@ func (s *step) perform(ctx context.Context, p *plan.Plan) error {
 	switch {
 	case p.CallsHooks():
 		s.callHooks(ctx, p)
+	case p.AskAgain:
+		s.state.notes.AskedAt, s.state.notes.AskAt = s.now(), time.Time{}
+		s.state.table.AskAgain()
 	case p.Launch:
 		return s.launch(ctx, p)
 	case p.Status != nil:
-		_, err := s.write(ctx, p)
+		_, err := s.write(ctx, &p.Decision)
 		return err
 	default:
 		s.act(ctx, p)
@@ -174,7 +187,7 @@ func (s *step) perform(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-func (s *step) act(ctx context.Context, p *plan.Plan) {
+func (s *step) act(ctx context.Context, p *core.Move) {
 	if p.Deliver {
 		s.deliverOutcome(ctx)
 	}
@@ -193,7 +206,7 @@ func (s *step) act(ctx context.Context, p *plan.Plan) {
 
 // fail notes that a kind of work failed, and lets the step go on with the rest. If some of
 // it succeeded, the job is woken at once: the queue's backoff would slow a large one to a crawl.
-func (s *step) fail(work plan.Work, err error, progressed bool) {
+func (s *step) fail(work members.Work, err error, progressed bool) {
 	s.input.Step.Stopped |= work
 	switch {
 	case progressed && apierr.Of(err) != apierr.NoPermission:
@@ -226,17 +239,18 @@ func (s *step) finish(err error) (keep bool) {
 	}
 	s.settle()
 	table.ExpireReads()
-	list.Fresh = list.Fresh && table.Count(plan.Unread) > 0 && s.now().Sub(list.At) < listLasts
+	list.Fresh = list.Fresh && table.Count(members.Unread) > 0 && s.now().Sub(list.At) < listLasts
 	state := s.input.Status.State
 	if s.result.Finalized && state != "" {
 		// A repeated call then costs one read. Only the table knows that a pod which the informer still shows is gone.
-		if s.state.notes = (plan.Notes{Finalized: true}); len(s.cache.Job(s.job)) == 0 {
+		if s.state.notes = (members.Notes{Finalized: true}); len(s.cache.Job(s.job)) == 0 {
 			s.state.table = nil
 		}
 		return true
 	}
 	atRest := state == "" || state == lifecycle.Suspended || state.Terminal()
-	return !atRest || err != nil || !s.wake.IsZero() || table.Count(members.Present) > 0 || s.state.record.cacheIsBehind()
+	comesBack := !atRest || err != nil || !s.wake.IsZero()
+	return comesBack || table.Count(members.Present) > 0 || s.state.record.cacheIsBehind()
 }
 
 func (s *step) now() time.Time { return s.config.Clock.Now() }

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/core/plan"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -49,7 +48,7 @@ func (s *step) applyUpdates(n podUpdates) {
 		switch {
 		case !change.removed:
 			table.Shown(change.pod)
-		case s.input.Call == plan.Observe:
+		case s.input.Call == members.Observe:
 			table.Evict(change.pod.Name)
 		default:
 			table.Removed(change.pod)

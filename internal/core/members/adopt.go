@@ -9,18 +9,8 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
-	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
-	"github.com/podsteward/podsteward/lifecycle"
 )
-
-// AdoptedAt returns when the submission was adopted, or zero if it was not.
-func AdoptedAt(status *lifecycle.Status) time.Time {
-	if status.PodOrigin == origin.Launched {
-		return time.Time{}
-	}
-	return status.LaunchDeadline.Time
-}
 
 // outlives reports whether a has the better claim to an adopted member than b: it is live and b is
 // not, or it ended later. So the choice still stands after a restart, when both may have ended.
@@ -42,14 +32,15 @@ func endOf(pod *corev1.Pod) time.Time {
 
 // yields reports whether an adopted member gives its pod up for this one.
 func (t *Table) yields(r *Row, pod *corev1.Pod) bool {
-	return !AdoptedAt(&t.status).IsZero() && r.Pod != nil && !r.Recorded.Finished && outlives(pod, r.Pod)
+	undecided := r.Pod != nil && !r.Recorded.Finished
+	return !t.status.AdoptedAt.IsZero() && undecided && outlives(pod, r.Pod)
 }
 
 // vacate files a member's pod among the others.
 func (t *Table) vacate(r *Row) {
 	old := *r
 	delete(t.launched, r.Name)
-	r.Known.Finished, r.Hooks = false, nil
+	r.Known.Finished, r.Tolerated, r.Hooks = false, nil, nil
 	if old.Present() {
 		other := t.addOther(old.Name)
 		t.fill(other, old.Pod, identity{ofJob: true, own: old.Own, submission: old.Submission})

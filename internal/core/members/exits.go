@@ -34,6 +34,7 @@ func (t *Table) noteExit(r *Row) {
 		r.Exited = false
 	default:
 		// The record stands, whichever containers a later spec names.
+		//safeguard:never a pod beside a proxy is kept
 		r.Exited = podstate.DecidersExited(r.Pod, t.Containers(r)) || r.Recorded.Finished && slices.ContainsFunc(r.Pod.Status.ContainerStatuses, hasExited)
 	}
 }
@@ -64,7 +65,8 @@ func lackedBy(pod *corev1.Pod, containers []string) string {
 // awaitExitEvents reports whether a verdict on the pod should wait for its events: only
 // they tell that the kubelet killed a container for a probe, a hook or a storage limit.
 func (t *Table) awaitExitEvents(r *Row, now time.Time, longest time.Duration) bool {
-	if !t.policy.ReadsEvents || r.Pod == nil || !podstate.MayBeKilledSilently(r.Pod) || podstate.LastExit(r.Pod).IsZero() {
+	doubtful := r.Pod != nil && podstate.MayBeKilledSilently(r.Pod) && !podstate.LastExit(r.Pod).IsZero()
+	if !t.policy.ReadsEvents || !doubtful {
 		return false
 	}
 	log := r.hookLog()

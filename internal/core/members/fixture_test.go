@@ -23,11 +23,11 @@ var (
 	submission = grouping.Submission{Job: job, ID: "s1"}
 	names      = members.NamesOf(submission)
 	now        = time.Unix(1_800_000_000, 0)
-	judges     = members.Policy{FromSpec: true, Judges: true}
+	judges     = members.Policy{FromSpec: true, Judges: true, Respond: byDefault}
 )
 
 func running(size int32) lifecycle.Status {
-	return lifecycle.Status{Version: 2, Incarnation: "i", Run: 1, Attempt: 1, Submission: "s1", State: lifecycle.Running, Members: size}
+	return lifecycle.Status{Version: 3, FirstAttempt: 1, Incarnation: "i", Run: 1, Attempt: 1, Submission: "s1", State: lifecycle.Running, Members: size}
 }
 
 func tableOf(status lifecycle.Status, policy members.Policy) *members.Table {
@@ -79,9 +79,7 @@ func deleted(grace int64) func(*corev1.Pod) {
 
 // review reviews the table, and returns its rows by the ends of their names.
 func review(table *members.Table) map[string]*members.Row {
-	table.Review(members.Clock{Now: now}, func(*members.Table, *members.Row, members.Clock) members.Marks {
-		return members.Marks{Flags: members.Present}
-	})
+	table.Review(members.Clock{Now: now}, func(m *members.Marker) { m.Set(members.Present, true) })
 	rows := map[string]*members.Row{}
 	for _, r := range table.First(members.Present, table.Count(members.Present)) {
 		rows[strings.TrimPrefix(r.Name, string(names))] = r
@@ -118,4 +116,8 @@ func describe(table *members.Table) string {
 		}
 	}
 	return strings.Join(lines, "; ")
+}
+
+func byDefault(*members.Table, *members.Row, members.Clock) (members.Response, bool) {
+	return members.Default, false
 }

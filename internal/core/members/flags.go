@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Flags are what the plan says of a row. The table counts and finds rows by each flag,
+// Flags are what packages decide and plan say of a row. The table counts and finds rows by each flag,
 // which is how a step visits only those that need something.
 type Flags uint64
 
@@ -15,10 +15,12 @@ const (
 	NotInInformer                   // has a pod that the informer does not show
 	Started                         // has a pod of this submission that has run
 	Completed                       // a member whose pod the informer shows in its final phase
+	Working                         // a decider that has not ended
+	Answered                        // a member whose issue is due, and to which the spec has an answer
 	Deciding                        // a decider that has not finished
-	Unrecorded                      // a member that the status does not have as created
 	Missing                         // a member that has had no pod, and is not held back
 	HeldBack                        // a member that the spec holds back
+	Replaced                        // an unfinished member that has been replaced
 	Replacing                       // a member that waits for its new pod
 	Lost                            // an unfinished member whose pod is going or gone
 	Ignored                         // a member whose issue is due and ignored
@@ -58,6 +60,13 @@ const (
 	ToDeleteAfterOwners
 
 	flagCount = iota
+)
+
+const (
+	// Unread are the flags of rows that need a live read.
+	Unread = ToRead | ToReadByName
+	// Unrecorded are the flags of members of which this process knows more than the status.
+	Unrecorded = ToRecordCreated | ToRecordFinished | ToRecordLifted
 )
 
 const rowsPerBlock = 64

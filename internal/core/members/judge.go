@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
@@ -12,9 +14,9 @@ import (
 // uncounted is an index at which a Tally judges a pod and leaves it out of the verdict.
 const uncounted = -1
 
-// Verdict returns the submission's root cause, and its row if there is one. Members that are
+// RootCause returns the submission's, and its row if there is one. Members that are
 // to be replaced, or whose issue is ignored, have no part in it.
-func (t *Table) Verdict() (issues.Issue, *Row) { return t.verdict.Issue, t.cause }
+func (t *Table) RootCause() (issues.Issue, *Row) { return t.verdict.Issue, t.cause }
 
 // resetVerdict has every row judged again.
 func (t *Table) resetVerdict() {
@@ -54,9 +56,10 @@ func (t *Table) judge(r *Row, clock Clock) {
 
 // timersFrom returns, by the API server's clock, when an adoption started the pods' timers afresh.
 func (t *Table) timersFrom(clock Clock) time.Time {
-	at := AdoptedAt(&t.status)
+	at := t.status.AdoptedAt.Time
+	//safeguard:always grace periods from the adoption
 	if at.IsZero() {
-		return at
+		return time.Time{}
 	}
 	return at.Add(clock.Skew)
 }
@@ -101,10 +104,8 @@ func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) {
 		r.Known.Finished = true
 		return
 	}
-	if r.Issue = issue; t.policy.OnIssue != nil {
-		r.Response = t.policy.OnIssue(t.Member(r), issue)
-	}
-	if r.Response == Default || r.Response == Ignore {
+	r.Issue = issue
+	if response, _ := t.policy.Respond(t, r, clock); response == Default || response == Ignore {
 		t.passOver(r, clock)
 		return
 	}
@@ -117,19 +118,19 @@ func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) {
 func (t *Table) passOver(r *Row, clock Clock) {
 	r.Due, r.Response = false, Ignore
 	r.Known.Finished = r.hasEnded() && r.Hooks != nil && SameIssue(r.Hooks.Announced, r.Issue)
+	if r.Known.Finished {
+		r.Tolerated = ptr.To(r.Issue)
+	}
 	t.leaveOut(r, clock)
 }
 
-// respond asks the spec about an issue that is due, and reports whether the row left the verdict.
+// respond takes the answer to an issue that is due, and reports whether the row left the verdict.
 func (t *Table) respond(r *Row, clock Clock) bool {
-	if r.Due = true; t.policy.OnIssue != nil {
-		r.Response = t.policy.OnIssue(t.Member(r), r.Issue)
-	}
-	switch r.Response {
+	response, affordable := t.policy.Respond(t, r, clock)
+	switch r.Due, r.Response = true, response; response {
 	case Ignore:
 		t.passOver(r, clock)
 	case Replace:
-		_, affordable := t.ReplacementCharge(r, clock)
 		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created; r.Replaceable {
 			t.leaveOut(r, clock)
 		}
@@ -172,7 +173,8 @@ func (t *Table) conclude(clock Clock) {
 // noteIssue puts a judged row's issue in the light of its peers, and keeps its HookLog in step.
 func (t *Table) noteIssue(r *Row, clock Clock) {
 	inVerdict := !r.Replaceable && r.Response != Ignore && !r.Known.Finished
-	if t.tally != nil && r.Member >= 0 && inVerdict && (r.Issue.Kind != "" || r == t.cause) {
+	judged := t.tally != nil && r.Member >= 0
+	if judged && inVerdict && (r.Issue.Kind != "" || r == t.cause) {
 		r.Issue = t.tally.Issue(r.Member, clock.Server())
 		r.judgeAt = timestamp.Earliest(r.judgeAt, clock.Local(r.Issue.Deadline))
 	}

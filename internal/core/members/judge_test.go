@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/issues"
-	"github.com/podsteward/podsteward/lifecycle"
 )
 
 func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
@@ -18,26 +16,27 @@ func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
 		p.Status.Phase, p.Status.ContainerStatuses[0].State.Terminated.ExitCode = corev1.PodFailed, 1
 	}
 	type outcome struct{ cause, replaceable, finished bool }
-	one := lifecycle.Retries{User: 1, Infrastructure: 1}
 	for name, test := range map[string]struct {
 		fault    func(*corev1.Pod)
 		response members.Response
-		budget   lifecycle.Retries
+		spent    bool
 		follower bool
 		want     outcome
 	}{
 		"the default":                            {fault: evicted, want: outcome{cause: true}},
 		"ignored":                                {fault: evicted, response: members.Ignore, want: outcome{finished: true}},
-		"replaced":                               {fault: evicted, response: members.Replace, budget: one, want: outcome{replaceable: true}},
-		"with no budget for its blame":           {fault: evicted, response: members.Replace, budget: lifecycle.Retries{User: 1}, want: outcome{cause: true}},
+		"replaced":                               {fault: evicted, response: members.Replace, want: outcome{replaceable: true}},
+		"with its budget spent":                  {fault: evicted, response: members.Replace, spent: true, want: outcome{cause: true}},
 		"a follower's exit":                      {fault: failed, follower: true, want: outcome{finished: true}},
 		"a follower's exit that fails the job":   {fault: failed, follower: true, response: members.Fail, want: outcome{cause: true}},
-		"a follower's exit that is replaced":     {fault: failed, follower: true, response: members.Replace, budget: one, want: outcome{replaceable: true}},
+		"a follower's exit that is replaced":     {fault: failed, follower: true, response: members.Replace, want: outcome{replaceable: true}},
 		"a follower's success is never an issue": {fault: succeeded, follower: true, response: members.Fail, want: outcome{finished: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := judges
-			policy.Budget, policy.OnIssue = test.budget, func(members.Member, issues.Issue) members.Response { return test.response }
+			policy.Respond = func(*members.Table, *members.Row, members.Clock) (members.Response, bool) {
+				return test.response, !test.spent
+			}
 			if test.follower {
 				policy.Deciders = []int{0}
 			}
@@ -50,7 +49,7 @@ func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
 			}
 			for range 2 { // judging again changes nothing
 				row := review(table)["1"]
-				_, cause := table.Verdict()
+				_, cause := table.RootCause()
 				assert.Equal(t, test.want, outcome{cause == row, row.Replaceable, row.Known.Finished})
 				table.TouchAll()
 			}
@@ -66,7 +65,7 @@ func TestTheVerdictEndsWithItsCause(t *testing.T) {
 
 	table.Shown(pod(0, 2))
 	row := review(table)["0"]
-	_, cause := table.Verdict()
+	_, cause := table.RootCause()
 	assert.Nil(t, cause)
 	assert.Zero(t, table.DueSince)
 	assert.Nil(t, row.Hooks, "its next issue is a new one")

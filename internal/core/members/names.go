@@ -2,6 +2,7 @@ package members
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -11,11 +12,21 @@ import (
 	"github.com/podsteward/podsteward/internal/kube/objectname"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/lifecycle"
 )
 
 // CreatedForAnnotation repeats a pod's submission ID. Like the pod's generateName, it
 // tells a member's pod whose labels were removed from a stranger that has taken its name.
 const CreatedForAnnotation = "podsteward.dev/created-for"
+
+// AttemptAnnotation is on the pods of a submission whose ID was chosen, and so may have been used before.
+// It tells them from earlier pods of their names, which an informer may still show.
+const AttemptAnnotation = "podsteward.dev/attempt"
+
+// AttemptOf returns the value of AttemptAnnotation.
+func AttemptOf(status *lifecycle.Status) string {
+	return fmt.Sprint(status.Incarnation, "/", status.Attempt)
+}
 
 // Names is the prefix of the names of the pods that the Steward creates for a submission.
 type Names string
@@ -26,15 +37,15 @@ func NamesOf(submission grouping.Submission) Names {
 }
 
 // Pod returns the name of a member's pod.
-func (n Names) Pod(member, generation int) string {
-	if generation == 0 {
+func (n Names) Pod(member, epoch int) string {
+	if epoch == 0 {
 		return string(n) + strconv.Itoa(member)
 	}
-	return string(n) + strconv.Itoa(member) + "-" + strconv.Itoa(generation)
+	return string(n) + strconv.Itoa(member) + "-" + strconv.Itoa(epoch)
 }
 
 // parse is the reverse of Pod.
-func (n Names) parse(name string) (member, generation int, ok bool) {
+func (n Names) parse(name string) (member, epoch int, ok bool) {
 	numbers, ok := strings.CutPrefix(name, string(n))
 	if !ok {
 		return 0, 0, false
@@ -42,16 +53,16 @@ func (n Names) parse(name string) (member, generation int, ok bool) {
 	first, second, replaced := strings.Cut(numbers, "-")
 	member, ok = number(first)
 	if replaced && ok {
-		generation, ok = number(second)
-		ok = ok && generation > 0
+		epoch, ok = number(second)
+		ok = ok && epoch > 0
 	}
-	return member, generation, ok
+	return member, epoch, ok
 }
 
 // number reads a number as strconv.Itoa writes it.
 func number(digits string) (int, bool) {
 	n, err := strconv.Atoi(digits)
-	return n, err == nil && (digits == "0" || digits[0] >= '1' && digits[0] <= '9')
+	return n, err == nil && n >= 0 && strconv.Itoa(n) == digits
 }
 
 // identity is whose a pod is.
@@ -72,7 +83,13 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 	}
 	createdFor := pod.Annotations[CreatedForAnnotation]
 	if _, _, named := t.names.parse(pod.Name); named {
-		if createdFor == t.Submission.ID || pod.GenerateName == string(t.names) || id.ofJob && id.submission == t.Submission.ID {
+		if attempt := pod.Annotations[AttemptAnnotation]; attempt != "" && t.status.PodOrigin == origin.Created && attempt != AttemptOf(&t.status) {
+			return identity{ofJob: true, own: true, submission: attempt} // which no ID can equal
+		}
+		labelled := id.ofJob && id.submission == t.Submission.ID
+		//safeguard:never identity by generateName
+		generated := pod.GenerateName == string(t.names)
+		if createdFor == t.Submission.ID || generated || labelled {
 			return identity{ofJob: true, own: true, submission: t.Submission.ID}
 		}
 	} else if createdFor = cmp.Or(createdFor, keys.ID); createdFor != "" {

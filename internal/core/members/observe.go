@@ -90,7 +90,7 @@ func (t *Table) Read(pod *corev1.Pod, now time.Time) *Row {
 	if _, keyed := t.scheme.Read(pod); !keyed {
 		r.Presence, r.Assumed = Unwatched, false
 	}
-	r.NeedsLiveRead, r.Unlisted, r.Verified, r.ReadAt, r.readEpoch = false, false, true, now, t.epoch
+	r.NeedsLiveRead, r.Unlisted, r.Verified, r.ReadAt, r.readIn = false, false, true, now, t.reads
 	r.readAsRecorded, r.MayHaveSuccessor = r.Recorded.Created, false
 	return r
 }
@@ -115,14 +115,14 @@ func (t *Table) ReadAbsent(r *Row, landedBy time.Time) {
 // Listed takes in a live list of the job's pods. Only a list of the whole namespace
 // proves that the others are gone, except where they are known by their labels alone.
 func (t *Table) Listed(pods []*corev1.Pod, wholeNamespace bool, now, landedBy time.Time) {
-	t.epoch++
+	t.reads++
 	slices.SortFunc(pods, CompareAge)
 	for _, pod := range pods {
 		t.Read(pod, now)
 	}
 	for _, r := range t.rows {
 		switch {
-		case r == nil || t.WasJustRead(r) || !r.Present() && !t.Has(r, ToRead|ToReadByName):
+		case r == nil, t.WasJustRead(r), !r.Present() && !t.Has(r, Unread):
 		case wholeNamespace || r.Name == "":
 			t.ReadAbsent(r, landedBy)
 		default:
@@ -140,7 +140,7 @@ func (t *Table) Absent(r *Row) {
 	if r.Presence != Watched && r.UnansweredAt.IsZero() && r.Name != "" {
 		t.settled.Gone = append(t.settled.Gone, r.Name)
 	}
-	r.NeedsLiveRead, r.Unlisted, r.Assumed, r.readEpoch = false, false, false, t.epoch
+	r.NeedsLiveRead, r.Unlisted, r.Assumed, r.readIn = false, false, false, t.reads
 	t.touch(r)
 	switch {
 	case r.Member < 0 && r.MayHaveSuccessor:
@@ -155,30 +155,38 @@ func (t *Table) Absent(r *Row) {
 }
 
 // WasJustRead reports whether the row was read live since the last [Table.ExpireReads].
-func (t *Table) WasJustRead(r *Row) bool { return r.readEpoch == t.epoch }
+func (t *Table) WasJustRead(r *Row) bool { return r.readIn == t.reads }
 
 // ExpireReads notes that time has passed, as in a hook, since the rows were read.
-func (t *Table) ExpireReads() { t.epoch++ }
+func (t *Table) ExpireReads() { t.reads++ }
 
 // observe files a state of a pod, and returns its row, or nil if it has none.
 func (t *Table) observe(pod *corev1.Pod, live bool) *Row {
 	member, other := t.named(pod.Name)
-	for _, r := range [...]*Row{other, member} {
-		if r != nil && r.Pod != nil && r.Pod.UID == pod.UID && (pod.UID != "" || t.identify(pod).submission == r.Submission) {
+	rows := [...]*Row{other, member}
+	for _, r := range rows {
+		if r.hasPod() && t.isSamePod(r, pod) {
 			return t.update(r, pod, live)
 		}
 	}
-	for _, r := range [...]*Row{other, member} {
-		if r != nil && r.Pod != nil && !live && isOlder(pod, r.Pod) {
+	for _, r := range rows {
+		if r.hasPod() && !live && isOlder(pod, r.Pod) {
 			return nil // an earlier pod of that name
 		}
 	}
-	for _, r := range [...]*Row{other, member} {
-		if r != nil && r.Present() {
+	for _, r := range rows {
+		if r.hasPod() && r.Present() {
 			t.Absent(r)
 		}
 	}
 	return t.place(pod)
+}
+
+func (r *Row) hasPod() bool { return r != nil && r.Pod != nil }
+
+// isSamePod goes by the submission where there are no UIDs, as on a fake clientset.
+func (t *Table) isSamePod(r *Row, pod *corev1.Pod) bool {
+	return r.Pod.UID == pod.UID && (pod.UID != "" || t.identify(pod).submission == r.Submission)
 }
 
 func (t *Table) update(r *Row, pod *corev1.Pod, live bool) *Row {
@@ -192,6 +200,7 @@ func (t *Table) update(r *Row, pod *corev1.Pod, live bool) *Row {
 		r.Presence = Unwatched // with no UIDs, as on a fake clientset, it may be another pod
 	}
 	if r.Member >= 0 {
+		//safeguard:never no lift for a late create
 		if live && r.Recorded.Lifted && podstate.HasGate(pod) {
 			presence := r.Presence
 			r.Pod = nil // it was never the member's pod, but a late create
@@ -264,8 +273,9 @@ func (t *Table) fill(r *Row, pod *corev1.Pod, id identity) {
 	r.Pod, r.Submission, r.Own = pod, id.submission, id.own
 	if r.Member >= 0 {
 		r.Known.Created, r.HeldBack = true, false
-		_, lifted := pod.Annotations[podstate.GateLiftedAnnotation]
-		r.Known.Lifted = r.Known.Lifted || lifted && t.status.PodOrigin == origin.Created && !podstate.HasGate(pod)
+		_, annotated := pod.Annotations[podstate.GateLiftedAnnotation]
+		lifted := annotated && t.status.PodOrigin == origin.Created && !podstate.HasGate(pod)
+		r.Known.Lifted = r.Known.Lifted || lifted
 	}
 	t.touch(r)
 }
@@ -277,7 +287,11 @@ func (t *Table) memberFor(pod *corev1.Pod, id identity) *Row {
 	}
 	if t.status.PodOrigin == origin.Created {
 		r, _ := t.named(pod.Name)
-		if r == nil || !id.own || podstate.HasGate(pod) && r.hasHadItsPod() {
+		if r == nil || !id.own {
+			return nil
+		}
+		//safeguard:never no lift for a late create
+		if podstate.HasGate(pod) && r.hasHadItsPod() {
 			return nil
 		}
 		return r

@@ -8,7 +8,6 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/issues"
-	"github.com/podsteward/podsteward/lifecycle"
 )
 
 // Member is podsteward.Member.
@@ -40,15 +39,13 @@ type Policy struct {
 	Judges bool
 	// ReadsEvents says that events are to be had.
 	ReadsEvents bool
-	// DefaultBudget says that the spec has set no Budget.
-	DefaultBudget bool
 
 	Classifier *issues.Classifier
 	Deciders   []int
-	Budget     lifecycle.Retries
 	Containers func(Member) []string
 	MemberOf   func(*corev1.Pod) (int, bool)
-	OnIssue    func(Member, issues.Issue) Response
+	// Respond returns the answer to a row's issue, and whether a new pod for it alone can be had.
+	Respond func(*Table, *Row, Clock) (response Response, affordable bool)
 }
 
 // IndexOf returns the member, of so many, that a pod says it is, or -1.
@@ -73,7 +70,6 @@ func (p Policy) isFollower(member int) bool {
 // judgesAs reports whether verdicts reached under the other policy still stand.
 // A caller may well build an equal classifier for each step.
 func (p Policy) judgesAs(other Policy) bool {
-	return p.Judges == other.Judges && p.Budget == other.Budget && p.DefaultBudget == other.DefaultBudget && slices.Equal(p.Deciders, other.Deciders) &&
-		(p.OnIssue == nil) == (other.OnIssue == nil) && (p.Containers == nil) == (other.Containers == nil) &&
-		(p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier))
+	sameDeciders := slices.Equal(p.Deciders, other.Deciders) && (p.Containers == nil) == (other.Containers == nil)
+	return p.Judges == other.Judges && sameDeciders && (p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier))
 }

@@ -26,7 +26,7 @@ func (c Clock) Local(server time.Time) time.Time {
 	return server.Add(-c.Skew)
 }
 
-// Marks is what the plan says of one row.
+// Marks is what is said of one row.
 type Marks struct {
 	Flags Flags
 	// Blocker is why a pod that must go remains.
@@ -37,8 +37,32 @@ type Marks struct {
 	Until time.Time
 }
 
+// Marker builds one row's marks.
+type Marker struct {
+	Clock
+	Table *Table
+	Row   *Row
+	Marks Marks
+}
+
+// Set gives the row flags, if when holds.
+func (m *Marker) Set(flags Flags, when bool) {
+	if when {
+		m.Marks.Flags |= flags
+	}
+}
+
+// Reached reports whether t has come, and otherwise has the row marked again then.
+func (m *Marker) Reached(t time.Time) bool {
+	if m.Now.Before(t) {
+		m.Marks.Until = timestamp.Earliest(m.Marks.Until, t)
+		return false
+	}
+	return true
+}
+
 // Review judges the rows that have changed or are due, and stores what mark says of each.
-func (t *Table) Review(clock Clock, mark func(*Table, *Row, Clock) Marks) {
+func (t *Table) Review(clock Clock, mark func(*Marker)) {
 	for len(t.deadlines) > 0 && !t.deadlines[0].reviewAt.After(clock.Now) {
 		r := t.deadlines[0]
 		t.schedule(r, time.Time{})
@@ -54,6 +78,7 @@ func (t *Table) Review(clock Clock, mark func(*Table, *Row, Clock) Marks) {
 		}
 	}
 	t.conclude(clock)
+	m := &Marker{Clock: clock, Table: t}
 	for _, r := range t.dirty {
 		if r.dirty = false; !t.holds(r) {
 			continue
@@ -61,12 +86,17 @@ func (t *Table) Review(clock Clock, mark func(*Table, *Row, Clock) Marks) {
 		if r.Terminating() && r.TerminatingSince.IsZero() {
 			r.TerminatingSince = clock.Now
 		}
-		t.noteIssue(r, clock)
-		marks := mark(t, r, clock)
-		if r.judgeAt.After(clock.Now) {
-			marks.Until = timestamp.Earliest(marks.Until, r.judgeAt)
+		if r.Presence != Unwatched {
+			r.UnwatchedSince = time.Time{}
+		} else if r.UnwatchedSince.IsZero() {
+			r.UnwatchedSince = clock.Now
 		}
-		t.mark(r, marks)
+		t.noteIssue(r, clock)
+		m.Row, m.Marks = r, Marks{}
+		m.Set(Present, r.Present())
+		mark(m)
+		m.Reached(r.judgeAt)
+		t.mark(r, m.Marks)
 	}
 	t.dirty = nil
 }

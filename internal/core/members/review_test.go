@@ -16,9 +16,8 @@ import (
 
 // reviewed returns the members that a review visits.
 func reviewed(table *members.Table, at time.Time, mark func(*members.Row) members.Marks) (visited []int) {
-	table.Review(members.Clock{Now: at}, func(_ *members.Table, r *members.Row, _ members.Clock) members.Marks {
-		visited = append(visited, r.Member)
-		return mark(r)
+	table.Review(members.Clock{Now: at}, func(m *members.Marker) {
+		visited, m.Marks = append(visited, m.Row.Member), mark(m.Row)
 	})
 	slices.Sort(visited)
 	return visited

@@ -63,8 +63,8 @@ type Row struct {
 	Released bool
 	// StopRefusal and KeepRefusal say why a patch to stop the pod, or to have it outlive its owner, was turned down.
 	StopRefusal, KeepRefusal string
-	// ReadAt is when a reply last showed the pod.
-	ReadAt time.Time
+	// ReadAt is when a reply last showed the pod, and UnwatchedSince since when only replies have.
+	ReadAt, UnwatchedSince time.Time
 	// UnansweredAt is when a create of this name last got no answer, if it may yet land.
 	UnansweredAt time.Time
 	// TerminatingSince is when this process first saw the pod terminating.
@@ -81,16 +81,18 @@ type Row struct {
 	Response Response
 	// Replaceable says that the response is to replace the member, and its budget allows that.
 	Replaceable bool
+	// Tolerated is the issue with which the member finished, if it had one.
+	Tolerated *issues.Issue
 	// Hooks is nil until the pod has an issue.
 	Hooks *HookLog
 
 	// readAsRecorded says that a reply showed a pod after the status had the member as created.
 	readAsRecorded bool
 
-	id        int
-	readEpoch int
-	dirty     bool
-	blocker   teardown.Blocker
+	id      int
+	readIn  int
+	dirty   bool
+	blocker teardown.Blocker
 	// judgeAt is when the issue changes by time alone, and reviewAt when anything does.
 	judgeAt, reviewAt time.Time
 	queued            int // 1 more than the row's place in the queue of deadlines
@@ -125,6 +127,21 @@ func (r *Row) IsTracked() bool { return r.Present() && !r.Released && podstate.I
 
 // Alive reports whether the pod could still recover, or be inspected.
 func (r *Row) Alive() bool { return r.Present() && !r.Terminating() && !r.Exited }
+
+// HasResult reports whether the pod has exited, and is still there to be kept.
+func (r *Row) HasResult() bool { return r.Present() && r.Exited && !r.Terminating() }
+
+// IsShownFinished reports whether the informer shows the pod in its final phase, and not going.
+func (r *Row) IsShownFinished() bool {
+	shown := r.Presence == Watched && !r.NeedsLiveRead
+	return shown && !r.Terminating() && podstate.Finished(r.Pod)
+}
+
+// LacksEvidence reports whether the evidence hook has yet to have a pod whose issue is due.
+// The action is left out: a plain exit's is to wait for as long as its peers may explain it.
+func (r *Row) LacksEvidence() bool {
+	return r.Pod != nil && (r.Hooks.SavedUID != r.Pod.UID || r.Hooks.Saved.Kind != r.Issue.Kind)
+}
 
 // PassedOver reports whether the member has ended with an issue that is not acted on, and has yet to be announced.
 func (r *Row) PassedOver() bool { return r.Response == Ignore && !r.Known.Finished && r.hasEnded() }

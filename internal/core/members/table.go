@@ -2,12 +2,14 @@
 // of the current submission, and one for each other pod of the job.
 //
 // The executor tells a [Table] what the informer, replies and hooks have shown. [Table.Review]
-// then judges the rows that changed or are due, and has the plan flag each with what it
+// then judges the rows that changed or are due, and has packages decide and plan flag each with what it
 // needs. All else is counting and finding rows by flag, so a step costs what changed. A
 // Table makes no call, reads no clock, and is not safe for concurrent use.
 package members
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/podsteward/podsteward/grouping"
@@ -41,7 +43,6 @@ type Table struct {
 
 	created, finished, lifted memberset.Set
 	createdCount              int
-	replaced                  replacements.Members
 
 	tally   *issues.Tally
 	verdict issues.Verdict
@@ -52,13 +53,14 @@ type Table struct {
 	index     flagIndex
 	remaining teardown.Summary
 	resumeAt  int
-	epoch     int
-	settled   Settled
+	// reads rises whenever what was read goes stale.
+	reads   int
+	settled Settled
 }
 
 // New returns the table of a job that has no record.
 func New(scheme grouping.Scheme, job grouping.Job) *Table {
-	t := &Table{Submission: grouping.Submission{Job: job}, scheme: scheme, epoch: 1}
+	t := &Table{Submission: grouping.Submission{Job: job}, scheme: scheme, reads: 1}
 	t.rebuild(lifecycle.Status{})
 	return t
 }
@@ -67,8 +69,8 @@ func New(scheme grouping.Scheme, job grouping.Job) *Table {
 func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 	old, oldPolicy := t.status, t.policy
 	t.policy = policy
-	if status.Incarnation != old.Incarnation || status.Submission != old.Submission || status.Members != old.Members ||
-		status.PodOrigin != old.PodOrigin || status.PodOrigin != origin.Created && policy.FromSpec && !oldPolicy.FromSpec {
+	learnsMemberOf := status.PodOrigin != origin.Created && policy.FromSpec && !oldPolicy.FromSpec
+	if shapeOf(&status) != shapeOf(&old) || learnsMemberOf {
 		t.rebuild(status)
 		old = lifecycle.Status{}
 	} else if !policy.judgesAs(oldPolicy) {
@@ -84,6 +86,16 @@ func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 	if status.Replacements != old.Replacements {
 		t.followReplacements()
 	}
+}
+
+// shape is the part of a status that says which pods are which members.
+type shape struct {
+	incarnation, submission, origin string
+	members                         int32
+}
+
+func shapeOf(s *lifecycle.Status) shape {
+	return shape{s.Incarnation, s.Submission, s.PodOrigin, s.Members}
 }
 
 func (t *Table) followSet(text, oldText lifecycle.MemberSet, held *memberset.Set, field func(*Progress) *bool) {
@@ -102,26 +114,26 @@ func (t *Table) followSet(text, oldText lifecycle.MemberSet, held *memberset.Set
 	*held = set
 }
 
-// followReplacements starts a new row for each member whose generation has risen.
+// followReplacements starts a new row for each member whose epoch has risen.
 func (t *Table) followReplacements() {
-	t.replaced, _ = replacements.Parse(t.status.Replacements, int(t.status.Members))
-	for member, entry := range t.replaced {
+	replaced, _ := replacements.Parse(t.status.Replacements, int(t.status.Members))
+	for member, entry := range replaced {
 		r := t.rows[member]
 		if r.Replaced == entry {
 			continue
 		}
-		if entry.Generation != r.Replaced.Generation {
-			t.nextGeneration(r, entry.Generation)
+		if entry.Epoch != r.Replaced.Epoch {
+			t.nextEpoch(r, entry.Epoch)
 		}
 		r.Replaced = entry
 		t.touch(r)
 	}
 }
 
-func (t *Table) nextGeneration(r *Row, generation int) {
+func (t *Table) nextEpoch(r *Row, epoch int) {
 	old := *r
 	*r = Row{
-		Name: t.names.Pod(r.Member, generation), Member: r.Member, Follower: r.Follower, Replaced: replacements.Entry{Generation: generation},
+		Name: t.names.Pod(r.Member, epoch), Member: r.Member, Follower: r.Follower, Replaced: replacements.Entry{Epoch: epoch},
 		id: r.id, dirty: r.dirty, blocker: r.blocker, queued: r.queued, reviewAt: r.reviewAt,
 	}
 	r.Recorded, r.Known = old.Recorded, old.Recorded
@@ -133,10 +145,11 @@ func (t *Table) nextGeneration(r *Row, generation int) {
 		t.refile(&moved)
 	}
 	// The informer may never have shown the pod that this one must wait for.
-	previous := t.names.Pod(r.Member, generation-1)
+	previous := t.names.Pod(r.Member, epoch-1)
+	knownGone := previous == old.Name && old.Presence == Gone && !old.MayHaveSuccessor
 	if seen := t.others[previous]; seen != nil {
 		seen.MayHaveSuccessor = !old.readAsRecorded
-	} else if !r.Known.Created && (previous != old.Name || old.Presence != Gone || old.MayHaveSuccessor) {
+	} else if !r.Known.Created && !knownGone {
 		unseen := t.addOther(previous)
 		unseen.Own, unseen.Submission, unseen.NeedsLiveRead = true, t.Submission.ID, true
 	}
@@ -147,7 +160,7 @@ func (t *Table) rebuild(status lifecycle.Status) {
 	old, submission := t.rows, grouping.Submission{Job: t.Submission.Job, ID: status.Submission}
 	*t = Table{
 		Submission: submission, Learned: t.Learned, scheme: t.scheme, names: NamesOf(submission), status: status, policy: t.policy,
-		rows: make([]*Row, status.Members), others: map[string]*Row{}, epoch: t.epoch + 1, settled: t.settled,
+		rows: make([]*Row, status.Members), others: map[string]*Row{}, reads: t.reads + 1, settled: t.settled,
 	}
 	members := make([]Row, status.Members)
 	for i := range members {
@@ -208,18 +221,18 @@ func (t *Table) named(name string) (member, other *Row) {
 	if t.status.PodOrigin != origin.Created {
 		return t.launched[name], t.others[name]
 	}
-	if i, generation, ok := t.names.parse(name); ok && i < int(t.status.Members) && t.rows[i].Replaced.Generation == generation {
+	if i, epoch, ok := t.names.parse(name); ok && i < int(t.status.Members) && t.rows[i].Replaced.Epoch == epoch {
 		member = t.rows[i]
 	}
 	return member, t.others[name]
 }
 
-// Predecessor returns the row of the pod that a member's next one replaces, while that may exist.
-func (t *Table) Predecessor(r *Row) *Row {
-	if r.Replaced.Generation == 0 {
+// Replaces returns the row of the pod that a member's next one replaces, while that may exist.
+func (t *Table) Replaces(r *Row) *Row {
+	if r.Replaced.Epoch == 0 {
 		return nil
 	}
-	return t.others[t.names.Pod(r.Member, r.Replaced.Generation-1)]
+	return t.others[t.names.Pod(r.Member, r.Replaced.Epoch-1)]
 }
 
 // Names returns those of the pods that the Steward creates for the submission.
@@ -228,12 +241,21 @@ func (t *Table) Names() Names { return t.names }
 // RecordedCreated returns the number of members that the status has as created.
 func (t *Table) RecordedCreated() int { return t.createdCount }
 
-// Replaced returns the recorded replacements. The map is shared and read-only.
-func (t *Table) Replaced() replacements.Members { return t.replaced }
+// Named returns the row of the pod of that name, or nil.
+func (t *Table) Named(name string) *Row { return cmp.Or(t.named(name)) }
+
+// PodOfSubmission returns the row of a pod that has that submission ID, or nil.
+func (t *Table) PodOfSubmission(id string) *Row {
+	rows := t.First(Present, t.Count(Present))
+	if i := slices.IndexFunc(rows, func(r *Row) bool { return r.Submission == id }); i >= 0 {
+		return rows[i]
+	}
+	return nil
+}
 
 // Member names a member's row for the spec's functions.
 func (t *Table) Member(r *Row) Member {
-	return Member{Submission: t.Submission, Attempt: int(t.status.Attempt), Index: r.Member, Replacements: r.Replaced.Generation}
+	return Member{Submission: t.Submission, Attempt: int(t.status.Attempt), Index: r.Member, Replacements: r.Replaced.Epoch}
 }
 
 // Remaining sums up the pods that a teardown waits for.

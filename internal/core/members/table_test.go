@@ -64,9 +64,9 @@ func TestAMemberIsReviewedWhenItsOldPodGoes(t *testing.T) {
 	status.Replacements = "1/0/1=0"
 	table := tableOf(status, judges)
 	rows := review(table)
-	require.Same(t, rows["0"], table.Predecessor(rows["0-1"]))
+	require.Same(t, rows["0"], table.Replaces(rows["0-1"]))
 
 	table.Absent(rows["0"])
-	assert.Nil(t, table.Predecessor(rows["0-1"]))
+	assert.Nil(t, table.Replaces(rows["0-1"]))
 	assert.Equal(t, []int{0}, reviewed(table, now, func(*members.Row) members.Marks { return members.Marks{} }))
 }

@@ -15,32 +15,35 @@ import (
 // This file says which pods the status has no use for.
 
 func (m *marker) markDeletion() {
-	row := m.row
+	row := m.Row
 	if !row.Present() || !m.unwanted() {
 		return
 	}
-	m.marks.Unwanted = true
+	m.Marks.Unwanted = true
 	policy := m.options.Teardown
 	if m.isOutOfTheWay(row) {
 		return
 	}
-	m.set(members.Remaining, true)
-	m.set(members.KeptIfItExits, m.keepsFinishedPods() && row.Alive())
-	m.marks.Blocker = policy.Blocker(row.Pod, m.Server())
-	m.marks.Until = timestamp.Earliest(m.marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
+	m.Set(members.Remaining, true)
+	//safeguard:never a delete only of the pod as it was read
+	m.Set(members.KeptIfItExits, m.keepsFinishedPods() && row.Alive())
+	m.Marks.Blocker = policy.Blocker(row.Pod, m.Server())
+	m.Marks.Until = timestamp.Earliest(m.Marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
 	if sent && !row.Terminating() {
-		m.marks.Blocker.Reason = teardown.GracePeriod // as the informer is about to show, which saves a status write
+		m.Marks.Blocker.Reason = teardown.GracePeriod // as the informer is about to show, which saves a status write
 	}
 	switch {
-	case !m.marks.Blocker.Due || sent && !m.reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
+	case !m.Marks.Blocker.Due || sent && !m.Reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
 	case !row.Verified:
 		// The informer may be behind, and show as unfinished a pod that is to be kept.
-		m.set(members.ToVerify, !row.NeedsLiveRead)
+		m.Set(members.ToVerify, !row.NeedsLiveRead)
+	//safeguard:always owners before their pods
+	//safeguard:never own pods wait for no other kind
 	case row.Own || !m.options.HasResources:
-		m.set(members.ToDelete, true)
+		m.Set(members.ToDelete, true)
 	default:
-		m.set(members.ToDeleteAfterOwners, true)
+		m.Set(members.ToDeleteAfterOwners, true)
 	}
 }
 
@@ -65,20 +68,22 @@ func (m *marker) isOutOfTheWay(row *members.Row) bool {
 }
 
 func (m *marker) unwanted() bool {
-	row := m.row
+	row := m.Row
 	switch {
-	case m.call == Observe:
+	case m.call == members.Observe:
 		return false
-	case m.call == Release:
+	case m.call == members.Release:
 		return podstate.HasGate(row.Pod) && (m.state == "" || m.statusRejects())
 	case m.state == "":
-		return m.finalizing && row.Own
+		//safeguard:always Finalize with no record spares others' pods
+		ours := row.Own
+		return m.finalizing && ours || m.hasChosenID()
 	}
 	return m.statusRejects()
 }
 
 func (m *marker) statusRejects() bool {
-	row, outcome := m.row, m.state.Outcome()
+	row, outcome := m.Row, m.state.Outcome()
 	switch {
 	case m.adoptedEnded && !m.finalizing && !m.retentionHasPassed(time.Time{}):
 		return false
@@ -89,10 +94,11 @@ func (m *marker) statusRejects() bool {
 	case m.origin == origin.Adopted && m.keepsFinishedPods():
 		return !m.markRetained() // whichever submission it is of
 	case m.isEarlier(row.Submission):
+		//safeguard:always adoption spares other submissions
 		return m.origin != origin.Adopted || !m.state.Active()
 	case m.finalizing:
 		return true
-	case row.Own && row.Member < 0 && m.origin == origin.Created && m.state.Active():
+	case m.createsPods() && row.Own && row.Member < 0:
 		return true // a replaced pod, or a late create
 	case m.state.Active():
 		// The member's own pod has ended, so this one came from a late create.
@@ -106,15 +112,19 @@ func (m *marker) statusRejects() bool {
 // keepsFinishedPods reports whether the job has succeeded or failed, and is not being removed.
 func (r *Rules) keepsFinishedPods() bool {
 	outcome := r.state.Outcome()
-	return (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed) && (!r.finalizing || r.origin == origin.External)
+	removesAll := r.finalizing && r.origin != origin.External
+	return (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed) && !removesAll
 }
+
+// createsPods reports whether the submission is active, with pods that the Steward creates.
+func (r *Rules) createsPods() bool { return r.origin == origin.Created && r.state.Active() }
 
 // isEarlier reports whether an ID is another submission's. An object with none serves the whole job.
 func (r *Rules) isEarlier(id string) bool { return id != "" && id != r.submission }
 
 // deletableForIssue reports whether an external job's pod is one of those that failed it.
 func (m *marker) deletableForIssue() bool {
-	row := m.row
+	row := m.Row
 	switch {
 	case m.state != lifecycle.Failing || row.Member < 0 || m.markHeld():
 		return false
@@ -125,11 +135,13 @@ func (m *marker) deletableForIssue() bool {
 	case row.Name == m.causePod || !row.DeleteSentAt.IsZero():
 		return true
 	}
-	return row.Due && !m.options.ObserveOnly && !m.lacksEvidence()
+	awaitsHook := row.Due && m.options.HasEvidence && row.LacksEvidence()
+	return row.Due && !m.options.ObserveOnly && !awaitsHook
 }
 
 func (m *marker) markHeld() bool {
-	held := m.row.Name == m.causePod && !m.finalizing && !m.row.Terminating() && !m.reached(time.Unix(m.holdUntil, 0))
-	m.set(members.HeldForInspection, held)
+	inspectable := m.Row.Name == m.causePod && !m.Row.Terminating()
+	held := inspectable && !m.finalizing && !m.Reached(time.Unix(m.holdUntil, 0))
+	m.Set(members.HeldForInspection, held)
 	return held
 }

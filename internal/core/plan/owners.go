@@ -21,31 +21,39 @@ func (r Rules) isJobsOwner(table *members.Table, uid types.UID) bool {
 }
 
 func (m *marker) markDependent() {
-	row := m.row
-	kept := m.keepsFinishedPods() && !m.marks.Unwanted && row.Present() && row.Exited && !row.Terminating()
-	if !m.options.HasResources || !kept || m.call != Sync {
+	row := m.Row
+	//safeguard:never finished pods outlive their owner
+	kept := m.keepsFinishedPods() && !m.Marks.Unwanted && row.HasResult()
+	if !m.options.HasResources || !kept || m.call != members.Sync {
 		return
 	}
-	lasts := func(ref metav1.OwnerReference) bool { return ref.UID == row.Pod.UID || m.isJobsOwner(m.table, ref.UID) }
-	m.set(members.Dependent, len(row.Pod.OwnerReferences) > 0 && !slices.ContainsFunc(row.Pod.OwnerReferences, lasts))
+	lasts := func(ref metav1.OwnerReference) bool { return ref.UID == row.Pod.UID || m.isJobsOwner(m.Table, ref.UID) }
+	m.Set(members.Dependent, len(row.Pod.OwnerReferences) > 0 && !slices.ContainsFunc(row.Pod.OwnerReferences, lasts))
 }
 
 // ownersAmong returns those of the objects that the pod may go with. If a launched pod's
 // controller is none of them, any may be that one's owner, as a JobSet is a Job's.
-func (p *planner) ownersAmong(objects []Object, row *members.Row) []Object {
-	owners := slices.DeleteFunc(slices.Clone(objects), func(obj Object) bool {
+func (p *planner) ownersAmong(objects []members.Object, row *members.Row) []members.Object {
+	owners := slices.DeleteFunc(slices.Clone(objects), func(obj members.Object) bool {
 		return !slices.ContainsFunc(row.Pod.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == obj.GetUID() })
 	})
-	controller := metav1.GetControllerOfNoCopy(row.Pod)
-	indirect := controller != nil && controller.Kind != "Pod" && !row.Own && p.Status.PodOrigin != origin.External
+	indirect := controllerOf(row) != nil && p.Status.PodOrigin != origin.External
 	if len(owners) == 0 && indirect {
 		return objects
 	}
 	return owners
 }
 
+// controllerOf returns what would create the pod again, or nil. A Steward's pod has none, and a pod creates no other twice.
+func controllerOf(row *members.Row) *metav1.OwnerReference {
+	if ref := metav1.GetControllerOfNoCopy(row.Pod); ref != nil && ref.Kind != "Pod" && !row.Own {
+		return ref
+	}
+	return nil
+}
+
 func (p *planner) dependents() []*members.Row {
-	return p.Table.First(members.Dependent, p.count(members.Dependent))
+	return p.Table.First(members.Dependent, p.Count(members.Dependent))
 }
 
 // cannotBeKept reports whether the pod goes with its owner. An external pod is never patched.
@@ -54,14 +62,14 @@ func (p *planner) cannotBeKept(row *members.Row) bool {
 }
 
 // keepDependents patches the pods that would go with objects. kept says that none is left to patch.
-func (p *planner) keepDependents(objects []Object) (planned, kept bool) {
+func (p *planner) keepDependents(objects []members.Object) (planned, kept bool) {
 	var rows []*members.Row
 	for _, row := range p.dependents() {
 		if len(rows) < p.Step.Batch && !p.cannotBeKept(row) && len(p.ownersAmong(objects, row)) > 0 {
 			rows = append(rows, row)
 		}
 	}
-	if len(rows) > 0 && p.may(Keeping) {
+	if len(rows) > 0 && p.May(members.Keeping) {
 		p.plan.Keep = rows
 	}
 	return len(p.plan.Keep) > 0, len(rows) == 0
@@ -69,11 +77,11 @@ func (p *planner) keepDependents(objects []Object) (planned, kept bool) {
 
 // withoutOwnersThatStay leaves out the owners of pods that cannot be kept without them. Those
 // stay for the retention too, unless a pod still runs, which only its owner's deletion stops for good.
-func (p *planner) withoutOwnersThatStay(objects []Object) []Object {
-	if len(objects) == 0 || p.count(members.Dependent) == 0 {
+func (p *planner) withoutOwnersThatStay(objects []members.Object) []members.Object {
+	if len(objects) == 0 || p.Count(members.Dependent) == 0 {
 		return objects
 	}
-	for _, row := range p.Table.First(members.KeptIfItExits, p.count(members.KeptIfItExits)) {
+	for _, row := range p.Table.First(members.KeptIfItExits, p.Count(members.KeptIfItExits)) {
 		if row.Verified && len(p.ownersAmong(objects, row)) > 0 {
 			return objects
 		}
@@ -86,15 +94,15 @@ func (p *planner) withoutOwnersThatStay(objects []Object) []Object {
 			}
 		}
 	}
-	return slices.DeleteFunc(objects, func(obj Object) bool { return stay[obj.GetUID()] })
+	return slices.DeleteFunc(objects, func(obj members.Object) bool { return stay[obj.GetUID()] })
 }
 
 // withoutPodsThatWouldReturn leaves out the pods that an owner which stays does not know to have finished.
 func (p *planner) withoutPodsThatWouldReturn(rows []*members.Row) []*members.Row {
-	if p.count(members.Dependent) == 0 {
+	if p.Count(members.Dependent) == 0 {
 		return rows
 	}
-	staying := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool { return obj.DeleteSent || obj.GetDeletionTimestamp() != nil })
+	staying := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj members.Object) bool { return obj.DeleteSent || obj.GetDeletionTimestamp() != nil })
 	return slices.DeleteFunc(rows, func(row *members.Row) bool {
 		return row.Exited && !podstate.Finished(row.Pod) && len(p.ownersAmong(staying, row)) > 0
 	})

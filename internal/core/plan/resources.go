@@ -5,21 +5,22 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/internal/core/ledger"
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
 // rejects reports whether the status wants one of the job's other objects gone.
-func (p *planner) rejects(obj Object) bool {
+func (p *planner) rejects(obj members.Object) bool {
 	s := &p.Status
 	switch {
 	case s.State == "":
 		return false // nothing says whose it is
-	case p.finalizing():
+	case finalizing(p.View):
 		return true
 	case s.State.Outcome() != "":
-		return !wasAdoptedEnded(s) || !p.Now.Before(members.AdoptedAt(s).Add(p.retention()))
+		return !ledger.WasAdoptedEnded(s) || !p.Now.Before(s.AdoptedAt.Add(retention(p.View)))
 	case obj.Submission == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
 		return false
 	}
@@ -27,13 +28,13 @@ func (p *planner) rejects(obj Object) bool {
 }
 
 // undeletedObjects returns the objects that must go and are not going.
-func (p *planner) undeletedObjects() []Object {
-	return slices.DeleteFunc(p.rejectedObjects(), func(obj Object) bool { return obj.DeleteSent })
+func (p *planner) undeletedObjects() []members.Object {
+	return slices.DeleteFunc(p.rejectedObjects(), func(obj members.Object) bool { return obj.DeleteSent })
 }
 
 // rejectedObjects returns the objects that must go, and that the last list did not show going.
-func (p *planner) rejectedObjects() []Object {
-	objects := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj Object) bool {
+func (p *planner) rejectedObjects() []members.Object {
+	objects := slices.DeleteFunc(slices.Clone(p.Notes.List.Objects), func(obj members.Object) bool {
 		return !p.rejects(obj) || obj.GetDeletionTimestamp() != nil
 	})
 	return p.withoutOwnersThatStay(objects)
@@ -41,13 +42,13 @@ func (p *planner) rejectedObjects() []Object {
 
 func (p *planner) deleteObjects() bool {
 	objects := p.undeletedObjects()
-	if len(objects) == 0 || p.count(members.Exiting) > 0 {
+	if len(objects) == 0 || p.Count(members.Exiting) > 0 {
 		return false
 	}
 	if planned, kept := p.keepDependents(objects); !kept {
 		return planned
 	}
-	if !p.may(DeletingObjects) {
+	if !p.May(members.DeletingObjects) {
 		return false
 	}
 	p.plan.DeleteObjects = objects[:min(len(objects), p.Step.Batch)]
@@ -62,7 +63,7 @@ func (p *planner) ownersAreGoing() bool {
 
 // ownersProblem says why pods that must go wait for the other kinds to be listed, or returns "".
 func (p *planner) ownersProblem() string {
-	if p.count(members.ToDeleteAfterOwners) == 0 {
+	if p.Count(members.ToDeleteAfterOwners) == 0 {
 		return ""
 	}
 	return p.Notes.List.ObjectsFailure
@@ -73,11 +74,12 @@ func (p *planner) ownersProblem() string {
 // next submission waits for any that is going, or it would take that one for its own.
 func (p *planner) remainingObjects() (objects []metav1.Object) {
 	outcome := p.Status.State.Outcome()
-	keepsPods := !p.finalizing() && (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed)
+	keepsPods := !finalizing(p.View) && (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed)
 	for _, obj := range p.rejectedObjects() {
 		objects = append(objects, obj.Object)
 	}
 	for _, obj := range p.Notes.List.Objects {
+		//safeguard:never wait for a resource that is going
 		if obj.GetDeletionTimestamp() != nil && !keepsPods {
 			objects = append(objects, obj.Object)
 		}

@@ -1,21 +1,22 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/podsteward/podsteward/internal/core/ledger"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/statusformat"
-	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-// Rules is all of an Input that bears on a single row. It is comparable, and leaves out what
+// Rules is all of a View that bears on a single row. It is comparable, and leaves out what
 // changes often: only when it changes must every row be marked again.
 type Rules struct {
-	options    *Options
-	call       Call
+	options    *members.Options
+	call       members.Call
 	submission string
 	origin     string
 	// state has Pending for Running too.
@@ -25,62 +26,64 @@ type Rules struct {
 	// adoptedAt is a Unix time, or zero. adoptedEnded says that the job had ended by then.
 	adoptedAt    int64
 	adoptedEnded bool
+	// chosenID and predecessor are submission IDs, while the job has no record.
+	chosenID, predecessor string
 	// reported says that the workload reported the outcome, and may not have exited yet.
-	reported bool
-	owner    types.UID
-	causePod string
-	// mayHavePod is the number of members, from the first, that a create may have been sent for.
-	mayHavePod         int
-	recovery           int32
+	reported           bool
+	owner              types.UID
+	causePod           string
 	retention          time.Duration
 	skew               time.Duration
 	runsSpec           bool
 	tracks             bool
-	recordsLifts       bool
 	outcomeUndelivered bool
 	finalizing         bool
 	finalized          bool
 }
 
-// Rules returns the rules for the job's rows. The table must have followed the status.
-func (in *Input) Rules() Rules {
+// RulesOf returns the rules for the job's rows.
+func RulesOf(in *members.View) Rules {
 	status := &in.Status
 	r := Rules{
 		options: in.Options, call: in.Call, submission: status.Submission, origin: status.PodOrigin, state: status.State,
-		recovery: status.Recoveries + 1, retention: in.retention(), skew: in.Skew,
-		runsSpec: in.runsSpec(), tracks: in.Spec.TrackPods || !in.hasCurrentSpec(), recordsLifts: status.Version >= statusformat.V2,
-		outcomeUndelivered: status.OutcomeUndelivered, finalizing: in.finalizing(), finalized: in.Notes.Finalized, owner: in.Spec.Owner,
+		retention: retention(in), skew: in.Skew,
+		runsSpec: in.RunsSpec(), tracks: in.Spec.TrackPods || !in.HasCurrentSpec(),
+		outcomeUndelivered: status.OutcomeUndelivered, finalizing: finalizing(in), finalized: in.Notes.Finalized, owner: cmp.Or(in.Spec.Owner, status.Owner),
 	}
 	if status.State.Active() {
 		r.state = lifecycle.Pending
 		return r
 	}
+	r.chosenID, r.predecessor = chosenID(in), in.Predecessor.Submission
 	r.since, r.causePod = status.Since.Unix(), status.Pod
 	if status.State == lifecycle.Failing && !status.NotBefore.IsZero() {
 		r.holdUntil = status.NotBefore.Unix()
 	}
-	if at := members.AdoptedAt(status); !at.IsZero() {
-		r.adoptedAt, r.adoptedEnded = at.Unix(), wasAdoptedEnded(status)
+	//safeguard:never retention from the adoption
+	if at := status.AdoptedAt; !at.IsZero() {
+		r.adoptedAt, r.adoptedEnded = at.Unix(), ledger.WasAdoptedEnded(status)
 	}
-	r.reported = wasReported(status)
-	if r.mayHavePod = int(status.Members); status.Version == statusformat.V1 {
-		r.mayHavePod = in.Table.RecordedCreated() + in.Step.Batch // see planner.creatable
-	}
+	r.reported = status.Reported && !status.State.Terminal()
 	return r
 }
 
 // finalizing reports whether Finalize has come to the point of removing everything.
-func (in *Input) finalizing() bool {
-	return in.Call == Finalize && (in.Status.State.Outcome() != "" || in.Status.State == "")
+func finalizing(in *members.View) bool {
+	return in.Call == members.Finalize && (in.Status.State.Outcome() != "" || in.Status.State == "")
 }
 
-// Mark says what is true of one row, and what it needs.
-func (r Rules) Mark(table *members.Table, row *members.Row, clock members.Clock) members.Marks {
-	m := marker{Rules: r, Clock: clock, table: table, row: row}
-	m.markProgress()
+// chosenID returns the ID that the spec wants for the first pods that a new job creates, or "".
+func chosenID(in *members.View) string {
+	if in.Status.State != "" || in.Spec.Adopt != nil || in.Spec.PodOrigin != origin.Created {
+		return ""
+	}
+	return in.Step.ChosenID
+}
+
+// Mark says which calls one row needs.
+func (r Rules) Mark(row *members.Marker) {
+	m := marker{r, row}
 	m.markCreation()
-	m.markIssue()
-	m.markEvents()
 	m.markGate()
 	m.markTracking()
 	m.markUnaccounted()
@@ -88,29 +91,9 @@ func (r Rules) Mark(table *members.Table, row *members.Row, clock members.Clock)
 	m.markStop()
 	m.markDependent()
 	m.markReads()
-	return m.marks
 }
 
-// marker builds one row's marks.
 type marker struct {
 	Rules
-	members.Clock
-	table *members.Table
-	row   *members.Row
-	marks members.Marks
-}
-
-func (m *marker) set(flags members.Flags, when bool) {
-	if when {
-		m.marks.Flags |= flags
-	}
-}
-
-// reached reports whether t has come, and otherwise has the row marked again then.
-func (m *marker) reached(t time.Time) bool {
-	if m.Now.Before(t) {
-		m.marks.Until = timestamp.Earliest(m.marks.Until, t)
-		return false
-	}
-	return true
+	*members.Marker
 }

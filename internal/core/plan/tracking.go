@@ -3,6 +3,9 @@ package plan
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
@@ -12,17 +15,18 @@ import (
 const maxHold = time.Minute
 
 func (m *marker) markTracking() {
-	row := m.row
-	if m.call == Observe || !row.IsTracked() {
+	row := m.Row
+	if m.call == members.Observe || !row.IsTracked() {
 		return
 	}
-	if m.state == "" && m.call == Sync && !row.Terminating() {
+	if m.state == "" && m.call == members.Sync && !row.Terminating() {
 		return // the job may yet be adopted
 	}
 	// A decision or a replacement is the record of a pod that did not finish.
+	//safeguard:always record before release
 	recorded := !m.state.Active() || row.Member < 0 || row.Recorded.Finished
 	if recorded || !m.tracks {
-		m.set(members.ToRelease, true)
+		m.Set(members.ToRelease, true)
 		return
 	}
 	// A verdict that waits for a deadline of its own will come.
@@ -35,14 +39,33 @@ func (m *marker) markTracking() {
 		if exit := podstate.LastExit(row.Pod); row.Known.Finished && !podstate.Finished(row.Pod) && podstate.Exited(row.Pod) {
 			from = timestamp.Latest(from, m.Local(podstate.FinalPhaseDeadline(row.Pod, exit))) // only then was the exit believed
 		}
-		m.set(members.ToRelease, m.reached(from.Add(maxHold)))
+		m.Set(members.ToRelease, m.Reached(from.Add(maxHold)))
 	}
 }
 
 // releasePods takes the tracking finalizer off pods that no longer need it.
-func (p *planner) releasePods() bool { return p.pick(&p.plan.Release, members.ToRelease, Releasing) }
+func (p *planner) releasePods() bool {
+	return p.Pick(&p.plan.Release, members.ToRelease, members.Releasing)
+}
 
 // releaseWithoutSpec plans for a job that the caller no longer knows.
 func (p *planner) releaseWithoutSpec() {
-	_ = p.deletePods() || p.releasePods() || p.verify() || p.readPods()
+	_ = p.deletePods() || p.releasePods() || p.verify() || p.ReadPods()
+}
+
+// Overdue returns the pods to release while the status cannot be read, as it has not been since that time,
+// and when more will be due. No finalizer of ours holds up a drain for good.
+func Overdue(pods []*corev1.Pod, clock members.Clock, since time.Time) (due []*corev1.Pod, wake time.Time) {
+	for _, pod := range pods {
+		if !podstate.IsTracked(pod) || pod.DeletionTimestamp == nil {
+			continue
+		}
+		began := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+		if at := timestamp.Latest(since, clock.Local(began)).Add(maxHold); clock.Now.Before(at) {
+			wake = timestamp.Earliest(wake, at)
+		} else {
+			due = append(due, pod)
+		}
+	}
+	return due, wake
 }

@@ -41,6 +41,7 @@ func Of(err error) Kind {
 		return Transient
 	case code == 0:
 		return Unanswered
+	//safeguard:never a webhook's denial is tried again
 	case says(err, "denied the request", "' denied request"): // a webhook; a ValidatingAdmissionPolicy
 		return Denied
 	case code == http.StatusRequestEntityTooLarge, says(err, "etcdserver: request is too large", "trying to send message larger than max"):
@@ -51,6 +52,7 @@ func Of(err error) Kind {
 		return NoPermission
 	case code == http.StatusForbidden:
 		return Denied
+	//safeguard:never a proxy's 404 is not absence
 	case code >= http.StatusBadRequest && apierrors.IsUnexpectedServerError(err):
 		return Transient // not the server's word, but a proxy's: one with no route to it, say
 	case code == http.StatusNotFound:

@@ -18,3 +18,10 @@ func EvictedForPressure(pod *corev1.Pod) bool {
 		return byKubelet && !strings.Contains(c.Message, "shutdown") && !strings.Contains(c.Message, "preempted")
 	})
 }
+
+// IsDisrupted reports whether the cluster has taken the pod away, or is about to.
+func IsDisrupted(pod *corev1.Pod) bool {
+	return pod.Status.Reason != "" || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+	})
+}

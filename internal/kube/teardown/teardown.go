@@ -117,6 +117,7 @@ func GracePeriodFor(pod *corev1.Pod) *int64 {
 	switch {
 	case NeedsForce(pod):
 		return ptr.To[int64](0)
+	//safeguard:never a grace period of at least 1 s
 	case pod.DeletionTimestamp == nil && ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 1) == 0:
 		return ptr.To[int64](1)
 	}

@@ -96,6 +96,9 @@ func (c *checker) read(e event) {
 		if e.owner.Life > max(job.owner.Life, 1) {
 			c.tally.add(reached, "a job re-created under its name")
 		}
+		if !e.owner.Suspend {
+			job.resume()
+		}
 		job.owner, job.finalized, job.rejected, job.podsExist = e.owner, false, false, false
 		job.changes++
 	case sent:

@@ -149,7 +149,6 @@ func describeStatus(s lifecycle.Status) string {
 			text += " " + words
 		}
 	}
-	note(s.Version > 1, "v2")
 	note(s.PodOrigin != "", s.PodOrigin)
 	note(!s.LaunchDeadline.IsZero() && !s.LaunchDone, "launching")
 	note(s.Replacements != "", "replacements="+s.Replacements)

@@ -56,10 +56,14 @@ type runFacts struct {
 	delivered bool
 	// reported says that the workload decided the outcome.
 	reported bool
+	// failedOnRequest says that a Sync failed the run under a spec whose response is FailJob.
+	failedOnRequest bool
 }
 
 type submissionFacts struct {
-	recorded bool
+	// openedFor is the owner as the Sync that opened it had it.
+	openedFor owner
+	recorded  bool
 	// pods has each pod that a member has had.
 	pods map[int][]*podFacts
 	// recordedBy is the process that recorded a member's present pod as created.
@@ -244,7 +248,7 @@ func replacementOf(status lifecycle.Status, member int) replacement {
 		}
 		key, _, _ = strings.Cut(key, "@")
 		var numbers [3]int
-		for i, text := range strings.SplitN(key, "/", len(numbers)) {
+		for i, text := range strings.Split(key, "/")[:len(numbers)] {
 			numbers[i], _ = strconv.Atoi(text)
 		}
 		return replacement{numbers[0], lifecycle.Retries{User: int32(numbers[1]), Infrastructure: int32(numbers[2])}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -52,6 +53,10 @@ type owner struct {
 	Endless bool
 	// Replace replaces each member that has an issue, but for a driver.
 	Replace, TrackPods, GatedStart bool
+	// Answer is the response to a decider's issue, without Replace. IgnoreIssue is for a plain exit alone.
+	Answer podsteward.Response
+	// Key is Spec.RestartKey.
+	Key string
 	// Ordered holds the even members back for a while.
 	Ordered bool
 }
@@ -79,6 +84,12 @@ func (s settings) drawOwner(r stream, life int) owner {
 	} else {
 		o.Replace, o.TrackPods, o.GatedStart, o.Ordered = r.chance(0.5), r.chance(0.55), r.chance(0.55), o.Members > 1 && r.chance(0.15)
 	}
+	if !o.Replace && r.chance(0.3) {
+		o.Answer = pick(r, podsteward.RestartJob, podsteward.RestartJobFree, podsteward.FailJob, podsteward.IgnoreIssue)
+	}
+	if r.chance(0.35) {
+		o.Key = fmt.Sprint("template ", r.IntN(1<<30))
+	}
 	if o.Replace && r.chance(0.7) {
 		o.Budget = lifecycle.Retries{User: 2, Infrastructure: 3}
 	}
@@ -100,7 +111,7 @@ func (s settings) drawOwner(r stream, life int) owner {
 // have created stays.
 func (s settings) drawRevision(r stream, o owner) owner {
 	next := s.drawOwner(r, o.Life)
-	if o.Source == external || next.Source == external {
+	if o.Source == external || next.Source == external || o.Key != "" && r.chance(0.5) {
 		next = o
 	}
 	if next.Adopt, next.Preceded = o.Adopt, o.Preceded; o.Adopt != "" || o.Preceded {
@@ -108,6 +119,11 @@ func (s settings) drawRevision(r stream, o owner) owner {
 	}
 	next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
 	return next
+}
+
+// wantsThePodsOf reports whether o's restart key says that the other's pods will do.
+func (o owner) wantsThePodsOf(other owner) bool {
+	return o.Key != "" && o.Key == other.Key && o.Members == other.Members && o.Source == other.Source
 }
 
 func (o owner) follows(member int) bool { return o.Driver && member > 0 }
@@ -118,7 +134,4 @@ func (o owner) cannotBeFollowed() bool { return o.Flaw == noSuchDecider || o.Fla
 
 func (o owner) adoptedID() string { return fmt.Sprint("legacy", o.Life) }
 
-// needsVersion2 leaves out Replace, which needs it only once a member is replaced.
-func (o owner) needsVersion2() bool {
-	return o.Source != "" || o.Adopt != "" || o.Deadline > 0 || o.TrackPods || o.GatedStart || o.Ordered
-}
+func (o owner) chosenID(attempt int) string { return fmt.Sprintf("life%dtry%d", o.Life, attempt) }

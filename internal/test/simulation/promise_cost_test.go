@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/podsteward/podsteward/internal/core/ledger"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -90,31 +91,9 @@ func (c *checker) checkConfirmed(r *request) {
 	}
 }
 
-// checkVersion keeps a job that uses nothing new readable by the first release.
-func (c *checker) checkVersion(by *call, old, status lifecycle.Status) {
-	usesNew := c.Outcome || by.method == callRetry || by.owner.needsVersion2() || status.Replacements != ""
-	switch {
-	case status.Version < old.Version:
-		c.violate(ruleFormat, by.job, "the record went back to version %d", status.Version)
-	case status.Version > max(old.Version, 1) && !usesNew:
-		c.violate(ruleFormat, by.job, "%s wrote version %d for a job that uses nothing new", by, status.Version)
-	case terminal(status) && !terminal(old) && status.Version == 1:
-		c.tally.add(reached, "a run that ended in version 1")
-	}
-}
-
-// checkFirstBatch is what the first release relies on to find pods that are not recorded.
-func (c *checker) checkFirstBatch(read lifecycle.Status, pod *podFacts) {
-	unrecorded := 0
-	for member := range pod.member {
-		if !read.Created.Has(member) {
-			unrecorded++
-		}
-	}
-	if read.Version == 1 && unrecorded >= c.Batch {
-		c.violate(ruleFormat, pod.job, "%s is past the first %d unrecorded members of a record in version 1", pod.Name, c.Batch)
-	}
-	if pod.member == c.Batch {
-		c.tally.add(reached, "a job of more than one batch")
+// checkInvariants holds each write, whoever made it, to the ledger's own rules.
+func (c *checker) checkInvariants(by *call, old, status lifecycle.Status) {
+	if err := ledger.Check(old, status); err != nil {
+		c.violate(ruleFormat, by.job, "%s broke a rule of the ledger: %v", by, err)
 	}
 }

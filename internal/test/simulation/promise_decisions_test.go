@@ -37,18 +37,57 @@ func (c *checker) checkCharge(by *call, old, status lifecycle.Status) {
 	}
 }
 
+// checkRestartKey requires that an edit which keeps the key loses no work.
+func (c *checker) checkRestartKey(by *call, old, status lifecycle.Status) {
+	job := c.job(by.job)
+	switch {
+	case by.method != callSync:
+	case outcomeOf[status.State] == "" && (status.Submission != old.Submission || old.State == lifecycle.Suspended):
+		job.submission(status.Submission).openedFor = by.owner
+	case status.Revision == old.Revision || !by.owner.wantsThePodsOf(job.submission(old.Submission).openedFor):
+	case status.Run != old.Run, status.State != old.State && status.Reason == "SpecChanged":
+		c.violate(7, by.job, "%s ran the job again, though its restart key is the same", by)
+	default:
+		c.tally.add(reached, "an edit that restarts nothing")
+	}
+}
+
+// checkAnswer holds a decision about a decider's pod to the spec's response.
+func (c *checker) checkAnswer(by *call, old, status lifecycle.Status) {
+	switch restarts := status.State == lifecycle.Restarting; by.owner.Answer {
+	case podsteward.FailJob:
+		if restarts || status.Retryable {
+			c.violate(7, by.job, "the response was FailJob, and the job is %s", describeStatus(status))
+		}
+	case podsteward.RestartJobFree:
+		if status.Retries != old.Retries || !restarts && source(status.PodOrigin) != external {
+			c.violate(7, by.job, "the response was RestartJobFree, and the job is %s", describeStatus(status))
+		}
+	case podsteward.IgnoreIssue:
+		if status.Reason == "Failed" {
+			c.violate(7, by.job, "the exit of %s was to be ignored", status.Pod)
+		}
+		fallthrough
+	default:
+		if isInfrastructure(status.Reason) {
+			c.checkInfrastructureCharged(by, old, status)
+		}
+	}
+}
+
 func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 	job := c.job(by.job)
 	sub := job.submission(status.Submission)
 	c.tally.add(reasons, strings.TrimSpace(string(status.State)+" "+status.Reason))
 	restarts := status.State == lifecycle.Restarting
+	job.run(status).failedOnRequest = !restarts && by.owner.Answer == podsteward.FailJob
 	switch {
 	case restarts && source(status.PodOrigin) == external:
 		c.violate(1, by.job, "an external job restarts")
 	case outcomeOf[status.State] == lifecycle.Succeeded:
 		for member := range int(status.Members) {
 			if !by.owner.follows(member) {
-				c.checkFinished(by, status, member)
+				c.checkFinished(by, old, status, member)
 			}
 		}
 	case status.Reason == "DeadlineExceeded":
@@ -60,7 +99,8 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 		c.checkGraceOfAdopted(by, status)
 	case old.RetryRequested && status.Reason == old.Reason, c.launchFailed(by, old, status.Reason),
 		status.Reason == "Vanished" && status.PodOrigin != "" && (c.missesAMember(by, old) || c.hasLostAMember(by, old)):
-		if !errors.Is(sub.launchErr, podsteward.ErrInvalid) {
+		answered := status.Reason == "Vanished" && (by.owner.Answer == podsteward.FailJob || by.owner.Answer == podsteward.RestartJobFree)
+		if !errors.Is(sub.launchErr, podsteward.ErrInvalid) && !answered {
 			c.checkInfrastructureCharged(by, old, status)
 		}
 	case restarts && (by.owner.Suspend || by.owner.Revision > old.Revision):
@@ -81,13 +121,13 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 
 // checkFinished requires of a member that is taken for finished that a pod of its
 // exited, well enough, and was not made to.
-func (c *checker) checkFinished(by *call, status lifecycle.Status, member int) {
-	evictedUnseen := false
+func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
+	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && status.Failed.Has(member)
 	for _, pod := range c.job(by.job).podsOf(status, member) {
 		exit := exitOf(pod.Pod)
 		switch {
 		case pod.own && pod.generation != replacementOf(status, member).generation:
-		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !follows(pod.Pod) && !by.owner.follows(member):
+		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !follows(pod.Pod) && !by.owner.follows(member) && !ignored:
 		case !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonTerminationByKubelet }):
 			return
 		default:
@@ -140,7 +180,9 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 			c.violate(7, by.job, "the exit of %s is blamed, though %s was disrupted", status.Pod, pod.Name)
 		}
 	}
-	if isInfrastructure(status.Reason) {
+	if !by.owner.follows(had[0].member) {
+		c.checkAnswer(by, old, status)
+	} else if isInfrastructure(status.Reason) {
 		c.checkInfrastructureCharged(by, old, status)
 	}
 }

@@ -10,7 +10,7 @@ func (c *checker) checkDelivery(e outcomeDelivered) {
 	switch read := c.requests[e.by].status; {
 	case !terminal(e.status) || run.outcome != e.status.State || read.State != e.status.State || runOf(read) != runOf(e.status):
 		c.violate(13, by.job, "%s delivered %s for run %d after it had read: %s", by, e.status.State, e.status.Run, describeStatus(read))
-	case e.status.State == lifecycle.Failed && isInfrastructure(e.status.Reason) && !e.status.Retryable:
+	case e.status.State == lifecycle.Failed && isInfrastructure(e.status.Reason) && !e.status.Retryable && !run.failedOnRequest && !c.causeEndedWell(by, e.status):
 		c.violate(13, by.job, "%s delivered the failure %s as not retryable", by, e.status.Reason)
 	case run.delivered:
 		c.tally.add(reached, "an outcome delivered again")
@@ -36,4 +36,13 @@ func (c *checker) checkOutcomeIsKept(by *call, old, status lifecycle.Status) {
 	case terminal(status) && !status.OutcomeUndelivered:
 		c.checkDelivered(by, status, "the record stopped asking for delivery")
 	}
+}
+
+func (c *checker) causeEndedWell(by *call, status lifecycle.Status) bool {
+	for _, pod := range c.pods {
+		if pod.job == by.job && pod.Name == status.Pod && pod.latest().endedWell {
+			return true
+		}
+	}
+	return false
 }

@@ -37,7 +37,10 @@ func (c *checker) checkFirstRecord(by *call, status lifecycle.Status) {
 
 // checkOwnership judges a delete by whose pod it is.
 func (c *checker) checkOwnership(pod *podFacts, by *request) {
+	leftOver := pod.own && (hasExited(pod.Pod) || pod.DeletionTimestamp != nil)
 	switch read := c.requests[by].status; {
+	case read.State == "" && leftOver && by.call.owner.OwnIDs && pod.submission == by.call.owner.chosenID(1):
+		c.tally.add(reached, "a leftover pod deleted to free its submission ID")
 	case read.State == "" && by.call.method == callSync && (!c.OwnedRecords || !gated(pod.first())): // else the owner has gone too
 		c.violate(14, pod.job, "%s deleted %s, and the job has no record", by.call, identify(pod.Pod))
 	case pod.own:

@@ -33,7 +33,9 @@ func (c *checker) checkCreated(pod *podFacts) {
 	}
 	c.checkAlone(sub, pod)
 	c.checkGuarded(sub, pod)
-	c.checkFirstBatch(read, pod)
+	if pod.member == c.Batch {
+		c.tally.add(reached, "a job of more than one batch")
+	}
 	if pod.late {
 		c.tally.add(reached, "a create that landed late")
 	} else if len(sub.pods) == 0 {

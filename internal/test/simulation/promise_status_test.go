@@ -51,9 +51,10 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 	c.checkMembers(by.call, old, status)
 	c.checkAuthor(by.call, old, status)
 	c.checkCharge(by.call, old, status)
-	c.checkVersion(by.call, old, status)
+	c.checkInvariants(by.call, old, status)
 	c.checkOutcomeIsKept(by.call, old, status)
 	c.checkResourcesAtWrite(by.call, old, status)
+	c.checkRestartKey(by.call, old, status)
 	switch {
 	case old.State == "":
 		if c.checkFirstRecord(by.call, status); by.call.method == callSync && by.call.owner.Adopt != "" {
@@ -83,14 +84,21 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 // timeRun goes by when each write was sent, which is when its writer read the clock.
 func (c *checker) timeRun(by *request, old, status lifecycle.Status) {
 	run := c.job(by.call.job).run(status)
-	switch {
-	case run.began.IsZero():
+	if run.began.IsZero() {
 		run.began = by.call.began
-	case old.State == lifecycle.Suspended && status.State != old.State && by.call.began.After(run.suspended):
-		run.began = run.began.Add(by.call.began.Sub(run.suspended))
 	}
-	if status.State == lifecycle.Suspended && status.State != old.State {
+	knowsOfIt := by.call.method == callSync && by.call.owner.Suspend && by.call.owner.Revision >= old.Revision
+	if knowsOfIt && c.job(by.call.job).owner.Suspend && run.suspended.IsZero() {
 		run.suspended = c.requests[by].sentAt
+	}
+}
+
+// resume takes the suspension that has just ended off each run's time.
+func (job *jobFacts) resume() {
+	for _, run := range job.runs {
+		if !run.suspended.IsZero() {
+			run.began, run.suspended = run.began.Add(time.Since(run.suspended)), time.Time{}
+		}
 	}
 }
 
@@ -173,7 +181,7 @@ func (c *checker) checkMembers(by *call, old, status lifecycle.Status) {
 		case old.Created.Has(member) && !status.Created.Has(member), old.GateLifted.Has(member) && !status.GateLifted.Has(member):
 			c.violate(4, by.job, "the record forgot member %d", member)
 		case status.Finished.Has(member) && !old.Finished.Has(member):
-			c.checkFinished(by, status, member)
+			c.checkFinished(by, old, status, member)
 		case status.Created.Has(member) && !old.Created.Has(member) && source(status.PodOrigin) != adopted:
 			generation := replacementOf(status, member).generation
 			if !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool { return pod.generation == generation }) {

@@ -80,7 +80,7 @@ type settings struct {
 type features string
 
 const (
-	// basicFeatures need only version 1 of the status.
+	// basicFeatures leaves out all that is opt-in.
 	basicFeatures features = "basic"
 	// foreignPods are launches, adoptions and external jobs.
 	foreignPods features = "foreign pods"

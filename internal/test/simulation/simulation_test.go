@@ -116,7 +116,7 @@ var mustReach = []topic{
 	{reached, "a job re-created under its name"}, {reached, "a delete that met another pod under the name"},
 	{reached, "a job at rest that says what blocks it"}, {excuses, excuseForced},
 	{reached, "a job of more than one batch"}, {reached, "a list in place of more than a batch of reads"},
-	{reached, "a resource deleted"}, {reached, "a run that ended in version 1"},
+	{reached, "a resource deleted"}, {reached, "an edit that restarts nothing"},
 	{reached, "a launch"}, {reached, "a launch given up on"}, {reached, "an adoption"}, {reached, "an outcome delivered again"},
 	{reasons, "Restarting LaunchTimedOut"}, {reasons, "Restarting Reported"}, {reasons, "Failing DeadlineExceeded"},
 	{reached, "a member replaced"}, {reached, "a tracked pod released"}, {reached, "a gate lifted"},

@@ -23,7 +23,7 @@ const holdBack = 10 * time.Second
 func specOf(o owner) podsteward.Spec {
 	spec := podsteward.Spec{
 		Members: o.Members, Revision: o.Revision, Suspend: o.Suspend, Abort: o.Abort, Rerun: o.Rerun, MaxRetries: &o.Budget,
-		External: o.Source == external, Deadline: o.Deadline, TrackPods: o.TrackPods, GatedStart: o.GatedStart,
+		External: o.Source == external, Deadline: o.Deadline, TrackPods: o.TrackPods, GatedStart: o.GatedStart, RestartKey: o.Key,
 	}
 	if o.Driver {
 		spec.Deciders = []int{0}
@@ -37,10 +37,18 @@ func specOf(o owner) podsteward.Spec {
 		}
 	}
 	if o.OwnIDs {
-		spec.SubmissionID = func(attempt int) string { return fmt.Sprintf("life%dtry%d", o.Life, attempt) }
+		spec.SubmissionID = o.chosenID
 	}
 	if o.Adopt != "" {
 		spec.Adopt = &podsteward.Adoption{SubmissionID: o.adoptedID(), State: o.Adopt}
+	}
+	if o.Answer != podsteward.DefaultResponse {
+		spec.OnIssue = func(m podsteward.Member, issue issues.Issue) (response podsteward.Response) {
+			if !o.follows(m.Index) && (o.Answer != podsteward.IgnoreIssue || issue.Kind == issues.KindFailed) {
+				response = o.Answer
+			}
+			return response
+		}
 	}
 	if o.Replace {
 		spec.OnIssue = func(m podsteward.Member, issue issues.Issue) (response podsteward.Response) {

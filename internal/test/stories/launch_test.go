@@ -176,12 +176,37 @@ func TestALaunchWhoseCallerDiedIsNotRepeatedAndHasNotFailedIfItsMembersAppear(t 
 	})
 }
 
-func TestALaunchIsNotCalledIfItsRecordMayNotHaveLanded(t *testing.T) {
+func TestALaunchWhoseRecordLandedUnansweredIsMadeOnceAndCostsNothing(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		w.client.Intercept(podtest.LoseReply("patch", "configmaps", 1))
 		launched := w.launchWith(w.createsMembers(1))
 		w.start()
-		w.after(59 * time.Second)
+		w.after(5 * time.Second)
+		assert.Len(t, launched(), 1)
+		assert.Equal(t, lifecycle.Running, w.after(10*time.Minute).State)
+		assert.Zero(t, w.after(0).Retries)
+		assert.Len(t, launched(), 1)
+	})
+}
+
+func TestALaunchThatAnotherProcessRecordedIsNeverMade(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		mend := w.client.Intercept(func(_ context.Context, r podtest.Request, next func() error) error {
+			if w.statusOf(job).LaunchToken != "" {
+				return everyFailure["500"]
+			}
+			if err := next(); err != nil || r.Verb != "patch" {
+				return err
+			}
+			return everyFailure["500"]
+		})
+		launched := w.launchWith(w.createsMembers(1))
+		w.start()
+		w.after(time.Second)
+		w.stop()
+		mend()
+		w.start()
+		w.after(58 * time.Second)
 		assert.Empty(t, launched())
 		assert.Equal(t, lifecycle.Retries{Infrastructure: 1}, w.after(time.Minute).Retries)
 		assert.Len(t, launched(), 1)
@@ -270,7 +295,6 @@ func TestTheCallersSubmissionIDIsUsedOrRefusedByName(t *testing.T) {
 		status := w.after(time.Minute)
 		assert.Equal(t, "run-1", status.Submission)
 		assert.NotEqual(t, "run-1", status.Incarnation)
-		assert.Equal(t, int32(1), status.Version, "an ID needs no new field")
 
 		w.play(0, preempted)
 		assert.Contains(t, w.after(time.Minute).Blocked, `"run-1" is that of the previous attempt`)

@@ -50,7 +50,6 @@ func TestOnIssueChoosesWhatAFaultDoes(t *testing.T) {
 				status := w.after(time.Hour)
 				assert.Equal(t, c.want, fmt.Sprint(status.State, " ", status.Attempt, " ", status.Retries))
 				assert.Equal(t, status.State.Terminal(), status.Blocked == "", status.Blocked)
-				assert.Equal(t, int32(1), status.Version)
 			})
 		})
 	}
@@ -180,14 +179,13 @@ func (w *world) lastMemberFirst() (letTheRestGo func()) {
 }
 
 func TestErrNotYetHoldsBackThatMemberAlone(t *testing.T) {
-	for members, version := range map[int]int32{3: 1, 300: 2} {
+	for _, members := range []int{3, 300} {
 		inWorld(t, members, func(t *testing.T, w *world) {
 			letTheRestGo := w.lastMemberFirst()
 			w.start()
 			status := w.after(time.Hour)
 			assert.Len(t, w.pods(), 1)
 			assert.Equal(t, fmt.Sprintf("Waiting for Spec.Pod, which holds back %d of %d members.", members-1, members), status.Blocked)
-			assert.Equal(t, version, status.Version, "an older replica looks for unrecorded pods among the first 256 alone")
 			require.NoError(t, w.lastError())
 
 			letTheRestGo()

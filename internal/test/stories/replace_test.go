@@ -55,7 +55,7 @@ func TestAWorkerIsReplacedOnceItsOldPodIsGoneAndALostDriverRestartsTheJob(t *tes
 		assert.Equal(t, []string{driver, worker + "-1", other}, w.podNames())
 		assert.Equal(t, []string{"0/0", "1/0", "2/0", "1/1"}, generations)
 		assert.Equal(t, []string{worker}, saved)
-		assert.Equal(t, "1/0/1=1", status.Replacements)
+		assert.Equal(t, "1/0/1/Disrupted=1", status.Replacements)
 		assert.Equal(t, lifecycle.MemberSet("2"), status.Finished)
 		assert.Zero(t, status.Retries)
 		assert.Empty(t, status.Blocked)

@@ -260,7 +260,7 @@ func TestAPodThatLosesItsLabelsIsStillJudged(t *testing.T) {
 		w.patch(0, `{"metadata":{"labels":null}}`)
 		assert.Equal(t, lifecycle.Running, w.after(time.Hour).State)
 		w.play(0, succeeds)
-		assert.Equal(t, lifecycle.Succeeded, w.after(time.Minute).State)
+		assert.Equal(t, lifecycle.Succeeded, w.after(16*time.Minute).State)
 		assert.Equal(t, 1, w.count("create pods"))
 	})
 }

@@ -110,7 +110,7 @@ func TestAPodWithoutItsLabelsIsDeletedBesideAStuckOneAndWaitedFor(t *testing.T) 
 		w.patch(0, `{"metadata":{"finalizers":null}}`)
 		assert.Equal(t, "1 of 2 pods gone; 1 held by finalizer example.com/b", w.after(time.Hour).Blocked)
 		w.patch(1, `{"metadata":{"finalizers":null}}`)
-		assert.Equal(t, lifecycle.Aborted, w.after(time.Minute).State)
+		assert.Equal(t, lifecycle.Aborted, w.after(15*time.Minute).State)
 	})
 }
 

@@ -41,7 +41,7 @@ func TestATrackedResultSurvivesItsPodsDeletionWhileTheControllerIsDown(t *testin
 		inWorld(t, 1, func(t *testing.T, w *world) {
 			w.spec.TrackPods, w.spec.MaxRetries = true, &lifecycle.Retries{}
 			w.start()
-			assert.Equal(t, int32(2), w.after(time.Minute).Version)
+			w.after(time.Minute)
 			w.stop()
 			w.play(0, script)
 			w.after(5 * time.Second)

@@ -90,3 +90,17 @@ func TestAWebhookThatReplacesLabelsAndAnnotationsLeaksNoPod(t *testing.T) {
 		assert.Empty(t, w.pods())
 	})
 }
+
+func TestReadsOfAPodThatTheInformerDoesNotShowBackOff(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.script = always(runs)
+		w.start()
+		w.after(time.Second)
+		w.stripLabels()
+		w.after(time.Hour)
+		calls, _ := w.callsDuring(func() { w.after(time.Hour) })
+		assert.Equal(t, 4, calls["get pods"])
+		w.play(0, podtest.Script{})
+		w.endsAs(lifecycle.Succeeded, 1, 16*time.Minute)
+	})
+}

@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // GangJob is a driver and its workers, which start, restart and stop together.
@@ -91,7 +91,7 @@ type GangJobSpec struct {
 // GangJobStatus is written by a lifecycle.CustomResourceStore.
 type GangJobStatus struct {
 	// Lifecycle is where the job stands.
-	Lifecycle lifecycle.Status `json:"lifecycle,omitempty,omitzero"`
+	Lifecycle jobstatus.Status `json:"lifecycle,omitempty,omitzero"`
 
 	// Conditions are Suspended, Running, Succeeded, Failed, Aborted and Finished.
 	// +listType=map

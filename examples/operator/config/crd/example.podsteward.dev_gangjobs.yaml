@@ -4076,6 +4076,9 @@ spec:
                 x-kubernetes-list-type: map
               lifecycle:
                 properties:
+                  adoptedAt:
+                    format: date-time
+                    type: string
                   attempt:
                     format: int32
                     type: integer
@@ -4089,17 +4092,29 @@ spec:
                   deadlineStart:
                     format: date-time
                     type: string
+                  failed:
+                    type: string
                   finished:
                     type: string
+                  firstAttempt:
+                    format: int32
+                    type: integer
                   gateLifted:
+                    type: string
+                  groups:
                     type: string
                   incarnation:
                     type: string
+                  lastEpoch:
+                    format: int32
+                    type: integer
                   launchDeadline:
                     format: date-time
                     type: string
                   launchDone:
                     type: boolean
+                  launchToken:
+                    type: string
                   members:
                     format: int32
                     type: integer
@@ -4110,16 +4125,26 @@ spec:
                     type: string
                   outcomeUndelivered:
                     type: boolean
+                  owner:
+                    type: string
                   pod:
                     type: string
                   podOrigin:
                     type: string
+                  previousOwner:
+                    type: string
                   reason:
+                    type: string
+                  recentFailures:
                     type: string
                   recoveries:
                     format: int32
                     type: integer
                   replacements:
+                    type: string
+                  reported:
+                    type: boolean
+                  restartKey:
                     type: string
                   retries:
                     properties:
@@ -4130,6 +4155,7 @@ spec:
                         format: int32
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   retryRequested:
                     type: boolean
                   retryable:
@@ -4147,10 +4173,34 @@ spec:
                     type: string
                   submission:
                     type: string
+                  suspendedAt:
+                    format: date-time
+                    type: string
+                  totals:
+                    properties:
+                      failures:
+                        format: int32
+                        type: integer
+                      restarts:
+                        format: int32
+                        type: integer
+                      retries:
+                        properties:
+                          infrastructure:
+                            format: int32
+                            type: integer
+                          user:
+                            format: int32
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   version:
                     format: int32
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
         required:
         - spec

@@ -1,0 +1,97 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/podsteward/podsteward/internal/core/ledger"
+	"github.com/podsteward/podsteward/internal/core/members"
+	"github.com/podsteward/podsteward/internal/origin"
+)
+
+// staleSpecWait is how long a lower revision may last before the status says so.
+const staleSpecWait = time.Minute
+
+// block records what the job waits for, "" for nothing.
+func (d *decider) block(message string) bool { return d.recordPaced(d.blocked(message)) }
+
+// blocked puts a failure in this step before message.
+func (d *decider) blocked(message string) ledger.Block {
+	// A failure that lasts names now one pod and now another, and each write wakes the job for another try.
+	if d.Step.Failure != "" && d.Status.Blocked != "" && d.Now.Before(d.Notes.FailureWrittenAt.Add(members.Recheck)) {
+		return ledger.Block{Message: d.Status.Blocked}
+	}
+	return ledger.Block{Message: cmp.Or(d.Step.Failure, message)}
+}
+
+// blockOnSpec records why the spec is not followed, if it is not. A lower revision says nothing
+// at first, since it most likely comes from a cache that is about to catch up.
+func (d *decider) blockOnSpec() bool {
+	if problem := d.specProblem(); problem != "" || !d.HasStaleSpec() {
+		return d.block(problem)
+	}
+	return d.Reached(d.Notes.StaleSince.Add(staleSpecWait)) && d.block(fmt.Sprintf(
+		"Spec.Revision is below the recorded %d, so the spec is not followed. Raise it to at least that, or call Steward.Abort.", d.Status.Revision))
+}
+
+// specProblem words a spec that cannot be followed, or returns "".
+func (d *decider) specProblem() string {
+	//safeguard:never a bad spec in the status
+	if err := cmp.Or(d.decision.Err, d.SpecErr()); err != nil {
+		return "The spec cannot be followed: " + err.Error()
+	}
+	return ""
+}
+
+// waitingFor says what holds an active job up, or returns "".
+func (d *decider) waitingFor() string {
+	issue, _ := d.Table.RootCause()
+	switch {
+	case d.decision.Err != nil:
+		return d.specProblem()
+	case d.Status.Recoveries > 0 && d.Now.Before(d.Status.NotBefore.Time) && d.hasProblem():
+		return d.recoveryMessage()
+	case d.Refused():
+		return d.Notes.Refusal.Message
+	case members.IsProblem(issue):
+		return issue.Message
+	case d.Count(members.ToFetchExitEvents) > 0 && d.Notes.EventsFailure.Message != "":
+		return "Waiting for the events that tell an exit 0 from a kill: " + d.Notes.EventsFailure.Message
+	case d.Count(members.Replacing) > 0:
+		return d.replacementWait()
+	case d.Count(members.Ignored) > 0:
+		return "Ignoring an issue: " + d.Table.First(members.Ignored, 1)[0].Issue.Message
+	case d.Count(members.HeldBack) > 0:
+		return fmt.Sprintf("Waiting for Spec.Pod, which holds back %d of %d members.", d.Count(members.HeldBack), d.Status.Members)
+	}
+	return cmp.Or(d.missingPods(), d.Left)
+}
+
+// missingPods words a wait for pods that something else creates, once that is out of the ordinary.
+func (d *decider) missingPods() string {
+	missing := d.Count(members.Missing)
+	waits := missing > 0 || d.Status.Members == 0 && d.Count(members.Present) == 0
+	if d.Status.PodOrigin == origin.Created || !waits || !d.Reached(d.Status.Since.Add(members.Recheck)) {
+		return ""
+	}
+	if missing == 0 {
+		return "Waiting for a pod, or for a report of the outcome."
+	}
+	return fmt.Sprintf("Waiting for the pods of %d of %d members to appear.", missing, d.Status.Members)
+}
+
+// replacementWait words the wait of members for their new pods. It names the old pods
+// only once they are overdue, so that an ordinary replacement costs no further writes.
+func (d *decider) replacementWait() string {
+	if remaining := d.Table.Remaining(); remaining.Stuck() {
+		return fmt.Sprintf("Waiting for the old pods of replaced members: %s", remaining.Describe(d.Options.Teardown, 0, nil))
+	}
+	if strings.HasPrefix(d.Status.Blocked, replacing) {
+		return d.Status.Blocked
+	}
+	return replacing + "its new pod has yet to be created"
+}
+
+const replacing = "Replacing a member: "

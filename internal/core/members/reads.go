@@ -1,0 +1,93 @@
+package members
+
+import (
+	"slices"
+
+	"github.com/podsteward/podsteward/internal/origin"
+)
+
+// podsPerPage is how many pods one call of a list returns.
+const podsPerPage = 500
+
+// Reads is what to read from the API server. List lists the job's pods, after its other objects if
+// ListObjects is set. ListNamespace lists all pods, whatever their labels, and Get reads pods by name.
+type Reads struct {
+	List, ListObjects, ListNamespace bool
+	Get                              []*Row
+}
+
+// Any reports whether anything is to be read.
+func (r *Reads) Any() bool { return r.List || r.ListNamespace || len(r.Get) > 0 }
+
+// ReadPods makes the reads that rows ask for, in the fewest calls: by name for a few, by a
+// list for many, and by a list of the whole namespace for many that a list by labels has missed.
+func (p *Pass) ReadPods() bool {
+	if p.Count(Unread) == 0 {
+		return false
+	}
+	nameless := p.Status.PodOrigin != origin.Created
+	if n := p.Count(ToRead); n > 0 && (nameless || p.ListIsCheaper(max(n, p.Count(NotInInformer)))) {
+		return p.List()
+	}
+	if p.Count(ToReadByName) > p.Step.Batch {
+		p.Reads.ListNamespace = p.May(Listing)
+		return p.Reads.ListNamespace
+	}
+	return p.Pick(&p.Reads.Get, Unread, Getting)
+}
+
+// ListIsCheaper reports whether a list costs less than so many reads by name.
+func (p *Pass) ListIsCheaper(reads int) bool {
+	return reads > min(p.Step.Batch, 2+p.Count(Present)/podsPerPage*8)
+}
+
+// List lists the job's pods, and its other objects if those may have to go.
+func (p *Pass) List() bool {
+	if !p.May(Listing) {
+		return false
+	}
+	p.Reads.List, p.Reads.ListObjects = true, p.needsObjects()
+	return true
+}
+
+func (p *Pass) needsObjects() bool {
+	switch state := p.Status.State; {
+	case !p.Options.HasResources || p.Call == Release:
+		return false
+	case state == "":
+		// The list that lets a job start serves its first pod too. Finalize cannot tell whose the objects are.
+		return p.Call == Sync && p.Spec.Adopt == nil && p.Count(Unaccounted) == 0
+	case state.Active():
+		return p.Status.Created == "" && !p.Notes.Cleared || p.Count(Remaining) > 0
+	}
+	return true
+}
+
+// ListLive sees to it that the table is as the API server has it, with nothing done since.
+func (p *Pass) ListLive() (planned, complete bool) {
+	list := &p.Notes.List
+	objectsUntried := !list.ObjectsListed && list.ObjectsFailure == ""
+	if !list.Fresh || objectsUntried && p.needsObjects() {
+		return p.List(), false
+	}
+	return p.ReadPods(), p.Count(Unread) == 0
+}
+
+// ReadLive is ListLive for some rows alone.
+func (p *Pass) ReadLive(rows []*Row) (planned, complete bool) {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return !p.NeedsLiveRead(r) })
+	switch {
+	case len(rows) == 0:
+		return false, true
+	case p.ListIsCheaper(len(rows)) && !p.Notes.List.Fresh:
+		return p.List(), false
+	case p.May(Getting):
+		p.Reads.Get = rows
+	}
+	return len(p.Reads.Get) > 0, false
+}
+
+// NeedsLiveRead reports whether ReadLive has yet to read the row.
+func (p *Pass) NeedsLiveRead(r *Row) bool {
+	return r.Presence != Gone && !p.Table.WasJustRead(r)
+}
