@@ -49,16 +49,13 @@ type Members map[int]Entry
 
 // Check reports whether text is well formed for a job of that size, without expanding it.
 func Check(text string, size, room int) error {
-	if len(text) > room {
-		return fmt.Errorf("the replacements take %d bytes, and may take %d", len(text), room)
-	}
-	return scan(text, func(_ Entry, members string) error { return memberset.Check(members, size) })
+	return scan(text, room, func(_ Entry, members string) error { return memberset.Check(members, size) })
 }
 
 // Parse reads the stored form.
 func Parse(text string, size int) (Members, error) {
 	parsed := Members{}
-	return parsed, scan(text, func(entry Entry, members string) error {
+	return parsed, scan(text, Room(true), func(entry Entry, members string) error {
 		set, err := memberset.Parse(members, size)
 		for member := range set.All() {
 			parsed[member] = entry
@@ -67,7 +64,10 @@ func Parse(text string, size int) (Members, error) {
 	})
 }
 
-func scan(text string, visit func(entry Entry, members string) error) error {
+func scan(text string, room int, visit func(entry Entry, members string) error) error {
+	if len(text) > room {
+		return fmt.Errorf("the replacements take %d bytes, and may take %d", len(text), room)
+	}
 	if text == "" {
 		return nil
 	}

@@ -46,10 +46,11 @@ func TestAnyReplacementsSurviveTheirStoredForm(t *testing.T) {
 func TestDamageIsRefused(t *testing.T) {
 	for _, text := range []string{
 		";", "1/0/1", "1/0/1=", "=0", "1/0=0", "1/0/1/Kind/0=0", "0/0/0=0", "1/-1/0=0", "1/0/x=0", "1/0/4294967297=0",
-		"1/0/1@=0", "1/0/1@-5=0", "1/0/1=10", "1/0/1=2,1", "1/0/1=0;", strings.Repeat("1/0/1=0;", replacements.Room(false)) + "1/0/1=0",
+		"1/0/1@=0", "1/0/1@-5=0", "1/0/1=10", "1/0/1=2,1", "1/0/1=0;", strings.Repeat("1/0/1=0;", replacements.Room(true)) + "1/0/1=0",
 	} {
 		require.Error(t, replacements.Check(text, 10, replacements.Room(false)), "%.40s", text)
 		_, err := replacements.Parse(text, 10)
 		require.Error(t, err, "%.40s", text)
 	}
+	require.ErrorContains(t, replacements.Check("1/0/1=0", 10, 6), "may take 6")
 }
