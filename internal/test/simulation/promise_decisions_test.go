@@ -127,6 +127,8 @@ func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member i
 		exit := exitOf(pod.Pod)
 		switch {
 		case pod.own && pod.generation != replacementOf(status, member).generation:
+		case ignored && hasFailed(pod.Pod) && hasExited(pod.Pod):
+			return // a crash loop's last failure may show only once the pod is being deleted
 		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !follows(pod.Pod) && !by.owner.follows(member) && !ignored:
 		case !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonTerminationByKubelet }):
 			return
