@@ -97,7 +97,7 @@ func (c *checker) read(e event) {
 			c.tally.add(reached, "a job re-created under its name")
 		}
 		if !e.owner.Suspend {
-			job.resume()
+			job.resume(time.Now())
 		}
 		job.owner, job.finalized, job.rejected, job.podsExist = e.owner, false, false, false
 		job.changes++

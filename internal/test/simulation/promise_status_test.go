@@ -87,17 +87,20 @@ func (c *checker) timeRun(by *request, old, status lifecycle.Status) {
 	if run.began.IsZero() {
 		run.began = by.call.began
 	}
-	knowsOfIt := by.call.method == callSync && by.call.owner.Suspend && by.call.owner.Revision >= old.Revision
-	if knowsOfIt && c.job(by.call.job).owner.Suspend && run.suspended.IsZero() {
+	switch job := c.job(by.call.job); {
+	case by.call.method != callSync || by.call.owner.Revision < old.Revision:
+	case !by.call.owner.Suspend: // under one revision, a replica that is behind resumes the job
+		job.resume(by.call.began)
+	case job.owner.Suspend && run.suspended.IsZero():
 		run.suspended = c.requests[by].sentAt
 	}
 }
 
-// resume takes the suspension that has just ended off each run's time.
-func (job *jobFacts) resume() {
+// resume takes a suspension that ended at that time off each run's time.
+func (job *jobFacts) resume(at time.Time) {
 	for _, run := range job.runs {
 		if !run.suspended.IsZero() {
-			run.began, run.suspended = run.began.Add(time.Since(run.suspended)), time.Time{}
+			run.began, run.suspended = run.began.Add(max(at.Sub(run.suspended), 0)), time.Time{}
 		}
 	}
 }
