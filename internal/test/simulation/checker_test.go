@@ -36,6 +36,7 @@ type checker struct {
 	// mayPatch has the processes that have had a patch of a pod let through, and patchRefusedTo those that have had one refused.
 	mayPatch, patchRefusedTo sets.Set[string]
 	obstacles                sets.Set[obstacle]
+	eventsWereDown           bool
 }
 
 // rule is what a violation breaks: one of the numbered promises, or one of these.
@@ -101,6 +102,7 @@ func (c *checker) read(e event) {
 		}
 		job.owner, job.finalized, job.rejected, job.podsExist = e.owner, false, false, false
 		job.changes++
+		c.tally.addPairs(c.settings, e.owner)
 	case sent:
 		c.readSent(e.request)
 	case served:
@@ -158,6 +160,7 @@ func (c *checker) readObstacle(e obstacleChanged) {
 		delete(c.obstacles, e.obstacle)
 	} else if !c.stands(e.obstacle) {
 		c.obstacles.Insert(e.obstacle)
+		c.eventsWereDown = c.eventsWereDown || e.obstacle == eventsDown
 		c.tally.add(faults, fmt.Sprintf("an obstacle to each %s of %s", e.verb, e.resource))
 	}
 }
@@ -208,7 +211,7 @@ func (c *checker) readServed(e served) {
 	case e.obstructed:
 	case e.Verb == "get" && e.isForRecord():
 		call := c.call(e.call)
-		call.status, call.confirmed = job.status, true
+		call.status, call.confirmed = job.statusFor(e.call), true
 	case e.isForRecord() && (apierrors.IsInvalid(e.err) || errors.Is(e.err, lifecycle.ErrConflict)):
 		c.tally.add(reached, "a lost compare-and-swap")
 	case e.is("list", "pods"):
@@ -310,7 +313,9 @@ func (c *checker) readNewPod(e podChanged) {
 		pod.job = jobOf(asked)
 	}
 	pod.submission, pod.generation = asked.Labels[submissionLabel], generationOf(asked)
-	pod.member, _ = memberOf(asked)
+	if pod.member, _ = memberOf(asked); hasArg(asked, legacyArg) {
+		pod.submission = unlabeled
+	}
 	c.jobByPod[pod.Name] = pod.job
 
 	job := c.job(pod.job)
@@ -334,6 +339,10 @@ func (c *checker) readNewPod(e podChanged) {
 
 func (c *checker) readStatus(e statusChanged) {
 	job := c.job(e.job)
+	if before, after := job.status.Owner, e.status.Owner; before != "" && after != before && !e.removed {
+		c.checkSuccession(e.by.call, e.status)
+		job.status, job.removed = lifecycle.Status{}, c.now
+	}
 	old, status := job.status, e.status
 	if isPlaceholder(status) {
 		c.tally.add(reached, "a record that only reports a bad spec")

@@ -83,7 +83,7 @@ type request struct {
 func isRecord(configMap string) bool { return strings.HasPrefix(configMap, "podsteward-") }
 
 func (r *request) isForRecord() bool {
-	return r.Resource == "rows" || r.Resource == "configmaps" && isRecord(r.Name)
+	return r.Resource == "rows" || r.Resource == runs.Resource || r.Resource == "configmaps" && isRecord(r.Name)
 }
 
 func (r *request) isHook() bool {

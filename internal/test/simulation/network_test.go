@@ -149,6 +149,7 @@ func (p *process) meetObstacle(ctx context.Context, r *request, answer error) er
 	switch {
 	case errors.Is(answer, errHang):
 		p.sleep(ctx, 4*hookTimeout)
+		p.letOthersReact() // the caller has woken too
 	case errors.Is(answer, errDeaf):
 		p.sleep(p.alive, 4*hookTimeout)
 	}

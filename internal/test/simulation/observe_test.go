@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"cmp"
-	"encoding/json"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,15 +27,16 @@ func (w *world) observe(change podtest.Change) {
 		e.old, _ = change.Old.(*corev1.Pod)
 		e.new, _ = change.New.(*corev1.Pod)
 		w.observePod(e)
-	case !isRecord(obj.GetName()):
+	case !isRecord(obj.GetName()) && change.Resource != runs.Resource:
 		w.observeResource(resourceChanged{by, change.Old, change.New})
 	case change.New == nil:
 		w.observeStatus(statusChanged{job: jobOf(obj), by: by, removed: true})
 	case by != nil: // the user's is a blank one
-		e := statusChanged{job: jobOf(obj), by: by}
-		if err := json.Unmarshal([]byte(obj.(*corev1.ConfigMap).Data["status"]), &e.status); err != nil {
+		status, err := statusIn(obj)
+		if err != nil {
 			w.t.Error(err) // not on the test's goroutine
 		}
+		e := statusChanged{job: jobOf(obj), by: by, status: status}
 		w.observeStatus(e)
 	}
 }

@@ -98,7 +98,8 @@ func (w *world) setObstacle(o obstacle, answer error) {
 }
 
 func (w *world) clearObstacles() {
-	for _, o := range read(w, func() []obstacle { return slices.Collect(maps.Keys(w.obstacles)) }) {
+	byName := func(a, b obstacle) int { return strings.Compare(a.String(), b.String()) }
+	for _, o := range read(w, func() []obstacle { return slices.SortedFunc(maps.Keys(w.obstacles), byName) }) {
 		w.setObstacle(o, nil)
 	}
 }
@@ -113,7 +114,7 @@ func (w *world) obstacleTo(r *request) error {
 	})
 }
 
-// admit is a mutating webhook. All but the proxy is only for the pods that Stewards create.
+// admit is a mutating webhook. All but the proxy and ill health is only for the pods that Stewards create.
 func (w *world) admit(pod, old *corev1.Pod) error {
 	if old != nil || hasNoContainer(pod) || hasArg(pod, strangerArg) {
 		return nil
@@ -123,6 +124,9 @@ func (w *world) admit(pod, old *corev1.Pod) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if main := &pod.Spec.Containers[0]; main.LivenessProbe != nil && !w.calm && w.dice.roll("health", pod.Name).chance(w.Doom) {
+		main.Args = append(main.Args, unhealthyArg)
+	}
 	if w.calm || w.serving == nil || w.serving.call.method != callSync || w.serving.Name != pod.Name {
 		return nil
 	}

@@ -20,8 +20,12 @@ func (w *world) createForeignPods(job grouping.Job, o owner) {
 	create := func(id string, member int) {
 		o.Endless = o.Endless && o.Source == external // an adopted job's spec may lose its deadline
 		pod := o.foreignPod(grouping.Submission{Job: job, ID: id}, member)
+		if id == "" && o.Unlabelled {
+			pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, legacyArg)
+		}
 		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
 		w.tolerate(err)
+		w.letOthersReact()
 	}
 	switch {
 	case o.Source == external:
@@ -29,11 +33,11 @@ func (w *world) createForeignPods(job grouping.Job, o owner) {
 			create("", member)
 		}
 	case o.Adopt != "" || o.Preceded:
-		if s.chance(0.3) {
+		if s.chance(0.3) && (!o.Unlabelled || o.Adopt.Active()) { // else a forgotten ID is suspected
 			create("older-"+o.adoptedID(), 0)
 		}
 		for member := range pick(s, 0, o.Members-1, o.Members, o.Members, o.Members, o.Members, o.Members, o.Members+1, o.Members+1) {
-			create(o.adoptedID(), member)
+			create(o.labelledID(), member)
 		}
 		w.sleep(w.ctx, pick(s, 0, 0, 30*time.Second, 6*time.Minute))
 	}

@@ -1,8 +1,11 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -59,6 +62,10 @@ type owner struct {
 	Key string
 	// Ordered holds the even members back for a while.
 	Ordered bool
+	// Probed gives the pods a liveness probe, and Sidecar a native sidecar.
+	Probed, Sidecar bool
+	// Unlabelled says that the pods which other code has started carry no submission ID.
+	Unlabelled bool
 }
 
 func (s settings) drawOwner(r stream, life int) owner {
@@ -70,6 +77,7 @@ func (s settings) drawOwner(r stream, life int) owner {
 	if s.Latency > 0 && r.chance(0.3) {
 		o.Members = 16
 	}
+	o.Probed, o.Sidecar = r.chance(0.15), r.chance(0.15)
 	if r.chance(0.03) {
 		o.Flaw = pick(r, invalidPod, invalidPrepare, noSuchDecider)
 	}
@@ -101,6 +109,7 @@ func (s settings) drawOwner(r stream, life int) owner {
 		o.Source = launched // the pods of an earlier life would count as its own
 	case s.Features != memberFeatures && r.chance(0.3):
 		o.Adopt = pick(r, lifecycle.Running, lifecycle.Running, lifecycle.Running, lifecycle.Pending, lifecycle.Succeeded, lifecycle.Aborted)
+		o.Unlabelled = life == 1 && s.keepsRecords() && r.chance(0.5)
 	case s.Features != memberFeatures:
 		o.Preceded = r.chance(0.15)
 	}
@@ -114,7 +123,7 @@ func (s settings) drawRevision(r stream, o owner) owner {
 	if o.Source == external || next.Source == external || o.Key != "" && r.chance(0.5) {
 		next = o
 	}
-	if next.Adopt, next.Preceded = o.Adopt, o.Preceded; o.Adopt != "" || o.Preceded {
+	if next.Adopt, next.Preceded, next.Unlabelled = o.Adopt, o.Preceded, o.Unlabelled; o.Adopt != "" || o.Preceded {
 		next.Members, next.Driver = o.Members, o.Driver
 	}
 	next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
@@ -132,6 +141,17 @@ func (o owner) replaces(member int) bool { return o.Replace && (!o.Driver || mem
 
 func (o owner) cannotBeFollowed() bool { return o.Flaw == noSuchDecider || o.Flaw == resized }
 
-func (o owner) adoptedID() string { return fmt.Sprint("legacy", o.Life) }
+// adoptedID is that of the status, and labelledID that of the pods.
+func (o owner) adoptedID() string { return cmp.Or(o.labelledID(), unlabeled) }
+
+func (o owner) labelledID() string {
+	if o.Unlabelled {
+		return ""
+	}
+	return fmt.Sprint("legacy", o.Life)
+}
+
+// uid sorts by life.
+func (o owner) uid() types.UID { return types.UID(fmt.Sprintf("owner-%03d", o.Life)) }
 
 func (o owner) chosenID(attempt int) string { return fmt.Sprintf("life%dtry%d", o.Life, attempt) }

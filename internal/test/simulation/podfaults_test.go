@@ -43,6 +43,8 @@ func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
 	s := w.dice.roll("script", pod.Name)
 	var script podtest.Script
 	switch {
+	case hasArg(pod, unhealthyArg):
+		script.Fate = podtest.FailsProbe
 	case s.chance(w.Doom) && !w.isCalm():
 		if script = pick(s, dooms...); s.chance(0.2) {
 			w.after(s.between(5*time.Second, 40*time.Second), func() { w.mayRecover(pod, 1) })
@@ -64,10 +66,10 @@ func (w *world) drawScript(pod *corev1.Pod) podtest.Script {
 // mayRecover cures a pod with chance p, and reports whether it tried.
 func (w *world) mayRecover(pod *corev1.Pod, p float64) bool {
 	s := w.dice.roll("recover", pod.Name)
-	if w.Doom == 0 || !s.chance(p) {
+	if w.Doom == 0 || !s.chance(p) || hasArg(pod, unhealthyArg) {
 		return false
 	}
-	w.play(pod, podtest.Script{After: s.between(time.Second, 20*time.Second)})
+	w.playNow(pod, podtest.Script{After: s.between(time.Second, 20*time.Second)}) // a hook may hold the wire
 	return true
 }
 
@@ -78,6 +80,11 @@ func (w *world) tolerate(err error) {
 }
 
 func (w *world) play(pod *corev1.Pod, script podtest.Script) {
+	w.playNow(pod, script)
+	w.letOthersReact()
+}
+
+func (w *world) playNow(pod *corev1.Pod, script podtest.Script) {
 	script.Container = pod.Spec.Containers[0].Name
 	w.tolerate(w.cluster.Play(pod.Namespace, pod.Name, script))
 }
@@ -93,6 +100,7 @@ func (w *world) update(pod *corev1.Pod, change func(*corev1.Pod)) {
 		}
 		if !apierrors.IsConflict(err) {
 			w.tolerate(err)
+			w.letOthersReact()
 			return
 		}
 	}
@@ -105,6 +113,7 @@ func (w *world) removeFinalizer(pod *corev1.Pod) {
 func (w *world) remove(pod *corev1.Pod, opts *metav1.DeleteOptions) {
 	opts.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
 	w.tolerate(w.cluster.CoreV1().Pods(pod.Namespace).Delete(w.ctx, pod.Name, *opts))
+	w.letOthersReact()
 }
 
 func (w *world) listPods(namespace, selector string) []corev1.Pod {
@@ -216,7 +225,7 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 		// A stray that has lost its labels too has nothing left to be found by, nor has a
 		// pod that the Steward did not name.
 		named := read(w, func() bool { return w.checker.pods[pod.UID].own && !w.checker.pods[pod.UID].late })
-		if w.removesLabels() && named && pod.Labels[submissionLabel] == status.Submission {
+		if w.keepsRecords() && named && pod.Labels[submissionLabel] == status.Submission {
 			note("labels removed")
 			w.update(pod, func(pod *corev1.Pod) { pod.Labels = nil })
 		}
@@ -227,6 +236,7 @@ func (w *world) disturbPods(s stream, job grouping.Job, status lifecycle.Status,
 func (w *world) liftBlockers() {
 	for _, node := range nodes {
 		w.tolerate(w.cluster.SetNodeDown(node, false))
+		w.letOthersReact()
 	}
 	w.clearObstacles()
 	for _, job := range w.allJobs() {

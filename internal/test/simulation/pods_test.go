@@ -22,6 +22,8 @@ const (
 	trackingFinalizer = "podsteward.dev/tracking"
 	startGate         = "podsteward.dev/start"
 
+	unlabeled = "unlabeled"
+
 	// Other parties' finalizer and gate.
 	finalizer = "example.com/hold"
 	queueGate = "example.com/queue"
@@ -33,6 +35,10 @@ const (
 	endlessArg    = "endless"
 	strangerArg   = "stranger"
 	generationArg = "generation="
+	// unhealthyArg is for a pod that will be killed for its probe, and exit 0. A webhook adds it.
+	unhealthyArg = "unhealthy"
+	// legacyArg is for a pod that is to be adopted with no submission label.
+	legacyArg = "legacy"
 )
 
 const (
@@ -132,11 +138,17 @@ func endedWell(pod *corev1.Pod) bool {
 	if exit == nil || pod.DeletionTimestamp != nil || has(pod, corev1.DisruptionTarget) || pod.Status.Reason != "" {
 		return false
 	}
-	return (ended(pod) || proxyRunsOn(pod)) && (exit.ExitCode == 0 || follows(pod) && exit.ExitCode != exitOnReboot)
+	succeeded := exit.ExitCode == 0 && !hasArg(pod, unhealthyArg)
+	return (ended(pod) || proxyRunsOn(pod)) && (succeeded || follows(pod) && exit.ExitCode != exitOnReboot)
 }
 
 func healthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && has(pod, corev1.PodReady) }
 
 func stopped(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil && (ended(pod) || pod.Spec.NodeName == "")
+}
+
+// orderIsInDoubt reports whether the pod no longer shows that it exited before its deletion began.
+func orderIsInDoubt(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && pod.Status.ObservedGeneration >= pod.Generation
 }

@@ -26,14 +26,30 @@ func (c *checker) checkCharge(by *call, old, status lifecycle.Status) {
 	spent, user, infrastructure := status.Retries, status.Retries.User-old.Retries.User, status.Retries.Infrastructure-old.Retries.Infrastructure
 	switch {
 	case user == 0 && infrastructure == 0:
+		if old.Unsettled && status.Run == old.Run && status.Submission != old.Submission {
+			c.violate(7, by.job, "a restart for a fault was never charged")
+		}
 	case user < 0 || infrastructure < 0 || user+infrastructure > 1:
 		c.violate(7, by.job, "the retries went from %+v to %+v", old.Retries, spent)
-	case !active(old) || status.State != lifecycle.Restarting || slices.Contains([]string{"Suspended", "SpecChanged", "CreateRefused"}, status.Reason):
+	case old.Unsettled && !status.Unsettled && status.State == lifecycle.Restarting:
+		c.checkSettled(by, old, status)
+	case !active(old) || status.Unsettled || status.State != lifecycle.Restarting || slices.Contains([]string{"Suspended", "SpecChanged", "CreateRefused"}, status.Reason):
 		c.violate(7, by.job, "a retry was charged from %s to %s, for %q", old.State, status.State, status.Reason)
 	case spent.User > by.owner.Budget.User || spent.Infrastructure > by.owner.Budget.Infrastructure:
 		c.violate(7, by.job, "%+v retries are over the budget of %+v", spent, by.owner.Budget)
 	default:
 		c.tally.add(reached, "a charged retry")
+	}
+}
+
+// checkSettled judges the charge for a restart that was recorded before its cause was certain.
+func (c *checker) checkSettled(by *call, old, status lifecycle.Status) {
+	c.tally.add(reached, "a restart that was charged after its teardown began")
+	if status.Retries.User > by.owner.Budget.User || status.Retries.Infrastructure > by.owner.Budget.Infrastructure {
+		c.violate(7, by.job, "%+v retries are over the budget of %+v", status.Retries, by.owner.Budget)
+	}
+	if charged := status.Retries.Infrastructure > old.Retries.Infrastructure; charged != isInfrastructure(status.Reason) {
+		c.violate(7, by.job, "the retries went from %+v to %+v, for %q", old.Retries, status.Retries, status.Reason)
 	}
 }
 
@@ -124,12 +140,17 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
 	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && status.Failed.Has(member)
 	for _, pod := range c.job(by.job).podsOf(status, member) {
-		exit := exitOf(pod.Pod)
+		exit, tolerated := exitOf(pod.Pod), follows(pod.Pod) || by.owner.follows(member) || ignored
 		switch {
 		case pod.own && pod.generation != replacementOf(status, member).generation:
 		case ignored && hasFailed(pod.Pod) && hasExited(pod.Pod):
 			return // a crash loop's last failure may show only once the pod is being deleted
-		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !follows(pod.Pod) && !by.owner.follows(member) && !ignored:
+		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !tolerated:
+		case hasArg(pod.Pod, unhealthyArg) && !tolerated && !c.eventsWereDown:
+			c.violate(7, by.job, "member %d is taken for finished, and its pod was killed for its probe", member)
+		case hasArg(pod.Pod, unhealthyArg) && !tolerated:
+			c.tally.add(excuses, excuseKillUnseen)
+			return
 		case !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonTerminationByKubelet }):
 			return
 		default:
@@ -214,7 +235,7 @@ func (c *checker) checkBlamed(by *call, old lifecycle.Status, had []*podFacts, s
 		c.violate(11, by.job, "%s is blamed, which finished while it was tracked", pod.Name)
 	case !existed:
 		c.tally.add(excuses, excuseRemovedUnrecorded)
-	case seen.endedWell && seen.DeletionTimestamp != nil && seen.Status.ObservedGeneration >= seen.Generation:
+	case seen.endedWell && orderIsInDoubt(seen.Pod):
 		c.tally.add(excuses, excuseOrderInDoubt)
 	case healthy(seen.Pod), seen.endedWell:
 		c.violate(6, by.job, "%s is blamed, which was %s at the last look", pod.Name, describePod(seen.Pod))

@@ -92,7 +92,7 @@ func (c *checker) checkReleased(pod *podFacts, by *call) {
 	switch {
 	case by.method == callSync && !by.owner.TrackPods:
 		c.tally.add(reached, "a pod released as tracking was turned off")
-	case overdue && (unusableSpec || !pod.latest().endedWell && (c.Evidence || c.Recover)):
+	case overdue && (unusableSpec || (!pod.latest().endedWell || orderIsInDoubt(pod.Pod)) && (c.Evidence || c.Recover)):
 		c.tally.add(excuses, excuseReleasedOverdue)
 	default:
 		c.violate(11, pod.job, "%s released %s, which is %s, before its result was recorded", by, identify(pod.Pod), describePod(pod.Pod))

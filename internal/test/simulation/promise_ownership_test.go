@@ -57,7 +57,7 @@ func (c *checker) checkOwnership(pod *podFacts, by *request) {
 
 // awaitsItsUser reports whether Sync has said that only the user can get the job started.
 func (j *jobFacts) awaitsItsUser() bool {
-	return j.status.State == "" && (j.podsExist || j.rejected && j.owner.Adopt != "" && !j.owner.cannotBeFollowed())
+	return j.ownStatus().State == "" && (j.podsExist || j.rejected && j.owner.Adopt != "" && !j.owner.cannotBeFollowed())
 }
 
 // isRightlyRefused reports whether the job has pods that it may not start beside, or too few to adopt.
@@ -73,4 +73,32 @@ func (c *checker) isRightlyRefused(job *jobFacts) bool {
 		}
 	}
 	return missing == o.Members || missing > 0 && o.Adopt == lifecycle.Running
+}
+
+// checkSuccession judges the write that replaces the record of a deleted owner's job.
+func (c *checker) checkSuccession(by *call, status lifecycle.Status) {
+	switch old := c.job(by.job).status; {
+	case by.method != callSync || status.Owner != by.owner.uid() || by.owner.Life != c.job(by.job).owner.Life:
+		c.violate(3, by.job, "%s gave the record of %s to %s", by, old.Owner, status.Owner)
+	case status.Incarnation == old.Incarnation, status.Run != 1, status.Attempt != 1, status.Retries != (lifecycle.Retries{}):
+		c.violate(3, by.job, "a new owner's job inherits from the last: %s", describeStatus(status))
+	default:
+		c.tally.add(reached, "a new owner's job in the place of an old record")
+	}
+}
+
+// statusFor returns the status, or none if the call is a Sync for a later owner.
+func (j *jobFacts) statusFor(by *call) lifecycle.Status {
+	if by.method == callSync && j.status.Owner != "" && j.status.Owner != by.owner.uid() {
+		return lifecycle.Status{}
+	}
+	return j.status
+}
+
+// ownStatus returns the status that the present owner's steps go by.
+func (j *jobFacts) ownStatus() lifecycle.Status {
+	if j.owner.Deleting || j.owner.Life == 0 {
+		return j.status
+	}
+	return j.statusFor(&call{method: callSync, owner: j.owner})
 }

@@ -37,7 +37,7 @@ func (c *checker) atRest(mayBeBlocked, overdue bool) bool {
 
 // unrest says what is still to be done for the job, and which promise asks for it.
 func (c *checker) unrest(job *jobFacts) (rule, string) {
-	status, o := job.status, job.owner
+	status, o := job.ownStatus(), job.owner
 	switch {
 	case o.Life == 0:
 		return c.guardedPod(job)
@@ -87,7 +87,7 @@ func (c *checker) guardedPod(job *jobFacts) (rule, string) {
 // explainsBlocker reports whether the job waits only for what no controller can
 // remove, and says so.
 func (c *checker) explainsBlocker(job *jobFacts) bool {
-	status, o := job.status, job.owner
+	status, o := job.ownStatus(), job.owner
 	if status.State == "" && o.Deleting {
 		status.Blocked = job.told
 	}
@@ -100,7 +100,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	case o.cannotBeFollowed() && !o.Deleting && (terminal(status) || status.State == "" || outcomeOf[status.State] == "" && !o.Abort):
 		return said && (job.rejected || status.Blocked != "")
 	case active(status):
-		explained = said && c.stands(evidenceDown, patchesForbidden, kindUnlisted, ownersProtected)
+		explained = said && c.stands(evidenceDown, eventsDown, patchesForbidden, kindUnlisted, ownersProtected)
 	case terminal(status):
 		explained = c.stands(outcomeDown, kindUnlisted)
 	default:

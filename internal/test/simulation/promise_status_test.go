@@ -202,7 +202,7 @@ func (c *checker) checkAuthor(by *call, old, status lifecycle.Status) {
 	switch {
 	case by.method == callRelease:
 		c.violate(3, by.job, "%s wrote to the record", by)
-	case by.isStep() && by.owner.Life != c.job(by.job).owner.Life:
+	case by.isStep() && by.owner.Life != c.job(by.job).owner.Life && (!c.Successions || status.Owner > by.owner.uid()):
 		c.violate(3, by.job, "%s wrote to the record of a later job of that name", by)
 	case (by.method == callReport || by.method == callRetry) && by.submission != status.Submission:
 		c.violate(3, by.job, "%s changed submission %s", by, status.Submission)

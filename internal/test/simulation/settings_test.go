@@ -27,6 +27,7 @@ type storeKind string
 const (
 	configMapStore storeKind = "ConfigMaps"
 	cachedStore    storeKind = "cached ConfigMaps"
+	customStore    storeKind = "custom resources"
 	rowStore       storeKind = "versioned rows"
 )
 
@@ -56,6 +57,8 @@ type settings struct {
 	Features features
 	// OwnedRecords has the user create and delete each job's record.
 	OwnedRecords bool
+	// Successions sets Spec.Owner, and has a new owner take a name whose record is still there.
+	Successions bool
 	// Selective gives the informers a label selector.
 	Selective bool
 	// Orphans lets users delete a job without its finalizer. Labels are then never
@@ -104,7 +107,7 @@ func drawSettings(s stream) settings {
 		CreateDeadline: pick(s, 20*time.Second, 2*time.Minute),
 		Evidence:       s.chance(0.6), Recover: s.chance(0.3), Events: s.chance(0.2),
 		Parallelism: pick(s, 1, 2, 16, 16), MaxConcurrentLaunches: pick(s, 1, 16), Batch: pick(s, 1, 2, 3, fullBatch, fullBatch, fullBatch),
-		Store:        pick(s, configMapStore, cachedStore, rowStore, rowStore),
+		Store:        pick(s, configMapStore, cachedStore, customStore, rowStore, rowStore),
 		Resources:    s.chance(0.15),
 		Features:     pick(s, basicFeatures, basicFeatures, foreignPods, foreignPods, memberFeatures, memberFeatures, memberFeatures, allFeatures),
 		OwnedRecords: owned, Selective: s.chance(0.5), Orphans: owned && s.chance(0.25), Lingers: s.chance(0.1),
@@ -116,11 +119,13 @@ func drawSettings(s stream) settings {
 		drawn.Doom *= 1.6 // a replacement needs a fault of its own
 	}
 	drawn.BatchJobs = drawn.Features == foreignPods && s.chance(0.2)
+	drawn.OwnedRecords = owned || drawn.Store == customStore
+	drawn.Successions = !drawn.OwnedRecords && !drawn.BatchJobs && s.chance(0.5)
 	if drawn.Store == cachedStore {
 		drawn.RecordLag = [2]time.Duration{lag(time.Second), 20 * lag(2*time.Second)}
 	}
 	drawn.LosesRecords, drawn.Inject, drawn.SendTwice = s.chance(0.15), pick(s, 0, 0, 0, 0.5, 1), rate()/2
-	if drawn.removesLabels() && s.chance(0.08) {
+	if drawn.keepsRecords() && s.chance(0.08) {
 		drawn.Strip = pick(s, 0.3, 1)
 	}
 	if s.chance(0.06) {
@@ -139,7 +144,8 @@ func drawSettings(s stream) settings {
 	return drawn
 }
 
-func (s settings) removesLabels() bool { return !s.Orphans && !s.LosesRecords }
+// keepsRecords reports whether a record stays for as long as its job has pods.
+func (s settings) keepsRecords() bool { return !s.Orphans && !s.LosesRecords }
 
 func (s settings) stops() bool { return s.Until == deletion.Stopped }
 

@@ -105,6 +105,10 @@ func TestRandomHistoriesKeepThePromises(t *testing.T) {
 			assert.Positive(t, total[topic], "no history had this: %v", topic)
 		}
 	}
+	if ran >= 2000 {
+		assert.Positive(t, total[topic{reached, "a restart that was charged after its teardown began"}])
+		assert.Empty(t, total.missingPairs(), "no history had these features together")
+	}
 }
 
 // mustReach keeps the simulation from passing by doing nothing.
@@ -122,7 +126,7 @@ var mustReach = []topic{
 	{reached, "a member replaced"}, {reached, "a tracked pod released"}, {reached, "a gate lifted"},
 	{reached, "a pod released as tracking was turned off"},
 	{faults, "a lost record"}, {reached, "a job that may not start, and says why"}, {reached, "a proxy stopped in place"},
-	{reached, "a finished pod deleted after the retention"},
+	{reached, "a finished pod deleted after the retention"}, {reached, "a new owner's job in the place of an old record"},
 }
 
 func TestASeedReplaysItsHistory(t *testing.T) {
@@ -135,5 +139,5 @@ func TestASeedReplaysItsHistory(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d seeds gave the same history twice", same, seeds)
-	assert.GreaterOrEqual(t, same, seeds/2)
+	assert.GreaterOrEqual(t, same, seeds-2)
 }

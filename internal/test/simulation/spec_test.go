@@ -40,7 +40,7 @@ func specOf(o owner) podsteward.Spec {
 		spec.SubmissionID = o.chosenID
 	}
 	if o.Adopt != "" {
-		spec.Adopt = &podsteward.Adoption{SubmissionID: o.adoptedID(), State: o.Adopt}
+		spec.Adopt = &podsteward.Adoption{SubmissionID: o.labelledID(), State: o.Adopt}
 	}
 	if o.Answer != podsteward.DefaultResponse {
 		spec.OnIssue = func(m podsteward.Member, issue issues.Issue) (response podsteward.Response) {
@@ -73,6 +73,12 @@ func (o owner) pod(member, generation int) *corev1.Pod {
 	if o.NoGrace {
 		pod.Spec.TerminationGracePeriodSeconds = ptr.To[int64](0)
 	}
+	if o.Probed {
+		pod.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
+	}
+	if o.Sidecar {
+		pod.Spec.InitContainers = []corev1.Container{{Name: "logs", Image: "example.com/logs:1", RestartPolicy: ptr.To(corev1.ContainerRestartPolicyAlways)}}
+	}
 	if o.Flaw == invalidPod && member == o.Members-1 {
 		pod.Spec.Containers = nil
 	}
@@ -83,6 +89,9 @@ func (o owner) pod(member, generation int) *corev1.Pod {
 func (p *process) specFor(c *call) podsteward.Spec {
 	o := c.owner
 	spec := specOf(o)
+	if p.Successions {
+		spec.Owner = &metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Run", Name: c.job.Name, UID: o.uid()}
+	}
 	if p.BatchJobs {
 		spec.MemberOf = memberOf
 	}

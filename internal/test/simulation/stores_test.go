@@ -2,11 +2,14 @@ package simulation
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -22,6 +25,10 @@ import (
 func (p *process) newStore() (lifecycle.Store, error) {
 	if p.Store == rowStore {
 		return anchoringStore{rows{p}}, nil
+	}
+	if p.Store == customStore {
+		store, err := lifecycle.NewCustomResourceStore(p.client.Dynamic(), runs, lifecycle.CustomResourceOptions{})
+		return anchoringStore{inRuns{store}}, err
 	}
 	store, err := lifecycle.NewConfigMapStore(p.client.CoreV1(), lifecycle.ConfigMapOptions{NoCreate: p.OwnedRecords})
 	if err != nil || p.Store != cachedStore {
@@ -64,6 +71,34 @@ type anchoringCachedStore struct {
 
 func (a anchoringCachedStore) GetCached(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
 	return a.cached.GetCached(ctx, job)
+}
+
+var runs = schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "runs"}
+
+// inRuns keeps each job's status in a custom resource, whose name has the project.
+type inRuns struct{ lifecycle.Store }
+
+func runFor(job grouping.Job) grouping.Job {
+	return grouping.Job{Namespace: job.Namespace, Name: job.Project + "-" + job.Name}
+}
+
+func (s inRuns) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
+	return s.Store.Get(ctx, runFor(job))
+}
+
+func (s inRuns) Swap(ctx context.Context, job grouping.Job, old lifecycle.Record, next lifecycle.Status) (lifecycle.Record, error) {
+	return s.Store.Swap(ctx, runFor(job), old, next)
+}
+
+// statusIn reads a record's object without the library.
+func statusIn(obj metav1.Object) (status lifecycle.Status, err error) {
+	if run, ok := obj.(*unstructured.Unstructured); ok {
+		fields, _, _ := unstructured.NestedMap(run.Object, "status", "lifecycle")
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status)
+		return status, err
+	}
+	err = json.Unmarshal([]byte(obj.(*corev1.ConfigMap).Data["status"]), &status)
+	return status, err
 }
 
 // rows is a store on UPDATE … WHERE version = ?, reached over the same network as
@@ -114,6 +149,14 @@ func (w *world) createRecord(job grouping.Job) error {
 		w.locked(func() { w.writeRowLocked(job, lifecycle.Status{}) })
 		return nil
 	}
+	if w.Store == customStore {
+		run := &unstructured.Unstructured{}
+		run.SetGroupVersionKind(runs.GroupVersion().WithKind("Run"))
+		run.SetName(runFor(job).Name)
+		run.SetLabels(labelsOf(job, ""))
+		_, err := w.cluster.Dynamic().Resource(runs).Namespace(job.Namespace).Create(w.ctx, run, metav1.CreateOptions{})
+		return err
+	}
 	blank, err := w.records.Blank(job)
 	if err == nil {
 		_, err = w.cluster.CoreV1().ConfigMaps(job.Namespace).Create(w.ctx, blank, metav1.CreateOptions{})
@@ -122,6 +165,13 @@ func (w *world) createRecord(job grouping.Job) error {
 }
 
 func (w *world) deleteRecord(job grouping.Job) error {
+	if w.Store == customStore {
+		err := w.cluster.Dynamic().Resource(runs).Namespace(job.Namespace).Delete(w.ctx, runFor(job).Name, metav1.DeleteOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	}
 	if w.Store != rowStore {
 		return w.records.Delete(w.ctx, job)
 	}

@@ -19,6 +19,7 @@ const (
 	excuseLateRan               = "late create: it ran, without a gated start (P12 does not apply)"
 	excuseLateRanPastGate       = "late create: it ran, in the place of an untracked pod or with gates turned off (P12)"
 	excuseOrderInDoubt          = "a finished pod was deleted, and its status no longer showed which came first (P7)"
+	excuseKillUnseen            = "a container that was killed for its probe counted as a success, as its events could not be read (P7)"
 	excuseReleasedOverdue       = "a terminating pod was released after a minute, as its result could not be recorded (P11)"
 	excuseRemovedUnrecorded     = "an untracked finished pod was removed before that was recorded (P7)"
 	excuseUnseenRecord          = "a record came and went between a replica's list and its first write (P3)"
@@ -36,6 +37,8 @@ const (
 	reached section = "Situations reached"
 	costs   section = "Costs"
 	excuses section = "Excuses"
+	// pairs is not printed.
+	pairs section = "Pairs of features"
 )
 
 // tally counts what histories contained.

@@ -68,19 +68,21 @@ func (w *world) announceLocked(job grouping.Job) {
 	}
 }
 
-// release removes an owner and its record, and often uses the name again. A
-// record that the store would create anew has to stay, and so does its owner.
+// release removes an owner and its record, and often uses the name again. A record
+// that the store would create anew has to stay, and so does its owner unless the record names it.
 func (w *world) release(job grouping.Job, life int) {
 	var last owner
-	if !w.OwnedRecords || !w.edit(job, func(o *owner) {
-		if o.Life == life {
+	if !w.edit(job, func(o *owner) {
+		if o.Life == life && (w.OwnedRecords || w.jobs[job].status().Owner == o.uid()) {
 			last, *o = *o, owner{}
 		}
 	}) {
 		return
 	}
-	err := w.deleteRecord(job)
-	assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
+	if w.OwnedRecords {
+		err := w.deleteRecord(job)
+		assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
+	}
 	// Pods with no submission key serve the whole job, so no successor would remove them.
 	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && last.Source != external && !w.isCalm() {
 		w.after(s.between(time.Millisecond, 10*time.Second), func() {

@@ -105,6 +105,7 @@ func (w *world) start() {
 	for replica := range w.Replicas {
 		w.boot(replica)
 	}
+	w.letOthersReact()
 }
 
 // finish stops the faults, judges P8 and ends the world. Jobs must come to rest
@@ -158,6 +159,9 @@ func (w *world) sleep(ctx context.Context, d time.Duration) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// letOthersReact ends the instant. Whatever else happened in it would race with what was set off.
+func (w *world) letOthersReact() { w.sleep(w.ctx, time.Nanosecond) }
 
 // await polls a condition, under the lock, until it holds or the world ends.
 func (w *world) await(interval time.Duration, condition func() bool) {
