@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/memberset"
+	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
@@ -38,7 +39,7 @@ func (e Block) apply(s Status, _ time.Time, _ string) (Status, error) {
 	if s.State != e.State {
 		return s, refuse(s, ErrStale, fmt.Sprintf("the job is %s, not %.40s", s.State, e.State))
 	}
-	s.Blocked = fitted(e.Message, maxSentence)
+	s.Blocked = statusformat.Sentence(e.Message)
 	return s, nil
 }
 

@@ -1,23 +1,15 @@
 package lifecycle
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/origin"
-	"github.com/podsteward/podsteward/internal/printable"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
-)
-
-// Caps on text, in bytes. They keep the record small.
-const (
-	maxWord     = 253
-	maxSentence = statusformat.MaxSentence
 )
 
 // Transition returns the status that follows s after event. It is pure: id is a
@@ -234,22 +226,13 @@ func decide(s Status, state State, cause Cause, now, notBefore time.Time) (Statu
 	if cause.Pod != "" && s.Finished.Has(cause.Member) {
 		return s, refuse(s, ErrStale, fmt.Sprintf("member %d is recorded as finished", cause.Member))
 	}
+	s.Unstarted, s.Unsettled = s.Unstarted || s.State == Suspended, false
 	s = enter(s, state, now)
-	s.Reason = fitted(cause.Reason, maxWord)
-	s.Message = fitted(cause.Message, maxSentence)
-	s.Pod = fitted(cause.Pod, maxWord)
+	s.Reason = statusformat.Word(cause.Reason)
+	s.Message = statusformat.Sentence(cause.Message)
+	s.Pod = statusformat.Word(cause.Pod)
 	s.NotBefore, s.Retryable, s.RetryRequested = timestamp.RoundUp(notBefore), false, false
 	return s, nil
-}
-
-// fitted returns text as one line of at most limit bytes, and twice that in JSON. It keeps the end, where a cause often is.
-func fitted(text string, limit int) string {
-	for room := limit; ; room /= 2 {
-		line := printable.Abridge(text, room)
-		if encoded, _ := json.Marshal(line); len(encoded) <= 2*limit {
-			return line
-		}
-	}
 }
 
 func expect(s Status, submission string) error {

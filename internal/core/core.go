@@ -50,7 +50,7 @@ func (in *Input) Follow() {
 		retrying.OnIssue = nil
 	}
 	matching.FromSpec, matching.Judges, matching.ReadsEvents = in.Call == members.Sync, in.Judges(), in.Options.HasEvents
-	matching.Respond = retrying.Respond
+	matching.Respond, matching.RestartsAnyway = retrying.Respond, retrying.RestartsAnyway(&in.View)
 	in.Table.Follow(in.Status, matching)
 }
 

@@ -15,16 +15,6 @@ import (
 // MaxKind is how much of a kind is kept.
 const MaxKind = 32
 
-// KindOf returns a failure's kind as an Entry can hold it. A rule may have chosen it.
-func KindOf(kind string) string {
-	return strings.Map(func(r rune) rune {
-		if r < '0' || r > 'z' || strings.ContainsRune(`;<=>@\`, r) {
-			return '_'
-		}
-		return r
-	}, kind[:min(len(kind), MaxKind)])
-}
-
 // Room returns the most text that keeps a status under 64 KiB, or with groups under 256 KiB.
 func Room(grouped bool) int {
 	if grouped {

@@ -2,11 +2,14 @@
 package statusformat
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/podsteward/podsteward/internal/printable"
 )
 
 // Version is the only one that is written.
@@ -54,4 +57,30 @@ func CheckGroups(text string, members int) error {
 		return fmt.Errorf("its groups have %d members, and not %d", total, members)
 	}
 	return nil
+}
+
+// Word returns a reason or a pod's name as the status holds it.
+func Word(text string) string { return fitted(text, validation.DNS1123SubdomainMaxLength) }
+
+// Sentence is Word for a message.
+func Sentence(text string) string { return fitted(text, MaxSentence) }
+
+// fitted returns text as one line of at most limit bytes, and twice that in JSON. It keeps the end, where a cause often is.
+func fitted(text string, limit int) string {
+	for room := limit; ; room /= 2 {
+		line := printable.Abridge(text, room)
+		if encoded, _ := json.Marshal(line); len(encoded) <= 2*limit {
+			return line
+		}
+	}
+}
+
+// Token returns text, which a rule or a report may have chosen, without what could pass for a separator.
+func Token(text string, limit int) string {
+	return strings.Map(func(r rune) rune {
+		if r < '-' || r > 'z' || strings.ContainsRune(`/;<=>@\`, r) {
+			return '_'
+		}
+		return r
+	}, text[:min(len(text), limit)])
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 const (
@@ -43,7 +45,7 @@ func (l FailureLog) With(f Failure) FailureLog {
 		entries = nil
 	}
 	entry := fmt.Sprintf("%s %s member=%d pod=%s node=%s exitCode=%d",
-		f.Time.UTC().Format(time.RFC3339), word(f.Kind, maxKind), f.Member, word(f.Pod, maxName), word(f.Node, maxName), f.ExitCode)
+		f.Time.UTC().Format(time.RFC3339), statusformat.Token(f.Kind, maxKind), f.Member, statusformat.Token(f.Pod, maxName), statusformat.Token(f.Node, maxName), f.ExitCode)
 	return FailureLog(strings.Join(append(entries[max(len(entries)+1-keptFailures, 0):], entry), "; "))
 }
 
@@ -75,14 +77,4 @@ func parseFailure(entry string) (f Failure, ok bool) {
 	member, memberErr := strconv.Atoi(words[2])
 	code, codeErr := strconv.ParseInt(words[5], 10, 32)
 	return Failure{at, words[1], member, words[3], words[4], int32(code)}, timeErr == nil && memberErr == nil && codeErr == nil
-}
-
-// word keeps text, which a report may have chosen, from passing for a separator.
-func word(text string, limit int) string {
-	return strings.Map(func(r rune) rune {
-		if r < '-' || r > 'z' || strings.ContainsRune(`;<=>\`, r) {
-			return '_'
-		}
-		return r
-	}, text[:min(len(text), limit)])
 }

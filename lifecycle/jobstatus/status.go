@@ -54,6 +54,10 @@ type Status struct {
 	// RetryRequested says that a retryable failure, in Reason, was reported for a Pending
 	// or Running job, which has yet to be restarted or failed for it.
 	RetryRequested bool `json:"retryRequested,omitempty"`
+	// Unsettled says that a Restarting job has yet to be charged its retry, as the cause may still change.
+	Unsettled bool `json:"unsettled,omitempty"`
+	// Unstarted says that the submission was decided while it was Suspended, and so has had no pod.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// OutcomeUndelivered says that a hook must still be given the run's outcome. It
 	// is set from the start of the run.
 	OutcomeUndelivered bool `json:"outcomeUndelivered,omitempty"`

@@ -14,8 +14,7 @@ import (
 // that are replaced, and knows nothing of responses, so those have their say on a plain exit here.
 func (d *decider) rootCause() (*members.Row, issues.Issue) {
 	issue, row := d.Table.RootCause()
-	plainExit := issue.Kind == issues.KindFailed && issue.Rule == ""
-	if !plainExit || row.Response != members.Default || row.Pod == nil {
+	if !members.IsPlainExit(issue) || row.Response != members.Default || row.Pod == nil {
 		return row, issue
 	}
 	exit := podstate.LastExit(row.Pod)

@@ -38,7 +38,7 @@ func Next(pass *members.Pass, policy Policy) Decision {
 	d := decider{Pass: pass, policy: policy}
 	switch {
 	case d.Call == members.Observe:
-		_ = d.fetchEvents() || d.announce()
+		d.explain()
 	case d.mayRecord():
 		d.rank()
 	}
@@ -60,7 +60,7 @@ func (d *decider) rank() {
 	case d.Status.State == lifecycle.Suspended:
 		d.open()
 	case !d.Status.State.Active():
-		_ = d.recordDelivery() || d.saveExternalEvidence()
+		_ = d.settleOnInfrastructure() || d.recordDelivery() || d.saveExternalEvidence()
 	case !d.RunsSpec(), d.AwaitsEarlierPods():
 	case d.ReadPods():
 	case !d.decisionIsLate() && d.explain():

@@ -79,6 +79,9 @@ func (d *decider) restartOrFail(row *members.Row, issue issues.Issue) bool {
 	default:
 		restart = issue.Blame == issues.BlameUser || issue.Action == issues.ActionRetry
 	}
+	if d.Table.Unsettled && members.IsPlainExit(issue) {
+		return d.recordWithProgress(ledger.Recycle{Cause: f.Cause, Failure: f.logged, Unsettled: true, NotBefore: d.Now.Add(d.backoff(earlier))})
+	}
 	if restart && affordable && status.PodOrigin != origin.External {
 		return d.restart(f, charge, earlier)
 	}

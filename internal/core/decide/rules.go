@@ -8,10 +8,11 @@ import (
 // Rules is all that bears on the marks of a single row. It is comparable, and leaves out what
 // changes often: only when it changes must every row be judged again.
 type Rules struct {
-	options  *members.Options
-	active   bool
-	tells    bool
-	recovery int32
+	options   *members.Options
+	active    bool
+	tells     bool
+	unsettled bool
+	recovery  int32
 	// The rest is what the policy's responses depend on.
 	budget              lifecycle.Retries
 	defaultBudget, asks bool
@@ -21,7 +22,7 @@ type Rules struct {
 func RulesOf(view *members.View, policy Policy) Rules {
 	return Rules{
 		options: view.Options, active: view.Status.State.Active(), tells: view.TakesResults() || view.Call == members.Observe,
-		recovery: view.Status.Recoveries + 1, budget: policy.Budget, defaultBudget: policy.DefaultBudget, asks: policy.OnIssue != nil,
+		unsettled: view.Status.Unsettled, recovery: view.Status.Recoveries + 1, budget: policy.Budget, defaultBudget: policy.DefaultBudget, asks: policy.OnIssue != nil,
 	}
 }
 
@@ -31,6 +32,7 @@ func (r Rules) Mark(row *members.Marker) {
 	m.markProgress()
 	m.markIssue()
 	m.markEvents()
+	m.markTakenAway()
 }
 
 type marker struct {

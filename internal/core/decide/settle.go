@@ -48,6 +48,7 @@ func (d *decider) endTeardown() {
 		}
 	case status.State != lifecycle.Restarting:
 		d.record(ledger.End{WorkRan: d.causeRanAfterAll()})
+	case d.settleOnUser():
 	case !d.Spec.Suspend && !d.Reached(status.NotBefore.Time):
 		d.block("")
 	default:

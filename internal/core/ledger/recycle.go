@@ -8,6 +8,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/replacements"
+	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
@@ -26,6 +27,8 @@ type Recycle struct {
 	// Failure is zero for a restart that was asked for.
 	Failure   jobstatus.Failure
 	NotBefore time.Time
+	// Unsettled leaves the job's charge to a Settle.
+	Unsettled bool
 }
 
 func (op Recycle) apply(e *edit) {
@@ -38,17 +41,36 @@ func (op Recycle) apply(e *edit) {
 			e.Totals.Restarts++
 		}
 		e.transition(lifecycle.Restart{Submission: e.Submission, Cause: op.Cause, Charge: op.Charge, NotBefore: op.NotBefore})
+		e.Unsettled = op.Unsettled
 		return
 	}
 	h := e.loadHistories()
 	for _, member := range op.Slots {
 		entry := h.entries[member]
 		entry.Epoch, entry.User, entry.Infrastructure = entry.Epoch+1, entry.User+op.Charge.User, entry.Infrastructure+op.Charge.Infrastructure
-		entry.NotBefore, entry.Kind = timestamp.RoundUp(op.NotBefore).Unix(), replacements.KindOf(op.Failure.Kind)
+		entry.NotBefore, entry.Kind = timestamp.RoundUp(op.NotBefore).Unix(), statusformat.Token(op.Failure.Kind, replacements.MaxKind)
 		h.entries[member], h.recycled, e.LastEpoch = entry, append(h.recycled, member), max(e.LastEpoch, int32(entry.Epoch))
 	}
-	e.Totals.Retries.User += op.Charge.User
-	e.Totals.Retries.Infrastructure += op.Charge.Infrastructure
+	e.Totals.Retries = sum(e.Totals.Retries, op.Charge)
+}
+
+func sum(a, b lifecycle.Retries) lifecycle.Retries {
+	return lifecycle.Retries{User: a.User + b.User, Infrastructure: a.Infrastructure + b.Infrastructure}
+}
+
+// Settle charges a restart that was recorded before its cause was certain. Cause and Failure are zero if those stand.
+type Settle struct {
+	Charge  lifecycle.Retries
+	Cause   lifecycle.Cause
+	Failure jobstatus.Failure
+}
+
+func (op Settle) apply(e *edit) {
+	e.Unsettled, e.Retries, e.Totals.Retries = false, sum(e.Retries, op.Charge), sum(e.Totals.Retries, op.Charge)
+	if op.Failure.Kind != "" {
+		e.Reason, e.Message, e.Pod = op.Cause.Reason, statusformat.Sentence(op.Cause.Message), op.Cause.Pod
+		e.RecentFailures = e.RecentFailures.With(op.Failure)
+	}
 }
 
 // EndBackoff lets a job that is Restarting go on at once, as for a new spec.

@@ -15,6 +15,8 @@ const (
 	NotInInformer                   // has a pod that the informer does not show
 	Started                         // has a pod of this submission that has run
 	Completed                       // a member whose pod the informer shows in its final phase
+	SeenToGo                        // a member whose recorded pod has gone
+	TakenAway                       // a member of an unsettled restart whose pod was disrupted or lost
 	Working                         // a decider that has not ended
 	Answered                        // a member whose issue is due, and to which the spec has an answer
 	Deciding                        // a decider that has not finished

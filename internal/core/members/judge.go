@@ -150,12 +150,15 @@ func (t *Table) conclude(clock Clock) {
 		return
 	}
 	for {
-		t.verdict, t.cause = t.tally.Verdict(clock.Server()), nil
+		t.verdict, t.cause, t.Unsettled = t.tally.Verdict(clock.Server()), nil, false
 		if t.verdict.Cause < 0 {
 			break
 		}
 		t.cause = t.rows[t.verdict.Cause]
 		t.touch(t.cause)
+		if t.Unsettled = t.policy.RestartsAnyway && t.cause.Due && isSettling(t.verdict.Issue); t.Unsettled {
+			t.verdict.Issue.Action, t.verdict.Issue.Deadline = issues.ActionFail, time.Time{}
+		}
 		if t.cause.Due || !IsDue(t.verdict.Issue) {
 			break
 		}
@@ -168,6 +171,19 @@ func (t *Table) conclude(clock Clock) {
 	} else if t.DueSince.IsZero() {
 		t.DueSince = clock.Now
 	}
+}
+
+func isSettling(issue issues.Issue) bool { return IsPlainExit(issue) && !IsDue(issue) }
+
+// TakenAwayBy returns the disruption or lost node that a pod shows, whatever its deletion has done to it.
+func (t *Table) TakenAwayBy(r *Row, clock Clock) (issue issues.Issue, found bool) {
+	if r.Pod == nil || r.Recorded.Finished {
+		return issue, false
+	}
+	pod := *r.Pod
+	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = nil, nil
+	issue = t.policy.Classifier.Classify(&pod, nil, clock.Server())
+	return issue, issue.Blame == issues.BlameInfrastructure && (issue.Kind == issues.KindDisrupted || issue.Kind == issues.KindNodeLost)
 }
 
 // noteIssue puts a judged row's issue in the light of its peers, and keeps its HookLog in step.

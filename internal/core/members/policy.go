@@ -40,6 +40,9 @@ type Policy struct {
 	// ReadsEvents says that events are to be had.
 	ReadsEvents bool
 
+	// RestartsAnyway says that every cause which a plain exit may turn out to have leads to a restart.
+	RestartsAnyway bool
+
 	Classifier *issues.Classifier
 	Deciders   []int
 	Containers func(Member) []string

@@ -137,6 +137,11 @@ func (r *Row) IsShownFinished() bool {
 	return shown && !r.Terminating() && podstate.Finished(r.Pod)
 }
 
+// WasSeenToGo reports whether the pod that the status has for the member is known to be gone, with none after it.
+func (r *Row) WasSeenToGo() bool {
+	return r.Presence == Gone && r.Pod != nil && r.Recorded.Created && !r.MayHaveSuccessor
+}
+
 // LacksEvidence reports whether the evidence hook has yet to have a pod whose issue is due.
 // The action is left out: a plain exit's is to wait for as long as its peers may explain it.
 func (r *Row) LacksEvidence() bool {
@@ -192,3 +197,6 @@ func IsDue(issue issues.Issue) bool {
 
 // SameIssue ignores the message, which alternates while an image is retried.
 func SameIssue(a, b issues.Issue) bool { return a.Kind == b.Kind && a.Action == b.Action }
+
+// IsPlainExit reports whether an issue is a program's own exit, of which no rule says more.
+func IsPlainExit(issue issues.Issue) bool { return issue.Kind == issues.KindFailed && issue.Rule == "" }

@@ -29,6 +29,8 @@ type Table struct {
 	Learned int
 	// DueSince is when an issue came to call for a decision, or zero while none does.
 	DueSince time.Time
+	// Unsettled says that the root cause is a plain exit, which a peer may yet explain.
+	Unsettled bool
 
 	scheme grouping.Scheme
 	names  Names

@@ -17,6 +17,7 @@ func (m *marker) markReads() {
 	row := m.Row
 	m.Set(members.NotInInformer, row.Presence == members.Unwatched)
 	m.Set(members.Completed, row.Member >= 0 && row.IsShownFinished())
+	m.Set(members.SeenToGo, row.Member >= 0 && row.WasSeenToGo())
 	switch {
 	case row.Unlisted:
 		m.Marks.Flags = m.Marks.Flags&^members.ToRead | members.ToReadByName
@@ -49,7 +50,7 @@ func (m *marker) nextRead() time.Time {
 // pod: one that the informer has yet to show, or that has lost its labels.
 func (m *marker) mayHideAPod() bool {
 	switch {
-	case m.call == members.Release || m.state == lifecycle.Suspended || m.finalized:
+	case m.call == members.Release, m.state == lifecycle.Suspended, m.unstarted, m.finalized:
 		return false
 	case m.state.Active():
 		return m.runsSpec && m.Row.Known.Created && !m.Row.Known.Finished

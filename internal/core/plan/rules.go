@@ -39,6 +39,7 @@ type Rules struct {
 	outcomeUndelivered bool
 	finalizing         bool
 	finalized          bool
+	unstarted          bool
 }
 
 // RulesOf returns the rules for the job's rows.
@@ -55,7 +56,7 @@ func RulesOf(in *members.View) Rules {
 		return r
 	}
 	r.chosenID, r.predecessor = chosenID(in), in.Predecessor.Submission
-	r.since, r.causePod = status.Since.Unix(), status.Pod
+	r.since, r.causePod, r.unstarted = status.Since.Unix(), status.Pod, status.Unstarted
 	if status.State == lifecycle.Failing && !status.NotBefore.IsZero() {
 		r.holdUntil = status.NotBefore.Unix()
 	}

@@ -25,13 +25,18 @@ func (p *planner) backsOff() bool {
 	return waits && listed && len(p.remainingObjects()) == 0
 }
 
-// informerProvesEnd reports whether every member's pod is shown in its final phase, with nothing
-// else to remove. No create can then land under a member's name, so a list would add nothing.
+// informerProvesEnd reports whether a last list would add nothing: there is nothing but the members' pods to
+// remove, and each is shown in its final phase, which keeps its name taken, or was seen to go after the first list.
 func (p *planner) informerProvesEnd() bool {
-	s := &p.Status
-	keepsPods := (s.State == lifecycle.Succeeding || s.State == lifecycle.Failing) && p.Call == members.Sync
-	onlyOurPods := s.PodOrigin == origin.Created && !p.Options.HasResources && p.Count(members.Present) == int(s.Members)
-	return keepsPods && onlyOurPods && p.Count(members.Completed) == int(s.Members)
+	s, size := &p.Status, int(p.Status.Members)
+	if s.PodOrigin != origin.Created || p.Options.HasResources {
+		return false
+	}
+	if keepsPods := s.State == lifecycle.Succeeding || s.State == lifecycle.Failing; keepsPods && p.Call == members.Sync {
+		return p.Count(members.Present) == size && p.Count(members.Completed) == size
+	}
+	noneLeft := p.Count(members.Present) == 0 && (s.Unstarted || size > 0 && p.Count(members.SeenToGo) == size)
+	return noneLeft && !p.Notes.List.At.IsZero()
 }
 
 // remove deletes what the status has no use for. gone says that nothing of it is left, by a

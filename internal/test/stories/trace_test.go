@@ -36,7 +36,7 @@ func TestOnePreemptionCallByCall(t *testing.T) {
 		assert.Equal(t, []string{
 			"list events", "Issue", list, "Evidence", list, write, // the decision
 			list, "delete pods", write, write, write, // the teardown, and what it waits for
-			list, write, "create pods", "create pods", write, write, // the next attempt
+			write, "create pods", "create pods", write, write, // the next attempt
 		}, trace)
 	})
 }

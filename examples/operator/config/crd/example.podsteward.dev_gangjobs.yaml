@@ -4196,6 +4196,10 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  unsettled:
+                    type: boolean
+                  unstarted:
+                    type: boolean
                   version:
                     format: int32
                     type: integer
