@@ -341,7 +341,7 @@ func (c *checker) readStatus(e statusChanged) {
 	job := c.job(e.job)
 	if before, after := job.status.Owner, e.status.Owner; before != "" && after != before && !e.removed {
 		c.checkSuccession(e.by.call, e.status)
-		job.status, job.removed = lifecycle.Status{}, c.now
+		job.predecessor, job.status, job.removed = job.status.Submission, lifecycle.Status{}, c.now
 	}
 	old, status := job.status, e.status
 	if isPlaceholder(status) {

@@ -27,6 +27,8 @@ type jobFacts struct {
 	decided moment
 	// removed is when its record was last deleted.
 	removed moment
+	// predecessor is the submission of the last owner's record that was replaced.
+	predecessor string
 	// finalized is set once Finalize has said so of the present owner, and rejected
 	// and podsExist while its latest Sync has returned ErrInvalid and ErrPodsExist.
 	finalized, rejected, podsExist bool

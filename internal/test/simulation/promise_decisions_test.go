@@ -146,7 +146,7 @@ func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member i
 		case ignored && hasFailed(pod.Pod) && hasExited(pod.Pod):
 			return // a crash loop's last failure may show only once the pod is being deleted
 		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !tolerated:
-		case hasArg(pod.Pod, unhealthyArg) && !tolerated && !c.eventsWereDown:
+		case hasArg(pod.Pod, unhealthyArg) && !tolerated && !c.eventsWereDown && pod.died == 0: // podtest's events expire with their pod
 			c.violate(7, by.job, "member %d is taken for finished, and its pod was killed for its probe", member)
 		case hasArg(pod.Pod, unhealthyArg) && !tolerated:
 			c.tally.add(excuses, excuseKillUnseen)

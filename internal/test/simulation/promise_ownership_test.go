@@ -13,7 +13,8 @@ import (
 func (c *checker) unaccounted(job *jobFacts, at moment) *podFacts {
 	for _, pod := range job.pods {
 		seen, existed := pod.at(at)
-		if existed && labelled(seen.Pod) && pod.DeletionTimestamp == nil && (!pod.own || !hasExited(pod.Pod)) {
+		ofPredecessor := c.Successions && job.removed == c.now && (pod.own || pod.creator != nil || pod.submission == job.predecessor)
+		if existed && !ofPredecessor && labelled(seen.Pod) && pod.DeletionTimestamp == nil && (!pod.own || !hasExited(pod.Pod)) {
 			return pod
 		}
 	}
