@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/issues"
 )
@@ -15,7 +16,9 @@ import (
 type PodInfo struct {
 	// Pod is shared and read-only.
 	Pod *corev1.Pod
-	// Member is the pod's member index, or -1 if it names none. Two pods have the
+	// Group is empty in a job that has none.
+	Group string
+	// Member is the pod's member index within that, or -1 if it names none. Two pods have the
 	// same one while a replaced pod terminates, or if a launch created both.
 	Member int
 	// Issue is the pod's own, judged without its events, its peers or Spec.Containers.
@@ -25,7 +28,7 @@ type PodInfo struct {
 
 // Pods returns a submission's pods from the cache, in order of name: for ready
 // counts, executor states and startup order. Take the ID from Status.Submission;
-// for an external job it is ignored. Of spec, Pods reads only Members, MemberOf,
+// for an external job it is ignored. Of spec, Pods reads only Members, Groups, MemberOf,
 // Classifier and External.
 //
 // It makes no API call, but judges every pod, so do not call it for each member.
@@ -36,9 +39,12 @@ func (s *Steward) Pods(submission grouping.Submission, spec Spec) []PodInfo {
 		id := entry.Submission.ID
 		ofSubmission := spec.External || id == submission.ID || id == "" && submission.ID == statusformat.Unlabeled
 		if ofSubmission && !entry.Unanswered { // a create that got no answer may have made no pod
-			pods = append(pods, PodInfo{
-				Pod: entry.Pod, Member: policy.IndexOf(s.opts.Scheme, entry.Pod, spec.Members), Issue: policy.Classifier.Classify(entry.Pod, nil, now),
-			})
+			info, size := PodInfo{Pod: entry.Pod, Issue: policy.Classifier.Classify(entry.Pod, nil, now)}, spec.Members
+			if i := spec.groupNamed(entry.Pod.Labels[members.GroupLabel]); i >= 0 {
+				info.Group, size = spec.Groups[i].Name, spec.Groups[i].Size
+			}
+			info.Member = policy.IndexOf(s.opts.Scheme, entry.Pod, size)
+			pods = append(pods, info)
 		}
 	}
 	slices.SortFunc(pods, func(a, b PodInfo) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })

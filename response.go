@@ -15,7 +15,8 @@ const (
 	// each of the job's attempts.
 	RestartJobFree Response = Response(members.RestartFree)
 	// ReplacePod gives this member a new pod, once its old one is gone, and leaves the
-	// others running. The job fails if the member's own budget is spent. It needs Spec.Pod.
+	// others running. The job fails if the member's own budget is spent. In a slice, it restarts
+	// the slice. It needs pods that the Steward creates.
 	ReplacePod Response = Response(members.Replace)
 	// FailJob fails the job.
 	FailJob Response = Response(members.Fail)

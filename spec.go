@@ -2,9 +2,6 @@ package podsteward
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +10,6 @@ import (
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/execute"
-	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -33,13 +29,15 @@ var ErrNothingToAdopt = decide.ErrNothingToAdopt
 var ErrPodsExist = decide.ErrPodsExist
 
 // Spec says what a job should run. Give the same one to every Sync of a revision.
-// Exactly one of Pod, Launch and External says where its pods come from.
+// Its pods come from Groups, or from Members with one of Pod, Launch and External.
 type Spec struct {
+	// Groups are the job's roles, arrays and slices, up to 128. With them, leave Members and Deciders unset.
+	Groups []Group
 	// Members is the number of pods that are judged, up to lifecycle.MaxMembers. To
 	// change it, or what Pod returns, raise Revision. It may be 0 with Launch or
 	// External; then only Steward.Report and Steward.ReportRetryable decide the job.
 	Members int
-	// Pod returns a member's pod, which the Steward creates. It may return one shared
+	// Pod returns a member's pod, which the Steward creates, in place of a group's Template. It may return one shared
 	// template: the Steward copies it, sets the name, the namespace, the identity
 	// labels and the owner, and makes an unset restartPolicy Never.
 	//
@@ -99,22 +97,29 @@ type Spec struct {
 	Revision int64
 	// RestartKey, if set, stands for the part of the spec that needs new pods, such as a hash
 	// of the template. A higher revision then restarts or reruns the job only if the key,
-	// Members or the source of the pods has changed. Its other fields apply at once.
+	// Members, the source of the pods or the groups' shape has changed: their names, their Slice,
+	// or the Size of one that has none. Its other fields apply at once.
+	//
+	// Without Pod, the default is a hash of the groups' templates. That leaves out labels, annotations,
+	// node selectors, affinity, tolerations and scheduling gates, which reach new pods only.
 	RestartKey string
 	// Suspend removes an undecided job's pods. Once it is unset, a new submission
-	// starts, at no cost in retries.
+	// starts, at no cost in retries. Slices and groups that have ended stay so, with their pods.
 	Suspend bool
 	// Abort is Steward.Abort as a field of a resource: it aborts the job if that
 	// is undecided, and leaves a decided outcome alone. Either way the status takes
 	// on the revision.
 	Abort bool
+	// Fail, if set, fails a job that is undecided and not suspended, with that reason and message.
+	// It is for limits of the caller's own. Unlike an abort, it keeps the finished pods.
+	Fail *lifecycle.Cause
 	// Rerun lets a higher revision start a new run of a job that has ended, unless
 	// Abort or Suspend is set. Without it, an edit that races with the end may
 	// never run.
 	Rerun bool
 
-	// MaxRetries is each run's budget for restarts, and each member's for
-	// replacements. An issue that is blamed on the user draws on User, whatever its
+	// MaxRetries is each run's budget for restarts, each slice's for its own, and each
+	// member's for replacements. An issue that is blamed on the user draws on User, whatever its
 	// action. Any other draws on Infrastructure if its action is to retry, and else
 	// fails the job.
 	//
@@ -123,6 +128,10 @@ type Spec struct {
 	// is set counts everything, and its zero field is a budget of 0: with
 	// Retries{User: 2}, the first preemption fails the job.
 	MaxRetries *lifecycle.Retries
+	// Retry, if set, replaces the budgets and the backoff, whose answer it is given as Fault.Default.
+	// It is asked unless OnIssue has chosen FailJob, IgnoreIssue or RestartJobFree, or a slice has
+	// exited for a fault in a group of its AfterReady. It must be quick, and give the same answer to the same Fault.
+	Retry func(Fault) Retry
 	// Deciders are the members that decide the result, such as a driver. Empty
 	// means all. The others are followers. They may exit with any code, and are
 	// deleted once the deciders have succeeded, but it is still an issue if one
@@ -144,22 +153,14 @@ type Spec struct {
 	Backoff, Retention time.Duration
 
 	// TrackPods keeps each pod behind the finalizer podsteward.dev/tracking until its
-	// result is recorded. It needs Pod, and permission to patch pods. See
+	// result is recorded. It needs Pod or Groups, and permission to patch pods. See
 	// Steward.ReleaseOrphans for jobs that are deleted.
 	TrackPods bool
 	// GatedStart creates each pod behind the scheduling gate podsteward.dev/start, and
-	// lifts the gates once every member that is not held back has a pod. It needs
-	// Pod, permission to patch pods, and at most 50,000 members.
+	// lifts the gates once every member that is not held back has a pod. With Groups, that holds
+	// for the members that may start at the same time, and for each later slice. It needs Groups, or
+	// Pod and at most 50,000 members, and permission to patch pods.
 	GatedStart bool
-}
-
-// hashedKey returns the restart key as the status holds it.
-func (s Spec) hashedKey() string {
-	if s.RestartKey == "" {
-		return ""
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %t %s", s.Members, s.Launch != nil, s.External, s.RestartKey))
-	return hex.EncodeToString(sum[:12])
 }
 
 // Adoption describes a submission that other code started.
@@ -175,23 +176,6 @@ type Adoption struct {
 	// Since is when it entered that state. The default is now. Spec.Deadline counts from it.
 	// Grace periods and the retention count from the adoption.
 	Since time.Time
-}
-
-// Member is one numbered slot of a submission.
-type Member struct {
-	Submission grouping.Submission
-	// Attempt counts the job's submissions, from 1.
-	Attempt int
-	// Index counts from 0.
-	Index int
-	// Replacements counts how often the member's pod was replaced in this submission.
-	Replacements int
-}
-
-// PodName returns the name of the member's first pod; a replacement's has "-" and
-// its Replacements added. For a peer's, change Index. It is a valid host name, which
-// resolves if the pod's spec has it as the hostname and a headless Service as the
-// subdomain, and then leads to a replacement too.
-func (m Member) PodName() string {
-	return members.NamesOf(m.Submission).Pod(m.Index, 0)
+	// Spent is the retries that the job has used so far.
+	Spent lifecycle.Retries
 }

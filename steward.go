@@ -117,6 +117,9 @@ func (s *Steward) Report(ctx context.Context, submission grouping.Submission, ou
 // ReportRetryable is Report for a failure that another attempt may get past, such as
 // one that a launched resource reports. The next Sync restarts the job if it has an
 // infrastructure retry left, and else fails it. Repeating it changes nothing.
+//
+// If cause.Pod names a pod of a slice, that slice alone restarts, on its own budget. The status holds one such
+// report at a time: until a Sync has acted on it, one on another pod returns lifecycle.ErrConflict.
 func (s *Steward) ReportRetryable(ctx context.Context, submission grouping.Submission, cause lifecycle.Cause) (lifecycle.Status, error) {
 	cause.Reason = cmp.Or(cause.Reason, "Reported")
 	return s.record(ctx, submission.Job, lifecycle.Report{Submission: submission.ID, State: lifecycle.Failing, Cause: cause, Retryable: true})

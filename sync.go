@@ -8,14 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/core/decide"
 	"github.com/podsteward/podsteward/internal/core/execute"
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/origin"
-	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -33,6 +30,14 @@ type Result struct {
 	// Finalized is set by Finalize once nothing of the job is left but its status,
 	// and Hooks.Outcome has had its outcome.
 	Finalized bool
+	// Pods counts the job's pods by group, as far as the step knows them. A job with no groups has them under "".
+	Pods map[string]PodCounts
+}
+
+// PodCounts counts a group's pods as the Job controller does. None of them is in its final phase.
+type PodCounts struct {
+	// Active pods are not being deleted, Ready ones are among those, and Terminating ones are being deleted.
+	Active, Ready, Terminating int
 }
 
 // Sync moves a job one step towards spec: it starts it, creates its pods, judges
@@ -85,8 +90,12 @@ func (s *Steward) step(ctx context.Context, job grouping.Job, request execute.Re
 	if request.Spec.Err != nil && !s.HasSynced() {
 		return Result{}, invalid(job, request.Spec.Err)
 	}
-	result, err := s.executor.Step(ctx, job, request)
-	return Result(result), err
+	found, err := s.executor.Step(ctx, job, request)
+	result := Result{found.Status, found.RequeueAfter, found.Forced, found.Finalized, make(map[string]PodCounts, len(found.Pods))}
+	for group, counts := range found.Pods {
+		result.Pods[group] = PodCounts(counts)
+	}
+	return result, err
 }
 
 // request puts a spec in the core's terms: data for the plan, and functions for the executor.
@@ -97,12 +106,17 @@ func (s *Steward) request(spec Spec) execute.Request {
 			Members: spec.Members, Revision: spec.Revision, Suspend: spec.Suspend, Abort: spec.Abort, Rerun: spec.Rerun,
 			RestartKey: spec.hashedKey(), Deadline: spec.Deadline, TrackPods: spec.TrackPods, GatedStart: spec.GatedStart,
 			LaunchTimeout: cmp.Or(spec.LaunchTimeout, time.Minute), Backoff: spec.Backoff, Retention: spec.Retention,
-			ChoosesID: spec.SubmissionID != nil, Adopt: (*members.Adoption)(spec.Adopt),
+			ChoosesID: spec.SubmissionID != nil, Fail: spec.Fail, Adopt: (*members.Adoption)(spec.Adopt),
 		},
-		Matching: s.matching(spec), Retrying: retrying(spec),
+		Matching: s.matching(spec), Retrying: spec.retrying(),
 	}
 	if err := spec.validate(s.opts.Scheme); err != nil {
 		request.Spec.Err = asInvalid(err)
+	} else if groups := spec.layout(); groups != nil {
+		request.Spec.Groups, request.Spec.Members, request.Matching.Groups = groups, groups.Members(), spec.groupRules()
+	}
+	if spec.Pod == nil && len(spec.Groups) > 0 {
+		spec.Pod = spec.templatePod
 	}
 	if spec.Owner != nil {
 		request.Spec.Owner = spec.Owner.UID
@@ -124,16 +138,6 @@ func (s *Steward) matching(spec Spec) members.Policy {
 	}
 	if containers := spec.Containers; containers != nil {
 		policy.Containers = func(m members.Member) []string { return containers(Member(m)) }
-	}
-	return policy
-}
-
-func retrying(spec Spec) decide.Policy {
-	policy := decide.Policy{Budget: ptr.Deref(spec.MaxRetries, lifecycle.Retries{Infrastructure: 3}), DefaultBudget: spec.MaxRetries == nil}
-	if onIssue := spec.OnIssue; onIssue != nil {
-		policy.OnIssue = func(m members.Member, issue issues.Issue) members.Response {
-			return onIssue(Member(m), issue).internal()
-		}
 	}
 	return policy
 }

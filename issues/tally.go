@@ -15,6 +15,8 @@ type Tally struct {
 	// tree[1] sums up all rows, and tree[i] its children 2i and 2i+1. The second
 	// half holds the leaves, one for each block of rows.
 	tree []summary
+	// parts, unless nil, are the members that verdicts are about.
+	parts [][2]int
 }
 
 // NewTally returns a Tally of deciding members whose pods have not been seen yet.
@@ -22,6 +24,15 @@ func (c *Classifier) NewTally(members int) *Tally {
 	members = max(members, 0)
 	blocks := (members + blockSize - 1) / blockSize
 	return &Tally{classifier: c, rows: make([]row, members), tree: make([]summary, 2*blocks)}
+}
+
+// Part returns a view in which Verdict and Issue see only some members, as if they were the whole
+// submission. Each range is a first index and one past its last, and no two may overlap. The view
+// shares the members, with their indexes, so a Set on either shows in both.
+func (t *Tally) Part(ranges ...[2]int) *Tally {
+	part := *t
+	part.parts = append([][2]int{}, ranges...)
+	return &part
 }
 
 // Set judges one member as of now. Call it again when the member's pod or events
@@ -73,8 +84,34 @@ func (t *Tally) Issue(index int, now time.Time) Issue {
 
 func (t *Tally) conclude(now time.Time) conclusion {
 	var all summary
-	if len(t.tree) > 0 {
-		all = t.tree[1]
+	members := 0
+	if t.parts == nil && len(t.tree) > 0 {
+		all, members = t.tree[1], len(t.rows)
 	}
-	return all.conclude(len(t.rows), t.classifier.orDefaults().grace, now)
+	for _, part := range t.parts {
+		if first, end := max(part[0], 0), min(part[1], len(t.rows)); first < end {
+			t.addRange(&all, first, end)
+			members += end - first
+		}
+	}
+	return all.conclude(members, t.classifier.orDefaults().grace, now)
+}
+
+// addRange adds the rows at the ends one by one, and the whole blocks between them from the tree.
+func (t *Tally) addRange(sum *summary, first, end int) {
+	for ; first < end && first%blockSize != 0; first++ {
+		sum.addRow(first, &t.rows[first])
+	}
+	for ; first < end && end%blockSize != 0; end-- {
+		sum.addRow(end-1, &t.rows[end-1])
+	}
+	leaves := len(t.tree) / 2
+	for low, high := leaves+first/blockSize, leaves+end/blockSize; low < high; low, high = (low+1)/2, high/2 {
+		if low%2 == 1 {
+			sum.add(&t.tree[low])
+		}
+		if high%2 == 1 {
+			sum.add(&t.tree[high-1])
+		}
+	}
 }

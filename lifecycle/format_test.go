@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
 
+	"github.com/podsteward/podsteward/internal/layout"
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/statusformat"
@@ -144,19 +145,20 @@ func TestTheLargestFlatRecordsStayUnder64KiB(t *testing.T) {
 func TestTheLargestRecordWithGroupsStaysUnder256KiBAndHolds2000Histories(t *testing.T) {
 	status, set := largest(t, lifecycle.MaxMembers)
 	status.GateLifted, status.Failed = set, set
-	status.Groups = strings.Repeat(strings.Repeat("g", 63)+"=100000/100000+;", statusformat.MaxGroups)
+	status.Groups = strings.Repeat(strings.Repeat("g", 63)+"=100000/100000+;", layout.MaxGroups)
 	status.Replacements = strings.Repeat("1", replacements.Room(true))
 	stored, err := json.Marshal(status)
 	require.NoError(t, err)
 	assert.Less(t, len(stored), 256<<10)
 
-	histories := replacements.Members{}
+	histories := map[int]replacements.Entry{}
 	for i := range 2000 {
 		histories[lifecycle.MaxMembers-1-i] = replacements.Entry{
 			Epoch: 9999, User: 999, Infrastructure: 999, NotBefore: epoch.Unix() + int64(i), Kind: strings.Repeat("K", replacements.MaxKind),
 		}
 	}
-	assert.NoError(t, replacements.Check(histories.String(), lifecycle.MaxMembers, replacements.Room(true)))
+	_, err = replacements.Parse(replacements.Runs{}.With(histories).String(), lifecycle.MaxMembers, replacements.Room(true)*31/32)
+	assert.NoError(t, err)
 }
 
 func TestARetryableFailureIsRecordedAndDecidesNothing(t *testing.T) {
@@ -193,9 +195,9 @@ func FuzzReadStatus(f *testing.F) {
 		if err != nil || status.State == "" {
 			return
 		}
-		_, err = replacements.Parse(status.Replacements, int(status.Members))
+		_, err = replacements.Parse(status.Replacements, int(status.Members), replacements.Room(true))
 		require.NoError(t, err)
-		require.LessOrEqual(t, max(status.Created.Len(), status.Finished.Len(), status.GateLifted.Len(), status.Failed.Len()), int(status.Members))
+		require.LessOrEqual(t, max(status.Created.Len(), status.Finished.Len(), status.GateLifted.Len(), status.Failed.Len()), int(status.Members), replacements.Room(true))
 		require.NoError(t, status.Upgraded().Validate())
 		require.Equal(t, status.RecentFailures == "", len(status.RecentFailures.All()) == 0)
 		blocked, err := lifecycle.Transition(status, lifecycle.Block{Submission: status.Submission, State: status.State, Message: text}, epoch, "next")

@@ -69,7 +69,7 @@ func with(stored MemberSet, members []int, size int32) (MemberSet, error) {
 	if len(members) == 0 {
 		return stored, nil
 	}
-	set, _ := memberset.Parse(string(stored), MaxMembers) // the status is valid
+	set := memberset.Read(stored)
 	for _, member := range members {
 		if member < 0 || member >= int(size) {
 			return stored, fmt.Errorf("%w: member %d is not one of the submission's %d", ErrInvalid, member, size)

@@ -131,10 +131,17 @@ func (e Report) askForRetry(s Status, now time.Time) (Status, error) {
 	switch {
 	case e.State != Failing:
 		return s, fmt.Errorf("%w: only Failing can be retryable, and not %s", ErrInvalid, e.State)
-	case s.State == Restarting, s.State.Outcome() == Failed, s.RetryRequested:
+	case s.State == Restarting, s.State.Outcome() == Failed:
 		return s, nil
+	case s.RetryRequested && (s.Groups == "" || s.Pod == "" || s.Pod == e.Cause.Pod):
+		return s, nil
+	case s.RetryRequested && e.Cause.Pod != "": // it may be of another slice
+		return s, fmt.Errorf("%w: the report on pod %s has yet to be acted on; report this one again", ErrConflict, s.Pod)
 	case !s.State.Active():
 		return s, refuse(s, ErrBackward, fmt.Sprintf("the job is %s and cannot be retried", s.State))
+	}
+	if s.Groups != "" {
+		e.Cause.Member = -1 // the pod's name says which
 	}
 	failed, err := decide(s, Failing, e.Cause, now, time.Time{})
 	s.RetryRequested, s.Reason, s.Message, s.Pod = true, failed.Reason, failed.Message, failed.Pod
@@ -226,7 +233,7 @@ func decide(s Status, state State, cause Cause, now, notBefore time.Time) (Statu
 	if cause.Pod != "" && s.Finished.Has(cause.Member) {
 		return s, refuse(s, ErrStale, fmt.Sprintf("member %d is recorded as finished", cause.Member))
 	}
-	s.Unstarted, s.Unsettled = s.Unstarted || s.State == Suspended, false
+	s.Unstarted, s.Unsettled, s.KeepsResults = s.Unstarted || s.State == Suspended, false, false
 	s = enter(s, state, now)
 	s.Reason = statusformat.Word(cause.Reason)
 	s.Message = statusformat.Sentence(cause.Message)

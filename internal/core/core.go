@@ -41,16 +41,19 @@ func (m *Move) Idle() bool {
 // Follow gives the table the status and the spec.
 func (in *Input) Follow() {
 	matching, retrying := in.Matching, in.Retrying
-	sameGang := in.Spec.Suspend && in.Spec.Members == int(in.Status.Members)
+	sameGang := in.Spec.Suspend && in.Spec.Members == int(in.Status.Members) && in.HasShapeOfSpec()
 	if in.TakesResults() && in.AsksForRestart() && !sameGang {
 		// The spec speaks of other pods. These have succeeded only if all of them have.
-		matching.Deciders, matching.Containers, retrying.OnIssue = nil, nil, nil
+		matching.Deciders, matching.Containers, matching.Groups, retrying.OnIssue = nil, nil, nil, nil
+	}
+	if !in.Layout().ResizesTo(in.Spec.Groups) || in.Spec.Err != nil {
+		matching.Groups = nil
 	}
 	if in.Options.ObserveOnly {
 		retrying.OnIssue = nil
 	}
 	matching.FromSpec, matching.Judges, matching.ReadsEvents = in.Call == members.Sync, in.Judges(), in.Options.HasEvents
-	matching.Respond, matching.RestartsAnyway = retrying.Respond, retrying.RestartsAnyway(&in.View)
+	matching.Respond, matching.RestartsAnyway = retrying.Responder(&in.View), retrying.RestartsAnyway(&in.View)
 	in.Table.Follow(in.Status, matching)
 }
 

@@ -26,7 +26,7 @@ func pods(all ...*corev1.Pod) []*corev1.Pod { return all }
 func pod(member int, edits ...func(*corev1.Pod)) *corev1.Pod {
 	began := stamp(-10 * time.Minute)
 	p := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: namesOf("s1").Pod(member, 0), CreationTimestamp: began},
+		ObjectMeta: metav1.ObjectMeta{Name: namesOf("s1").Pod("", member, 0), CreationTimestamp: began},
 		Spec:       corev1.PodSpec{NodeName: "node", RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main"}}},
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &began, ContainerStatuses: []corev1.ContainerStatus{
 			{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: began}}},

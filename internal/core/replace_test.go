@@ -14,7 +14,7 @@ var replaces = responds(members.Replace)
 
 // replacing is a job whose member 0 waits for its second pod, with a backoff that ends after d.
 func replacing(d time.Duration) lifecycle.Status {
-	entries := replacements.Members{0: {Epoch: 1, Infrastructure: 1, NotBefore: now.Add(d).Unix()}}
+	entries := replacements.Runs{}.With(map[int]replacements.Entry{0: {Epoch: 1, Infrastructure: 1, NotBefore: now.Add(d).Unix()}})
 	return lifecycle.Status{State: lifecycle.Running, Created: "1", Replacements: entries.String(), Blocked: "Replacing a member: evicted"}
 }
 

@@ -21,7 +21,7 @@ func TestAJobWithNoRecord(t *testing.T) {
 		{
 			name: "does not start beside an unfinished pod",
 			pods: pods(pod(0, earlier)), listed: true,
-			want: "the job has no record, but it has pods, " + namesOf("s0").Pod(0, 0) + " among them: set Spec.Adopt to take them over, or abort the job to delete them",
+			want: "the job has no record, but it has pods, " + namesOf("s0").Pod("", 0, 0) + " among them: set Spec.Adopt to take them over, or abort the job to delete them",
 		},
 		{
 			name: "is recorded before anything is done",

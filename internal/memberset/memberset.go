@@ -10,16 +10,39 @@ import (
 	"encoding/base64"
 	"fmt"
 	"iter"
+	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 )
+
+// MaxMembers is the size of the largest job.
+const MaxMembers = 100_000
 
 const (
 	bitmapPrefix = "bits:"
 	// readableLen is the length up to which ranges win even over a shorter bitmap.
 	readableLen = 256
 )
+
+// Span is the members from First up to, and without, End.
+type Span struct{ First, End int }
+
+// Len returns the number of members.
+func (s Span) Len() int { return s.End - s.First }
+
+// Has reports whether member is in the span.
+func (s Span) Has(member int) bool { return member >= s.First && member < s.End }
+
+// Members returns them in ascending order.
+func (s Span) Members() []int {
+	members := make([]int, s.Len())
+	for i := range members {
+		members[i] = s.First + i
+	}
+	return members
+}
 
 // Set is a bitmap of members. The nil Set is empty.
 type Set []byte
@@ -77,40 +100,93 @@ func (s Set) byteAt(i int) byte {
 	return 0
 }
 
-// runEnd returns the first index from i on whose membership differs from in.
-func (s Set) runEnd(i int, in bool) int {
-	whole := byte(0)
-	if in {
-		whole = 0xff
-	}
-	for i < len(s)*8 && s.Has(i) == in {
-		if i%8 == 0 && s[i/8] == whole {
-			i += 7
+// AddSpan puts a span's members in the set.
+func (s *Set) AddSpan(span Span) {
+	for i := span.End - 1; i >= span.First; i-- {
+		if s.Add(i); i%8 == 7 && i-7 >= span.First {
+			(*s)[i/8], i = 0xff, i-7
 		}
-		i++
 	}
-	return i
+}
+
+// HasAll reports whether each of the span's members is in the set.
+func (s Set) HasAll(span Span) bool { return s.runEnd(span, true) == span.End }
+
+// Count returns how many of the span's members are in the set.
+func (s Set) Count(span Span) (n int) {
+	for run := range s.Runs(span) {
+		n += run.Len()
+	}
+	return n
+}
+
+// Runs yields the set's unbroken runs within a span, in ascending order.
+func (s Set) Runs(within Span) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		end := min(within.End, len(s)*8)
+		for first := s.runEnd(Span{within.First, end}, false); first < end; {
+			run := Span{first, s.runEnd(Span{first, end}, true)}
+			if !yield(run) {
+				return
+			}
+			first = s.runEnd(Span{run.End, end}, false)
+		}
+	}
+}
+
+// runEnd returns the span's first member whose membership differs from in, or else its End.
+func (s Set) runEnd(span Span, in bool) int {
+	for i := span.First; i < span.End; i = (i | 7) + 1 {
+		differ := s.byteAt(i / 8)
+		if in {
+			differ = ^differ
+		}
+		if differ >>= i % 8; differ != 0 {
+			return min(i+bits.TrailingZeros8(differ), span.End)
+		}
+	}
+	return span.End
 }
 
 // String returns the stored form.
 func (s Set) String() string {
-	limit := max(readableLen, len(bitmapPrefix)+base64.RawStdEncoding.EncodedLen(len(s)))
+	return format(s.Runs(Span{0, len(s) * 8}), len(s), func() Set { return s })
+}
+
+// Ranges returns the form of ranges, whatever its length.
+func (s Set) Ranges() string { return format(s.Runs(Span{0, len(s) * 8}), math.MaxInt32/8, nil) }
+
+// Format returns the stored form of runs that ascend and do not touch.
+func Format(runs []Span) string {
+	return format(slices.Values(runs), (runs[len(runs)-1].End+7)/8, func() (s Set) {
+		for _, run := range slices.Backward(runs) {
+			s.AddSpan(run)
+		}
+		return s
+	})
+}
+
+func format(runs iter.Seq[Span], bitmapLen int, bitmap func() Set) string {
+	limit := max(readableLen, len(bitmapPrefix)+base64.RawStdEncoding.EncodedLen(bitmapLen))
 	var text []byte
-	for first := s.runEnd(0, false); first < len(s)*8; {
-		end := s.runEnd(first, true)
+	for run := range runs {
 		if len(text) > 0 {
 			text = append(text, ',')
 		}
-		text = strconv.AppendInt(text, int64(first), 10)
-		if end-1 > first {
-			text = strconv.AppendInt(append(text, '-'), int64(end-1), 10)
+		if text = strconv.AppendInt(text, int64(run.First), 10); run.Len() > 1 {
+			text = strconv.AppendInt(append(text, '-'), int64(run.End-1), 10)
 		}
 		if len(text) > limit {
-			return bitmapPrefix + base64.RawStdEncoding.EncodeToString(s)
+			return bitmapPrefix + base64.RawStdEncoding.EncodeToString(bitmap())
 		}
-		first = s.runEnd(end, false)
 	}
 	return string(text)
+}
+
+// Read is Parse for a status that is valid. Damage reads as the empty set.
+func Read[T ~string](text T) Set {
+	s, _ := Parse(string(text), MaxMembers)
+	return s
 }
 
 // Parse reads the stored form of a set whose members are all below size.
@@ -122,32 +198,29 @@ func Parse(text string, size int) (Set, error) {
 	if highest, err := strconv.Atoi(text[strings.LastIndexAny(text, ",-")+1:]); err == nil && highest < size {
 		s = make(Set, 0, highest/8+1)
 	}
-	err := scanRanges(text, size, func(first, last int) {
-		s.Add(last)
-		for i := first; i < last; i++ {
-			if i%8 == 0 && i+8 <= last {
-				s[i/8], i = 0xff, i+7
-			} else {
-				s.Add(i)
-			}
-		}
-	})
+	err := scanRanges(text, size, (&s).AddSpan)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Check returns the error that Parse would, at a cost that follows the text and not the set.
-func Check(text string, size int) error {
-	if encoded, ok := strings.CutPrefix(text, bitmapPrefix); ok {
-		_, err := parseBitmap(encoded, size)
-		return err
+// Scan visits the runs of a stored set, at a cost that follows the text and not the set. visit may be nil.
+func Scan(text string, size int, visit func(Span)) error {
+	encoded, isBitmap := strings.CutPrefix(text, bitmapPrefix)
+	if !isBitmap {
+		return scanRanges(text, size, visit)
 	}
-	return scanRanges(text, size, func(int, int) {})
+	s, err := parseBitmap(encoded, size)
+	if visit != nil {
+		for run := range s.Runs(Span{0, size}) {
+			visit(run)
+		}
+	}
+	return err
 }
 
-func scanRanges(text string, size int, visit func(first, last int)) error {
+func scanRanges(text string, size int, visit func(Span)) error {
 	if text == "" {
 		return nil
 	}
@@ -162,8 +235,9 @@ func scanRanges(text string, size int, visit func(first, last int)) error {
 		if err != nil || first < next || last < first || last >= size {
 			return fmt.Errorf("%.20q is not an ascending range of members below %d", part, size)
 		}
-		visit(first, last)
-		next = last + 1
+		if next = last + 1; visit != nil {
+			visit(Span{first, next})
+		}
 	}
 	return nil
 }

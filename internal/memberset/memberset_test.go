@@ -42,7 +42,7 @@ func TestParseRefusesDamage(t *testing.T) {
 	for _, text := range []string{"x", "1,", "-1", "3-1", "2,1", "1,1", "0-10", "0-99999999999", "bits:", "bits:!", "bits:AA", "bits:AAQ"} {
 		_, err := memberset.Parse(text, 10)
 		require.Error(t, err, text)
-		assert.Equal(t, err, memberset.Check(text, 10), text)
+		assert.Equal(t, err, memberset.Scan(text, 10, nil), text)
 	}
 }
 

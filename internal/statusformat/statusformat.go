@@ -4,7 +4,6 @@ package statusformat
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -21,7 +20,6 @@ const (
 	MaxSentence = 1024
 	// MaxFlatFailed caps Status.Failed in a job with no groups, in bytes.
 	MaxFlatFailed = 8 << 10
-	MaxGroups     = 128
 )
 
 // Unlabeled is the recorded ID of an adopted submission whose pods carry none.
@@ -31,30 +29,6 @@ const Unlabeled = "unlabeled"
 func CheckID(id string) error {
 	if id == "" || len(validation.IsValidLabelValue(id)) > 0 {
 		return fmt.Errorf("ID %.70q is empty or not a valid label value", id)
-	}
-	return nil
-}
-
-// CheckGroups refuses a Status.Groups that is malformed, or does not add up to so many members.
-func CheckGroups(text string, members int) error {
-	if text == "" {
-		return nil
-	}
-	if n := strings.Count(text, ";") + 1; n > MaxGroups {
-		return fmt.Errorf("it has %d groups, and may have %d", n, MaxGroups)
-	}
-	total := 0
-	for group := range strings.SplitSeq(text, ";") {
-		name, numbers, _ := strings.Cut(strings.TrimSuffix(group, "+"), "=")
-		sizeText, sliceText, _ := strings.Cut(numbers, "/")
-		size, sizeErr := strconv.ParseUint(sizeText, 10, 20)
-		_, sliceErr := strconv.ParseUint(sliceText, 10, 20)
-		if total += int(size); sizeErr != nil || sliceErr != nil || len(validation.IsDNS1123Label(name)) > 0 {
-			return fmt.Errorf("%.80q is not a group", group)
-		}
-	}
-	if total != members {
-		return fmt.Errorf("its groups have %d members, and not %d", total, members)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package jobstatus
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,8 @@ type Failure struct {
 	Time time.Time
 	// Kind is the kind, or the reason of a launch or a report that failed.
 	Kind string
-	// Member is -1, and Pod and Node are empty, if no pod was at fault.
+	// Member is an index within Group. It is -1, and Group, Pod and Node are empty, if no pod was at fault.
+	Group     string
 	Member    int
 	Pod, Node string
 	// ExitCode is that of the container at fault, or 0 if none had exited.
@@ -29,7 +31,7 @@ type Failure struct {
 }
 
 // FailureLog is a few failures in their stored form, oldest first and joined by "; ", as in
-// "2030-01-01T00:00:00Z OutOfMemory member=7 pod=train-7 node=n1 exitCode=137".
+// "2030-01-01T00:00:00Z OutOfMemory member=7 pod=train-7 node=n1 exitCode=137". A group's member is "worker/7".
 type FailureLog string
 
 // All returns the failures, oldest first.
@@ -44,8 +46,9 @@ func (l FailureLog) With(f Failure) FailureLog {
 	if l == "" {
 		entries = nil
 	}
-	entry := fmt.Sprintf("%s %s member=%d pod=%s node=%s exitCode=%d",
-		f.Time.UTC().Format(time.RFC3339), statusformat.Token(f.Kind, maxKind), f.Member, statusformat.Token(f.Pod, maxName), statusformat.Token(f.Node, maxName), f.ExitCode)
+	member := strings.TrimPrefix(f.Group+"/", "/") + strconv.Itoa(f.Member)
+	entry := fmt.Sprintf("%s %s member=%s pod=%s node=%s exitCode=%d",
+		f.Time.UTC().Format(time.RFC3339), statusformat.Token(f.Kind, maxKind), member, statusformat.Token(f.Pod, maxName), statusformat.Token(f.Node, maxName), f.ExitCode)
 	return FailureLog(strings.Join(append(entries[max(len(entries)+1-keptFailures, 0):], entry), "; "))
 }
 
@@ -74,7 +77,8 @@ func parseFailure(entry string) (f Failure, ok bool) {
 		}
 	}
 	at, timeErr := time.Parse(time.RFC3339, words[0])
-	member, memberErr := strconv.Atoi(words[2])
+	group, index := path.Split(words[2])
+	member, memberErr := strconv.Atoi(index)
 	code, codeErr := strconv.ParseInt(words[5], 10, 32)
-	return Failure{at, words[1], member, words[3], words[4], int32(code)}, timeErr == nil && memberErr == nil && codeErr == nil
+	return Failure{at, words[1], strings.TrimSuffix(group, "/"), member, words[3], words[4], int32(code)}, timeErr == nil && memberErr == nil && codeErr == nil
 }

@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/internal/layout"
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
@@ -95,13 +96,14 @@ func (s Status) checkValues() error {
 		}
 	}
 	for _, set := range [...]MemberSet{s.Created, s.GateLifted, s.Finished, s.Failed} {
-		if err := memberset.Check(string(set), size); err != nil {
+		if err := memberset.Scan(string(set), size, nil); err != nil {
 			return err
 		}
 	}
 	_, failuresErr := s.RecentFailures.parse()
-	return errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), failuresErr,
-		statusformat.CheckGroups(s.Groups, size), replacements.Check(s.Replacements, size, replacements.Room(s.Groups != "")))
+	_, groupsErr := layout.Parse(s.Groups, size)
+	_, historiesErr := replacements.Parse(s.Replacements, size, replacements.Room(s.Groups != ""))
+	return errors.Join(statusformat.CheckID(s.Incarnation), statusformat.CheckID(s.Submission), failuresErr, groupsErr, historiesErr)
 }
 
 // fieldsOf returns s without the fields that came after that version.
@@ -134,12 +136,12 @@ func (s Status) Upgraded() Status {
 	}
 	s.Totals.Restarts = saturated(int64(s.Retries.User) + int64(s.Retries.Infrastructure))
 	s.Totals.Failures = s.Totals.Restarts
-	replaced, _ := replacements.Parse(s.Replacements, int(s.Members))
-	for _, entry := range replaced {
-		s.LastEpoch = max(s.LastEpoch, int32(entry.Epoch))
-		s.Totals.Failures = saturated(int64(s.Totals.Failures) + int64(entry.Epoch))
-		s.Totals.Retries.User = saturated(int64(s.Totals.Retries.User) + int64(entry.User))
-		s.Totals.Retries.Infrastructure = saturated(int64(s.Totals.Retries.Infrastructure) + int64(entry.Infrastructure))
+	for _, run := range replacements.Read(s.Replacements) {
+		members := int64(run.Len())
+		s.LastEpoch = max(s.LastEpoch, int32(run.Epoch))
+		s.Totals.Failures = saturated(int64(s.Totals.Failures) + members*int64(run.Epoch))
+		s.Totals.Retries.User = saturated(int64(s.Totals.Retries.User) + members*int64(run.User))
+		s.Totals.Retries.Infrastructure = saturated(int64(s.Totals.Retries.Infrastructure) + members*int64(run.Infrastructure))
 	}
 	if !s.DeadlineStart.IsZero() && (s.State == Suspended || s.State == Restarting && s.Reason == "Suspended") {
 		s.SuspendedAt = s.Since

@@ -6,11 +6,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/origin"
 )
 
 // MaxMembers is the size of the largest job.
-const MaxMembers = 100_000
+const MaxMembers = memberset.MaxMembers
 
 // Status is all that a controller needs to carry on with a job after a restart.
 // It can be a field of a custom resource's status. The zero value means "no
@@ -56,6 +57,8 @@ type Status struct {
 	RetryRequested bool `json:"retryRequested,omitempty"`
 	// Unsettled says that a Restarting job has yet to be charged its retry, as the cause may still change.
 	Unsettled bool `json:"unsettled,omitempty"`
+	// KeepsResults says that the submission after a Restarting one takes over the slices and groups that have ended.
+	KeepsResults bool `json:"keepsResults,omitempty"`
 	// Unstarted says that the submission was decided while it was Suspended, and so has had no pod.
 	Unstarted bool `json:"unstarted,omitempty"`
 	// OutcomeUndelivered says that a hook must still be given the run's outcome. It
@@ -70,7 +73,8 @@ type Status struct {
 	// Members is the number of members in this submission.
 	Members int32 `json:"members,omitempty"`
 	// Groups divides the members, in order, into groups joined by ";". Each is NAME=SIZE/SLICE,
-	// with a "+" once the groups that it waits for have let it start. It is empty for a flat job.
+	// with a "+" once the groups that it waits for have let it start, or a "!" once it has
+	// succeeded. It is empty for a flat job. The sets below count through all groups; see Group.
 	Groups string `json:"groups,omitempty"`
 	// Created holds the members whose pod was created. A member gets no second pod
 	// unless it is replaced.
@@ -79,12 +83,13 @@ type Status struct {
 	GateLifted MemberSet `json:"gateLifted,omitempty"`
 	// Finished holds the members that have ended. They are never judged again.
 	Finished MemberSet `json:"finished,omitempty"`
-	// Failed holds those of them whose failure was tolerated. A flat job has room for 8 KiB of it.
+	// Failed holds those of them whose slice has failed. In a flat job it holds those whose
+	// failure was tolerated, and has room for 8 KiB.
 	Failed MemberSet `json:"failed,omitempty"`
 	// Replacements holds the replaced members, by history and joined by ";". Each is
 	// "EPOCH/USER/INFRASTRUCTURE/KIND=MEMBERS", with the retries that a member has spent
 	// and the kind of its last failure. "@" and a Unix time before the "=" end their
-	// backoff. A member that waits for its new pod is not in Created.
+	// backoff. A member that waits for its new pod is not in Created. One whose slice has ended has no history.
 	Replacements string `json:"replacements,omitempty"`
 	// LastEpoch is the highest epoch that any member of the submission has had.
 	LastEpoch int32 `json:"lastEpoch,omitempty"`

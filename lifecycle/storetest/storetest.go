@@ -191,7 +191,7 @@ func fullStatus(s lifecycle.Status) lifecycle.Status {
 	s = fullVersion2(s).Upgraded()
 	s.Owner, s.PreviousOwner, s.RestartKey, s.LaunchToken, s.Reported = "owner", "previous", "key", "token", true
 	s.Groups, s.Failed, s.AdoptedAt, s.SuspendedAt = fmt.Sprintf("worker=%d/1+", s.Members), "0,2", s.Since, s.NotBefore
-	s.Unsettled, s.Unstarted = true, true
+	s.Unsettled, s.Unstarted, s.KeepsResults = true, true, true
 	s.RecentFailures = s.RecentFailures.With(jobstatus.Failure{Time: s.Since.Time, Kind: s.Reason, Pod: s.Pod, Node: "node", ExitCode: 137})
 	return s
 }

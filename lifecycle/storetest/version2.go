@@ -38,7 +38,7 @@ func CheckVersion2(ctx context.Context, store lifecycle.Store, job grouping.Job)
 // fullVersion2 returns a status of near the largest size, with every field of version 2 set.
 func fullVersion2(large lifecycle.Status) lifecycle.Status {
 	at := func(seconds int64) metav1.Time { return metav1.Unix(large.Since.Unix()+seconds, 0) }
-	replaced := replacements.Members{}
+	replaced := map[int]replacements.Entry{}
 	for member := range 400 {
 		replaced[member] = replacements.Entry{Epoch: 3, User: 1, Infrastructure: 2, NotBefore: at(int64(member)).Unix()}
 	}
@@ -48,6 +48,6 @@ func fullVersion2(large lifecycle.Status) lifecycle.Status {
 		Revision: 4, Members: large.Members, Created: large.Finished, Finished: large.Finished,
 		Retries: lifecycle.Retries{User: 1, Infrastructure: 2}, Recoveries: 1, NotBefore: at(2), CreateRefusedSince: at(3),
 		PodOrigin: origin.Launched, LaunchDeadline: at(4), LaunchDone: true, DeadlineStart: at(5), OutcomeUndelivered: true, Retryable: true,
-		RetryRequested: true, Replacements: replaced.String(), GateLifted: "0-9,12",
+		RetryRequested: true, Replacements: replacements.Runs{}.With(replaced).String(), GateLifted: "0-9,12",
 	}
 }

@@ -25,6 +25,10 @@ func (d *decider) adopt() {
 		d.decision.Err = fmt.Errorf("%w: Spec.Adopt: a job cannot be adopted in state %.40q", lifecycle.ErrInvalid, state)
 		return
 	}
+	if state.Active() && d.Spec.Groups != nil {
+		d.decision.Err = fmt.Errorf("%w: Spec.Adopt: a job with Spec.Groups can be adopted only once it has ended", lifecycle.ErrInvalid)
+		return
+	}
 	if err := statusformat.CheckID(id); err != nil {
 		d.decision.Err = fmt.Errorf("%w: Spec.Adopt: %w", lifecycle.ErrInvalid, err)
 		return
@@ -40,7 +44,7 @@ func (d *decider) adopt() {
 	}
 	open := d.opening()
 	open.ID = id
-	d.record(open, ledger.Adopt{State: state, Since: adoption.Since, MembersBy: d.Now.Add(d.Spec.LaunchTimeout)})
+	d.record(open, ledger.Adopt{State: state, Since: adoption.Since, MembersBy: d.Now.Add(d.Spec.LaunchTimeout), Spent: adoption.Spent})
 }
 
 // checkFit refuses a spec under which a job that has not ended would lose its pods.
@@ -49,7 +53,7 @@ func (d *decider) checkFit(id string, state lifecycle.State) error {
 		return nil
 	}
 	external := d.Spec.PodOrigin == origin.External
-	pods := slices.DeleteFunc(d.Table.First(members.Present, d.Count(members.Present)), func(r *members.Row) bool {
+	pods := slices.DeleteFunc(d.Table.All(members.Present), func(r *members.Row) bool {
 		return !external && r.Submission != d.Spec.Adopt.SubmissionID
 	})
 	submission := grouping.Submission{Job: d.Table.Submission.Job, ID: id}

@@ -47,7 +47,7 @@ func (d *decider) specProblem() string {
 
 // waitingFor says what holds an active job up, or returns "".
 func (d *decider) waitingFor() string {
-	issue, _ := d.Table.RootCause()
+	issue := d.Table.RootCause().Issue
 	switch {
 	case d.decision.Err != nil:
 		return d.specProblem()
@@ -59,8 +59,14 @@ func (d *decider) waitingFor() string {
 		return issue.Message
 	case d.Count(members.ToFetchExitEvents) > 0 && d.Notes.EventsFailure.Message != "":
 		return "Waiting for the events that tell an exit 0 from a kill: " + d.Notes.EventsFailure.Message
+	case d.Count(members.Replaceable) > 0 && ledger.IsFull(&d.Status):
+		return "A retry waits for room in the status, which holds as many histories of slices as it can."
+	case d.Count(members.Stuck) > 0:
+		return d.Table.First(members.Stuck, 1)[0].Issue.Message
 	case d.Count(members.Replacing) > 0:
 		return d.replacementWait()
+	case d.Status.Groups != "" && d.Table.Remaining().Stuck():
+		return "Waiting for pods that their groups no longer need: " + d.Table.Remaining().Describe(d.Options.Teardown, 0, nil)
 	case d.Count(members.Ignored) > 0:
 		return "Ignoring an issue: " + d.Table.First(members.Ignored, 1)[0].Issue.Message
 	case d.Count(members.HeldBack) > 0:

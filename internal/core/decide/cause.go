@@ -10,40 +10,50 @@ import (
 	"github.com/podsteward/podsteward/issues"
 )
 
-// rootCause returns the issue that a restart or a failure is for. The table leaves out the members
-// that are replaced, and knows nothing of responses, so those have their say on a plain exit here.
-func (d *decider) rootCause() (*members.Row, issues.Issue) {
-	issue, row := d.Table.RootCause()
-	if !members.IsPlainExit(issue) || row.Response != members.Default || row.Pod == nil {
-		return row, issue
+// explained returns a fault with what the table cannot know of a plain exit: it leaves out the
+// members that are replaced, and knows nothing of responses.
+func (d *decider) explained(f members.Fault) members.Fault {
+	if !members.IsPlainExit(f.Issue) || f.Cause != nil || f.Row.Response != members.Default || f.Row.Pod == nil {
+		return f
 	}
-	exit := podstate.LastExit(row.Pod)
+	exit := podstate.LastExit(f.Row.Pod)
 	// A new pod alone is no remedy once a peer has failed for want of the old one.
-	for _, peer := range d.Table.First(members.Replaceable|members.Replaced, int(d.Status.Members)) {
-		if kind := takenAwayBy(peer, exit); kind != "" && peer != row {
-			message := fmt.Sprintf("member %d was being replaced (%s); meanwhile %s", peer.Member, kind, issue.Message)
-			return row, issues.Issue{Kind: kind, Action: issues.ActionRetry, Blame: issues.BlameInfrastructure, Message: message, Container: issue.Container}
+	for _, g := range d.Table.Groups() {
+		if !d.Table.MayExplain(g, f.Row) {
+			continue
 		}
+		for _, peer := range d.Table.FirstIn(g.Span, members.Replaceable|members.Replaced, g.Len()) {
+			if kind := takenAwayBy(peer, exit, f.Row.InSlice()); kind != "" && peer != f.Row {
+				message := fmt.Sprintf("%s was being replaced (%s); meanwhile %s", peer.Describe(), kind, f.Issue.Message)
+				f.Cause = f.Row
+				f.CauseIssue = issues.Issue{Kind: kind, Action: issues.ActionRetry, Blame: issues.BlameInfrastructure, Message: message, Container: f.Issue.Container}
+				return f
+			}
+		}
+	}
+	if f.Row.InSlice() {
+		return f
 	}
 	// Exits are stamped in whole seconds. Of those that tie, the one that the spec has an answer to came first.
-	for _, answered := range d.Table.First(members.Answered, int(d.Status.Members)) {
-		if answered.Issue.Kind == issue.Kind && answered.Pod != nil && podstate.LastExit(answered.Pod).Equal(exit) {
-			return answered, answered.Issue
+	for _, answered := range d.Table.All(members.Answered) {
+		if answered.Issue.Kind == f.Issue.Kind && answered.Pod != nil && podstate.LastExit(answered.Pod).Equal(exit) {
+			return members.Fault{Row: answered, Issue: answered.Issue}
 		}
 	}
-	return row, issue
+	return f
 }
 
-// takenAwayBy returns the fault, not the user's, for which a replaced member had no running pod at that time, or "".
-func takenAwayBy(peer *members.Row, at time.Time) issues.Kind {
+// takenAwayBy returns the fault for which a replaced member had no running pod at that time, or "".
+// One of the user's counts only if anyFault is set.
+func takenAwayBy(peer *members.Row, at time.Time, anyFault bool) issues.Kind {
 	var started time.Time
 	if peer.Pod != nil {
 		started = podstate.FirstStart(peer.Pod)
 	}
 	switch {
-	case peer.Replaceable && peer.Issue.Blame != issues.BlameUser:
+	case peer.Replaceable && (anyFault || peer.Issue.Blame != issues.BlameUser):
 		return peer.Issue.Kind
-	case peer.Replaceable, peer.Replaced.User > 0, !started.IsZero() && started.Before(at):
+	case peer.Replaceable, peer.Replaced.User > 0 && !anyFault, !started.IsZero() && started.Before(at):
 		return ""
 	}
 	return cmp.Or(issues.Kind(peer.Replaced.Kind), issues.KindDisrupted)

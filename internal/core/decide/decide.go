@@ -52,6 +52,7 @@ func (d *decider) rank() {
 	case d.awaitExits():
 	case d.retryReported():
 	case d.succeed():
+	case d.advanceGroups():
 	case d.suspend():
 	case d.revise():
 	case d.noteSpec():

@@ -21,6 +21,8 @@ type fault struct {
 	lifecycle.Cause
 	logged    jobstatus.Failure
 	holdUntil time.Time
+	// retryable says that a failure for it might not recur.
+	retryable bool
 	// first comes before the verdict, in the same write.
 	first []ledger.Op
 }
@@ -39,7 +41,7 @@ func (d *decider) faultOfPod(row *members.Row, issue issues.Issue) fault {
 }
 
 func (d *decider) logged(row *members.Row, issue issues.Issue) jobstatus.Failure {
-	failure := jobstatus.Failure{Time: d.Now, Kind: string(issue.Kind), Member: row.Member, Pod: row.Name}
+	failure := jobstatus.Failure{Time: d.Now, Kind: string(issue.Kind), Group: row.Group.Name, Member: row.Member - row.Group.First, Pod: row.Name}
 	if row.Pod == nil {
 		return failure
 	}
@@ -54,76 +56,70 @@ func (d *decider) logged(row *members.Row, issue issues.Issue) jobstatus.Failure
 	return failure
 }
 
-// restartOrFail acts on a member's issue, as the spec's response and budget allow.
-func (d *decider) restartOrFail(row *members.Row, issue issues.Issue) bool {
-	status, f := &d.Status, d.faultOfPod(row, issue)
-	charge, affordable := d.policy.charge(issue.Blame, status.Retries)
-	earlier := status.Retries.User + status.Retries.Infrastructure
-	if status.State == lifecycle.Running && d.policy.forgives(row, issue, d.Now.Sub(status.Since.Time)) {
-		charge, affordable, earlier = lifecycle.Retries{}, true, 0
+// restartOrFail acts on the submission's fault, as the spec's response and retries allow.
+func (d *decider) restartOrFail(found members.Fault) bool {
+	status, row, issue := &d.Status, found.Row, found.Issue
+	atFault := cmp.Or(found.Cause, row)
+	if found.Cause != nil {
+		issue = found.CauseIssue
 	}
-	restart := true
+	f, asked := d.faultOfPod(atFault, issue), row.Response != members.Default
+	var answer Retry
 	switch row.Response {
-	case members.Restart:
-	case members.RestartFree:
-		charge, affordable, earlier = lifecycle.Retries{}, true, max(earlier, status.Totals.Restarts) // or it would never slow down
+	case members.Fail:
+		return d.fail(f)
+	case members.RestartFree: // its backoff grows with each restart, or it would never slow down
+		answer = Retry{Again: true, After: backoff(d.View, max(status.Retries.User+status.Retries.Infrastructure, status.Totals.Restarts))}
 	case members.Replace:
 		if d.Spec.PodOrigin != origin.Created {
 			d.decision.Err = fmt.Errorf("%w: Spec.OnIssue asks for a replacement, which needs Spec.Pod", lifecycle.ErrInvalid)
 			return false
 		}
-		// Its own budget is spent, unless a new pod alone would not do.
-		affordable = affordable && (row.Replaceable || status.PodOrigin == origin.Adopted)
-	case members.Fail:
-		restart = false
+		if ownIsSpent := !row.Replaceable && status.PodOrigin != origin.Adopted; ownIsSpent {
+			answer = d.policy.retrySlot(d.View, row, issue, status.Totals, true)
+			return d.fail(d.givenUp(f, issue, asked, answer))
+		}
+		fallthrough // a new pod alone would not do
 	default:
-		restart = issue.Blame == issues.BlameUser || issue.Action == issues.ActionRetry
+		answer = d.policy.retryJob(d.View, atFault, issue, asked)
 	}
-	if d.Table.Unsettled && members.IsPlainExit(issue) {
-		return d.recordWithProgress(ledger.Recycle{Cause: f.Cause, Failure: f.logged, Unsettled: true, NotBefore: d.Now.Add(d.backoff(earlier))})
+	if found.Unsettled && members.IsPlainExit(issue) {
+		return d.recordWithProgress(ledger.Recycle{Cause: f.Cause, Failure: f.logged, Unsettled: true, NotBefore: d.Now.Add(answer.After)})
 	}
-	if restart && affordable && status.PodOrigin != origin.External {
-		return d.restart(f, charge, earlier)
-	}
-	if restart && issue.Blame != issues.BlameUser {
-		return d.failForBudget(f)
-	}
-	return d.fail(f, false)
+	return d.follow(answer, f, issue, asked)
 }
 
-// retryReported acts on a failure that Steward.ReportRetryable recorded.
-func (d *decider) retryReported() bool {
-	if !d.Status.RetryRequested || !d.TakesResults() {
-		return false
-	}
-	f := d.faultOfJob(d.Status.Reason, d.Status.Message)
-	f.Pod, f.Member, f.logged.Pod = d.Status.Pod, -1, d.Status.Pod
-	return d.retry(f)
-}
-
-// retry restarts the job for a fault of the infrastructure's, or fails it if it has no retry left.
+// retry restarts the job for a fault of the infrastructure's in which no pod has a part, or fails it.
 func (d *decider) retry(f fault) bool {
-	spent := d.Status.Retries
-	if charge, affordable := d.policy.charge(issues.BlameInfrastructure, spent); affordable && d.Status.PodOrigin != origin.External {
-		return d.restart(f, charge, spent.User+spent.Infrastructure)
-	}
-	return d.failForBudget(f)
+	issue := issueOf(f.Cause)
+	return d.follow(d.policy.retryJob(d.View, nil, issue, true), f, issue, true)
 }
 
-// failForBudget says so if the job was never given a retry, which a MaxRetries that sets only User does unawares.
-func (d *decider) failForBudget(f fault) bool {
-	if d.policy.Budget.Infrastructure == 0 && d.Status.PodOrigin != origin.External {
+func issueOf(cause lifecycle.Cause) issues.Issue {
+	return issues.Issue{Kind: issues.Kind(cause.Reason), Action: issues.ActionRetry, Blame: issues.BlameInfrastructure, Message: cause.Message}
+}
+
+// follow records a restart, with its retry and its backoff in the same write, or else the failure.
+func (d *decider) follow(answer Retry, f fault, issue issues.Issue, asked bool) bool {
+	if !answer.Again || d.Status.PodOrigin == origin.External {
+		return d.fail(d.givenUp(f, issue, asked, answer))
+	}
+	return d.recordWithProgress(append(f.first, ledger.Recycle{Cause: f.Cause, Failure: f.logged, Charge: answer.Charge, NotBefore: d.Now.Add(answer.After)})...)
+}
+
+// givenUp words a fault that is not retried. It says so if the job was never given a retry, which
+// a MaxRetries that sets only User does unawares.
+func (d *decider) givenUp(f fault, issue issues.Issue, asked bool, answer Retry) fault {
+	f.retryable = (asked || mayPass(issue)) && issue.Blame != issues.BlameUser
+	hadNone := d.policy.Budget.Infrastructure == 0 && d.policy.Retry == nil && d.Status.PodOrigin != origin.External
+	if f.retryable && hadNone {
 		const note = "(not retried, as MaxRetries.Infrastructure is 0)"
 		f.Message = printable.Abridge(f.Message, statusformat.MaxSentence-len(note)-1) + " " + note
 	}
-	return d.fail(f, true)
+	f.Reason, f.Message = cmp.Or(answer.Reason, f.Reason), cmp.Or(answer.Message, f.Message)
+	return f
 }
 
-// restart records the decision, the retry count and the backoff that follows so many earlier tries, in one write.
-func (d *decider) restart(f fault, charge lifecycle.Retries, earlier int32) bool {
-	return d.recordWithProgress(append(f.first, ledger.Recycle{Cause: f.Cause, Failure: f.logged, Charge: charge, NotBefore: d.Now.Add(d.backoff(earlier))})...)
-}
-
-func (d *decider) fail(f fault, retryable bool) bool {
-	return d.recordWithProgress(append(f.first, ledger.Fail{Cause: f.Cause, Failure: f.logged, Retryable: retryable, HoldUntil: f.holdUntil})...)
+func (d *decider) fail(f fault) bool {
+	return d.recordWithProgress(append(f.first, ledger.Fail{Cause: f.Cause, Failure: f.logged, Retryable: f.retryable, HoldUntil: f.holdUntil})...)
 }

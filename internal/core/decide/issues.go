@@ -20,13 +20,14 @@ func (m *marker) markIssue() {
 	m.Set(members.ToAnnounce, m.tells && members.IsProblem(row.Issue) && !members.SameIssue(log.Announced, row.Issue))
 	m.Set(members.PassedOver, m.tells && row.PassedOver())
 	m.Set(members.Ignored, row.Response == members.Ignore && !row.Known.Finished && !row.PassedOver())
+	m.Set(members.Stuck, row.InSlice() && members.IsProblem(row.Issue) && !members.IsDue(row.Issue))
 	// Once an external job has failed, a pod that is going may be one that we deleted.
 	mayBeOurs := !m.active && (!row.Alive() || !row.DeleteSentAt.IsZero())
 	if !row.Due || m.options.ObserveOnly || mayBeOurs {
 		return
 	}
 	m.Set(members.Replaceable, row.Replaceable)
-	m.Set(members.Answered, row.Response != members.Default && !row.Replaceable)
+	m.Set(members.Answered, row.Response.EndsTheSubmission() || row.Response == members.Replace && !row.Replaceable && !row.InSlice())
 	if m.options.HasRecover && row.Alive() {
 		m.Set(members.Recoverable, true)
 		m.Set(members.ToOffer, log.Offered != m.recovery && m.withinEvidenceWindow())
@@ -35,7 +36,7 @@ func (m *marker) markIssue() {
 }
 
 func (m *marker) withinEvidenceWindow() bool {
-	_, cause := m.Table.RootCause()
+	cause := m.Table.RootCause().Row
 	since := m.Table.DueSince
 	if m.Row == cause || m.Row.Replaceable {
 		return true
@@ -55,8 +56,8 @@ func (d *decider) decisionIsLate() bool {
 
 // hasProblem reports whether any member has a problem, due or not.
 func (d *decider) hasProblem() bool {
-	issue, _ := d.Table.RootCause()
-	return members.IsProblem(issue) || d.Count(members.Replaceable) > 0
+	issue := d.Table.RootCause().Issue
+	return members.IsProblem(issue) || d.Count(members.Replaceable|members.Stuck) > 0
 }
 
 // resolveIssues handles issues that are due: a live look, recovery, evidence, another live
@@ -66,7 +67,7 @@ func (d *decider) resolveIssues() bool {
 	if !d.MustDecide() {
 		return d.replaceMembers()
 	}
-	_, cause := d.Table.RootCause()
+	cause := d.Table.RootCause().Row
 	if cause.AwaitsExitEvents() {
 		return false
 	}
@@ -86,7 +87,7 @@ func (d *decider) resolveIssues() bool {
 	if planned, complete := d.ReadLive([]*members.Row{cause}); !complete {
 		return planned
 	}
-	return d.Count(members.ToSaveEvidence) == 0 && d.restartOrFail(d.rootCause())
+	return d.Count(members.ToSaveEvidence) == 0 && d.restartOrFail(d.explained(d.Table.RootCause()))
 }
 
 func (d *decider) saveEvidence() bool {

@@ -54,7 +54,7 @@ func (d *decider) recordLaunchReturn() bool {
 	}
 	f := d.faultOfJob("LaunchFailed", "The launch failed: "+launch.Err.Error())
 	if f.first = []ledger.Op{ledger.LaunchDone{}}; errors.Is(launch.Err, lifecycle.ErrInvalid) {
-		return d.fail(f, false)
+		return d.fail(f)
 	}
 	return !launch.TimedOut && d.retry(f) // one that timed out has failed only if its members are not there
 }

@@ -22,19 +22,13 @@ func (m *marker) markProgress() {
 	if row.Member < 0 || !m.active {
 		return
 	}
-	deciding := !row.Follower && !row.Known.Finished
+	deciding := !row.Follower && !row.Known.Finished && !row.HasEnded()
 	m.Set(members.Deciding, deciding)
-	m.Set(members.Replaced, row.Replaced.Epoch > 0 && !row.Known.Finished)
+	m.Set(members.Replaced, row.IsReplaced() && !row.Known.Finished && !row.HasEnded())
 	m.Set(members.Working, deciding && !row.AwaitsExitEvents() && !row.PassedOver())
 	m.Set(members.ToRecordCreated, row.Known.Created && !row.Recorded.Created)
 	m.Set(members.ToRecordFinished, row.Known.Finished && !row.Recorded.Finished)
 	m.Set(members.ToRecordLifted, row.Known.Lifted && !row.Recorded.Lifted)
-}
-
-// succeed decides for success once every decider has finished, whatever else is wrong.
-func (d *decider) succeed() bool {
-	finished := d.Status.Members > 0 && d.Count(members.Deciding|members.PassedOver) == 0
-	return finished && d.TakesResults() && d.recordWithProgress(ledger.Succeed{})
 }
 
 // recordProgress writes how far the submission has come, and what it waits for.
@@ -75,17 +69,17 @@ func (d *decider) progress() []ledger.Op {
 	}
 	for _, row := range d.Table.First(members.ToRecordFinished, len(progress.Finished)) {
 		if row.Tolerated != nil {
-			progress.Failed = append(progress.Failed, d.logged(row, *row.Tolerated))
+			progress.Tolerated = append(progress.Tolerated, d.logged(row, *row.Tolerated))
 		}
 	}
-	if since := d.Status.CreateRefusedSince; d.GangIsPartial() && !since.IsZero() {
+	if since := d.Status.CreateRefusedSince; !since.IsZero() && d.GangIsPartial() {
 		return []ledger.Op{progress, ledger.Refused{Since: since.Time}} // pods that it will give back are no progress
 	}
 	return []ledger.Op{progress}
 }
 
 func (d *decider) indexes(flag members.Flags) (indexes []int) {
-	for _, row := range d.Table.First(flag, d.Count(flag)) {
+	for _, row := range d.Table.All(flag) {
 		indexes = append(indexes, row.Member)
 	}
 	return indexes

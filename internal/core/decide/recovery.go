@@ -29,12 +29,12 @@ func (d *decider) recoverPods(look func() (planned, complete bool)) (planned, ov
 	if !attempt.Tried {
 		return false, true
 	}
-	wait := ledger.Recovery{Attempts: attempt.Number, NotBefore: d.Now.Add(d.backoff(status.Recoveries))}
+	wait := ledger.Recovery{Attempts: attempt.Number, NotBefore: d.Now.Add(backoff(d.View, status.Recoveries))}
 	return d.recordWithProgress(wait, d.blocked(d.recoveryMessage())), false
 }
 
 func (d *decider) recoveryMessage() string {
-	issue, _ := d.Table.RootCause()
+	issue := d.Table.RootCause().Issue
 	if rows := d.Table.First(members.Replaceable, 1); !members.IsDue(issue) && len(rows) > 0 {
 		issue = rows[0].Issue
 	}

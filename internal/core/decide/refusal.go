@@ -40,7 +40,8 @@ func (d *decider) resolveRefusal() bool {
 		d.decision.Refusal = &issue
 		return true
 	case issue.Action == issues.ActionFail:
-		return d.fail(f, !refusal.Invalid && refusal.HopelessSince.IsZero())
+		f.retryable = !refusal.Invalid && refusal.HopelessSince.IsZero()
+		return d.fail(f)
 	default:
 		return d.restartToFreeQuota()
 	}
@@ -59,18 +60,23 @@ func (d *decider) restartToFreeQuota() bool {
 	}
 	since := d.RefusedSince()
 	mean := min(max(d.Now.Sub(since), minQuotaWait), maxQuotaWait)
-	notBefore := timestamp.Earliest(d.Now.Add(d.jitter(mean)), since.Add(d.Options.CreateDeadline))
+	deadline, _ := d.CreateDeadline()
+	notBefore := timestamp.Earliest(d.Now.Add(d.jitter(mean)), deadline)
 	restart := ledger.Recycle{NotBefore: notBefore, Cause: lifecycle.Cause{
 		Reason:  string(issues.KindCreateRefused),
 		Message: fmt.Sprintf("The quota has room for %d of %d pods, so they are deleted to make room for other jobs: %s", d.Count(members.ToLift), d.Status.Members, d.Notes.Refusal.Message),
 	}}
-	return d.recordWithProgress(restart, ledger.Refused{Since: cmp.Or(d.Status.CreateRefusedSince.Time, since)})
+	//safeguard:never a quota takes back only its gang
+	if d.Status.Groups != "" {
+		restart.Slots = d.PartialGangs()
+	}
+	return d.fits(restart) && d.recordWithProgress(restart, ledger.Refused{Since: cmp.Or(d.Status.CreateRefusedSince.Time, since)})
 }
 
 // jitter returns from 0.25 to 1.75 times mean. The incarnation is random, so jobs differ.
 func (d *decider) jitter(mean time.Duration) time.Duration {
 	seed := fnv.New64a()
 	_, _ = seed.Write([]byte(d.Table.Submission.Job.String() + d.Status.Incarnation))
-	rng := rand.New(rand.NewPCG(seed.Sum64(), uint64(d.Status.Attempt)))
+	rng := rand.New(rand.NewPCG(seed.Sum64(), uint64(d.Status.Attempt+d.Status.LastEpoch)))
 	return time.Duration(float64(mean) * (0.25 + 1.5*rng.Float64()))
 }

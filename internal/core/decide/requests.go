@@ -37,8 +37,20 @@ func (d *decider) isSuspended() bool { return d.Spec.Suspend && d.Status.PodOrig
 
 func (d *decider) suspend() bool {
 	asked := d.isSuspended() && !d.HasStaleSpec()
-	return asked && d.Status.State.Active() &&
-		d.record(ledger.Recycle{Cause: lifecycle.Cause{Reason: "Suspended", Message: "The job was suspended."}}, d.revisionAlone())
+	return asked && d.Status.State.Active() && d.setAside(lifecycle.Cause{Reason: "Suspended", Message: "The job was suspended."}, d.revisionAlone())
+}
+
+// setAside restarts the job at no cost. What has ended in its groups stays so, unless the spec speaks of other pods.
+func (d *decider) setAside(cause lifecycle.Cause, revise ledger.Revise) bool {
+	restart := ledger.Recycle{Cause: cause, KeepsResults: !d.AsksForRestart()}
+	if !restart.KeepsResults || d.Status.Groups == "" {
+		return d.record(restart, revise)
+	}
+	// A result that the informer has yet to show would be lost. A list that fails delays no stop.
+	if planned, _ := d.ListLive(); planned {
+		return true
+	}
+	return d.recordWithProgress(restart, revise)
 }
 
 // revise acts on a higher revision.
@@ -47,22 +59,27 @@ func (d *decider) revise() bool {
 	if status.State == "" || spec.Revision <= status.Revision {
 		return false
 	}
-	revise, changed := ledger.Revise{Revision: spec.Revision, RestartKey: spec.RestartKey}, fmt.Sprintf("The spec changed to revision %d.", spec.Revision)
+	revise := ledger.Revise{Revision: spec.Revision, RestartKey: spec.RestartKey}
+	cause := lifecycle.Cause{Reason: "SpecChanged", Message: fmt.Sprintf("The spec changed to revision %d.", spec.Revision)}
 	//safeguard:never no rerun while suspended
 	heldUp := spec.Suspend || status.OutcomeUndelivered
 	switch {
 	case d.SpecErr() != nil, spec.Abort:
 	case status.PodOrigin == origin.External:
 		return status.State.Outcome() == "" && d.record(revise)
+	case status.State.Active() && d.isResized() && d.AwaitsEarlierPods():
+		return d.setAside(cause, revise) // a resize would count as a sign that those have gone
+	case status.State.Active() && d.isResized():
+		return d.recordWithProgress(ledger.Resize{Groups: spec.Groups}, revise)
 	//safeguard:never no restart under the same key
 	case !d.AsksForRestart():
 		return d.record(revise)
 	case status.State.Active():
-		return d.record(ledger.Recycle{Cause: lifecycle.Cause{Reason: "SpecChanged", Message: changed}}, revise)
+		return d.setAside(cause, revise)
 	case status.State == lifecycle.Restarting:
-		return d.record(revise, ledger.EndBackoff{}) // so that a replica with an older spec opens nothing
+		return d.record(revise, ledger.Supersede{}) // so that a replica with an older spec opens nothing
 	case status.State.Terminal() && spec.Rerun && !heldUp:
-		return d.record(ledger.Rerun{Message: changed}, revise)
+		return d.record(ledger.Rerun{Message: cause.Message}, revise)
 	}
 	return false
 }

@@ -22,7 +22,7 @@ type Rules struct {
 func RulesOf(view *members.View, policy Policy) Rules {
 	return Rules{
 		options: view.Options, active: view.Status.State.Active(), tells: view.TakesResults() || view.Call == members.Observe,
-		unsettled: view.Status.Unsettled, recovery: view.Status.Recoveries + 1, budget: policy.Budget, defaultBudget: policy.DefaultBudget, asks: policy.OnIssue != nil,
+		unsettled: view.Status.Unsettled, recovery: view.Status.Recoveries + 1, budget: policy.Budget, defaultBudget: policy.DefaultBudget, asks: policy.OnIssue != nil || policy.Retry != nil,
 	}
 }
 

@@ -81,7 +81,10 @@ func (d *decider) open() bool {
 
 func (d *decider) opening() ledger.Open {
 	spec := &d.Spec
-	return ledger.Open{Members: spec.Members, PodOrigin: spec.PodOrigin, Revision: spec.Revision, RestartKey: spec.RestartKey, Suspend: spec.Suspend}
+	return ledger.Open{
+		Members: spec.Members, Groups: spec.Groups, PodOrigin: spec.PodOrigin, Revision: spec.Revision, RestartKey: spec.RestartKey,
+		Suspend: spec.Suspend, Afresh: d.AsksForRestart(),
+	}
 }
 
 func (d *decider) checkChosenID() error {

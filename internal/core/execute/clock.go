@@ -58,7 +58,7 @@ func (s *step) learnServersClock(ctx context.Context) error {
 	needed := s.state.table.Learned > 0
 	if last != nil {
 		// Clocks drift, but that matters only where a timer may cost a pod.
-		issue, _ := s.state.table.RootCause()
+		issue := s.state.table.RootCause().Issue
 		needed = sent.Sub(*last).Abs() > measureLasts && (members.IsDue(issue) || s.state.table.Count(members.Remaining|members.Replaceable) > 0)
 	}
 	if s.askedTime || !needed {

@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
-	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/parallel"
 	"github.com/podsteward/podsteward/podcache"
@@ -138,7 +134,7 @@ func (s *step) buildPods(ctx context.Context, rows []*members.Row) (built []*mem
 			case errors.Is(err, ErrNotYet):
 				s.state.table.HoldBack(row)
 			case err != nil:
-				return fmt.Errorf("build the pod of member %d: %w", row.Member, err)
+				return fmt.Errorf("build the pod of %s: %w", row.Describe(), err)
 			default:
 				built, pods = append(built, row), append(pods, pod)
 			}
@@ -150,45 +146,4 @@ func (s *step) buildPods(ctx context.Context, rows []*members.Row) (built []*mem
 		return nil, nil
 	}
 	return built, pods
-}
-
-func (s *step) buildPod(ctx context.Context, row *members.Row) (*corev1.Pod, error) {
-	submission := s.state.table.Submission
-	build, member := s.request.Pod, s.state.table.Member(row)
-	template, err := callHook(ctx, s.hooks, func(ctx context.Context) (*corev1.Pod, error) { return build(ctx, member) })
-	if err != nil {
-		return nil, err
-	}
-	if template == nil {
-		return nil, fmt.Errorf("%w: Spec.Pod returned no pod", lifecycle.ErrInvalid)
-	}
-	template = template.DeepCopy()
-	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: row.Name, GenerateName: string(s.state.table.Names()), Namespace: template.Namespace,
-		Labels: template.Labels, Annotations: template.Annotations, OwnerReferences: template.OwnerReferences,
-		Finalizers: slices.DeleteFunc(template.Finalizers, func(name string) bool { return name == podstate.TrackingFinalizer }),
-	}}
-	if err := s.config.Scheme.Stamp(pod, submission, strconv.Itoa(row.Member)); err != nil {
-		return nil, err
-	}
-	podstate.DropHistory(pod) // the template may be a saved pod
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, members.CreatedForAnnotation, submission.ID)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podstate.TemplateAnnotation, podstate.ContainerNames(pod, func(string, bool) bool { return true }))
-	if delete(pod.Annotations, members.AttemptAnnotation); s.input.Spec.ChoosesID {
-		pod.Annotations[members.AttemptAnnotation] = members.AttemptOf(&s.input.Status)
-	}
-	if owner := s.request.Owner; owner != nil {
-		same := func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID && ref.Name == owner.Name }
-		pod.OwnerReferences = append(slices.DeleteFunc(pod.OwnerReferences, same), *owner.DeepCopy())
-	}
-	if pod.Spec.RestartPolicy == "" {
-		pod.Spec.RestartPolicy = corev1.RestartPolicyNever // the server's default never finishes
-	}
-	if s.input.Spec.TrackPods {
-		pod.Finalizers = append(pod.Finalizers, podstate.TrackingFinalizer)
-	}
-	if s.input.Spec.GatedStart && !podstate.HasGate(pod) {
-		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: podstate.Gate})
-	}
-	return pod, nil
 }

@@ -70,6 +70,7 @@ type Result struct {
 	RequeueAfter time.Duration
 	Forced       []string
 	Finalized    bool
+	Pods         map[string]members.PodCounts
 }
 
 // Executor runs the steps of all of a Steward's jobs.
@@ -81,7 +82,7 @@ type Executor struct {
 	rights   *rights
 	cache    *podcache.Cache
 	deleter  *deletion.Deleter
-	records  *records
+	records  records
 	jobs     *jobs
 	launcher *launcher
 	hooks    *hookCaller
@@ -100,12 +101,13 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 	hooks, options := config.Hooks, &config.Plan
 	options.HasEvents, options.HasRecover, options.HasEvidence = hooks.Events != nil, hooks.Recover != nil, hooks.Evidence != nil
 	options.HasOutcome, options.HasResources = hooks.Outcome != nil, len(config.Resources) > 0
-	_, options.MergeWrites = store.(lifecycle.CachedStore)
+	stores := records{store: store}
+	stores.cached, options.MergeWrites = store.(lifecycle.CachedStore)
 
 	e := &Executor{
 		config: config, clock: &serverClock{Clock: config.Clock}, pods: pods, hooks: &hookCaller{timeout: hooks.Timeout},
 		mayPatch: utilcache.NewLRUExpireCacheWithClock(maxPatchChecks, config.Clock),
-		server:   server.Of(pods), rights: &rights{clock: config.Clock, denials: lru.New(maxDenials)},
+		records:  stores, server: server.Of(pods), rights: &rights{clock: config.Clock, denials: lru.New(maxDenials)},
 	}
 	e.launcher = &launcher{limit: config.MaxConcurrentLaunches, enqueue: e.enqueue}
 	var err error
@@ -125,7 +127,7 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 	if err != nil {
 		return nil, err
 	}
-	e.records, err = newRecords(store, lifecycle.GuardOptions{
+	e.records.guard, err = lifecycle.NewGuard(store, lifecycle.GuardOptions{
 		Clock: config.Clock, NewID: config.NewID, OnRefusal: e.countRefusal,
 		OnTransition: func(ctx context.Context, job grouping.Job, from, to lifecycle.Status) {
 			e.announceTransition(ctx, job, new(hungHooks), from, to)
@@ -159,13 +161,13 @@ func (e *Executor) ServerTime() time.Time { return e.clock.Now() }
 
 // Status reads the job's status live.
 func (e *Executor) Status(ctx context.Context, job grouping.Job) (lifecycle.Status, error) {
-	record, err := e.records.live.Get(ctx, job)
+	record, err := e.records.guard.Get(ctx, job)
 	return record.Status, err
 }
 
 // Record stores a request, such as an abort, for later steps to carry out.
 func (e *Executor) Record(ctx context.Context, job grouping.Job, event lifecycle.Event) (lifecycle.Status, error) {
-	record, err := e.records.live.Apply(ctx, job, event)
+	record, err := e.records.guard.Apply(ctx, job, event)
 	if refusal := (*lifecycle.RefusedError)(nil); !errors.As(err, &refusal) {
 		// After an error too: the write may have landed.
 		e.jobs.noteWrite(job)

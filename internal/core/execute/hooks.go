@@ -138,7 +138,7 @@ func (s *step) fetchEvents(ctx context.Context, rows []*members.Row) {
 func (s *step) announce(ctx context.Context, rows []*members.Row) {
 	errs := s.tellIssues(ctx, s.incidents(rows))
 	if s.state.hung[issueHook] != nil {
-		rows, errs = s.state.table.First(members.ToAnnounce, s.state.table.Count(members.ToAnnounce)), nil
+		rows, errs = s.state.table.All(members.ToAnnounce), nil
 	}
 	for i, row := range rows {
 		if errs != nil && errors.Is(errs[i], errSkipped) {

@@ -33,7 +33,7 @@ func (e *Executor) Observe(ctx context.Context, job grouping.Job, classifier *is
 			return err
 		}
 		submissions := map[string][]*members.Row{}
-		for _, row := range s.state.table.First(members.Present, s.state.table.Count(members.Present)) {
+		for _, row := range s.state.table.All(members.Present) {
 			if submissions[row.Submission] = append(submissions[row.Submission], row); !row.Own {
 				found.Foreign++
 			}

@@ -27,29 +27,24 @@ const (
 	maxSwapsLost = 3
 )
 
-// records reads and writes the jobs' statuses. A Guard validates what is read.
+// records reads and writes the jobs' statuses.
 type records struct {
 	store lifecycle.Store
-	live  *lifecycle.Guard
+	guard *lifecycle.Guard
 	// cached is nil unless the store has a cache.
-	cached *lifecycle.Guard
+	cached lifecycle.CachedStore
 }
 
-func newRecords(store lifecycle.Store, opts lifecycle.GuardOptions) (r *records, err error) {
-	r = &records{store: store}
-	if r.live, err = lifecycle.NewGuard(store, opts); err != nil {
-		return nil, err
+// get reads a record with read, and validates it unless it is the known one, since that costs what the job's size does.
+func (s *step) get(ctx context.Context, read func(context.Context, grouping.Job) (lifecycle.Record, error)) (lifecycle.Record, error) {
+	record, err := read(ctx, s.job)
+	if err == nil && record.Status != s.state.record.Status {
+		err = record.Status.Validate()
 	}
-	if store, ok := store.(lifecycle.CachedStore); ok {
-		r.cached, err = lifecycle.NewGuard(fromCache{store}, lifecycle.GuardOptions{})
+	if err != nil {
+		return lifecycle.Record{}, fmt.Errorf("read the status of job %s: %w", s.job, err)
 	}
-	return r, err
-}
-
-type fromCache struct{ lifecycle.CachedStore }
-
-func (c fromCache) Get(ctx context.Context, job grouping.Job) (lifecycle.Record, error) {
-	return c.GetCached(ctx, job)
+	return record, nil
 }
 
 // knownRecord is the latest record that this process has seen of a job.
@@ -77,7 +72,7 @@ func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
 		return s.readLive(ctx)
 	}
 	known := &s.state.record
-	switch cached, err := s.records.cached.Get(ctx, s.job); {
+	switch cached, err := s.get(ctx, s.records.cached.GetCached); {
 	case err != nil:
 	case !known.seen || cached.Status == known.Status:
 		known.Record, known.seen, known.past = cached, true, nil
@@ -92,8 +87,11 @@ func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
 }
 
 func (s *step) readLive(ctx context.Context) error {
-	record, err := s.records.live.Get(ctx, s.job)
-	if err == nil {
+	record, err := s.get(ctx, s.records.store.Get)
+	if known := s.state.record.Status; err == nil {
+		if now := record.Status; now.Groups != "" && (now.Failed != known.Failed || now.LastEpoch != known.LastEpoch) {
+			s.state.table.Doubt()
+		}
 		s.takeStatus(record)
 	}
 	// A record in a newer format is a newer replica's to see to.

@@ -77,7 +77,9 @@ func (e *Executor) Step(ctx context.Context, job grouping.Job, request Request) 
 		s.releaseOverdue(ctx)
 		result = s.result
 		result.Status, result.RequeueAfter = cmp.Or(s.input.Status, s.input.Placeholder), s.untilWake()
-		result.Status.Blocked = cmp.Or(s.blocked, result.Status.Blocked)
+		if result.Status.Blocked = cmp.Or(s.blocked, result.Status.Blocked); s.input.Status.State != "" {
+			result.Pods = s.state.table.PodCounts()
+		}
 		return err
 	})
 	return result, err

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -57,8 +59,8 @@ func checkSubmission(from, to *lifecycle.Status) error {
 	switch {
 	case to.Attempt != from.Attempt, from.State == lifecycle.Suspended:
 		return nil
-	case to.Submission != from.Submission, to.Members != from.Members, to.PodOrigin != from.PodOrigin:
-		return errors.New("the submission changes its ID, size or origin")
+	case to.Submission != from.Submission, to.PodOrigin != from.PodOrigin:
+		return errors.New("the submission changes its ID or origin")
 	case undecided && to.State != from.State && !starts:
 		return fmt.Errorf("%s goes back to %s", from.State, to.State)
 	case !from.LaunchDeadline.IsZero() && to.LaunchToken != from.LaunchToken, from.LaunchDone && !to.LaunchDone:
@@ -68,17 +70,56 @@ func checkSubmission(from, to *lifecycle.Status) error {
 }
 
 func checkSlots(from, to *lifecycle.Status) error {
-	historiesChange := from.Replacements != to.Replacements
-	before, after := slotsOf(from, historiesChange), slotsOf(to, historiesChange)
-	for _, member := range after.changedFrom(&before) {
-		switch a, b := before.at(member), after.at(member); {
-		case b.Epoch < a.Epoch, b.Epoch > int(to.LastEpoch), isRefunded(a.Spent, b.Spent):
-			return fmt.Errorf("member %d goes from %+v to %+v, and the last epoch is %d", member, a, b, to.LastEpoch)
-		case b.Epoch > a.Epoch && (a.Phase >= Finished || b.Phase != Waiting):
-			return fmt.Errorf("member %d is recycled from phase %d to phase %d", member, a.Phase, b.Phase)
-		case b.Epoch == a.Epoch && b.Phase < a.Phase:
-			return fmt.Errorf("member %d goes back from phase %d to phase %d", member, a.Phase, b.Phase)
+	before, after := slotsOf(from), slotsOf(to)
+	if !before.groups.ResizesTo(after.groups) {
+		return errors.New("the submission changes its size or its groups")
+	}
+	if !before.groups.HasShapeOf(after.groups) {
+		before = before.resized(after.groups)
+	}
+	for i, g := range after.groups {
+		if was := before.groups[i]; was.Started && !g.Started || was.Succeeded && !g.Succeeded {
+			return fmt.Errorf("group %s goes back", g.Name)
+		}
+	}
+	changed := after.histories.Differences(before.histories)
+	for i, set := range after.reached {
+		changed = slices.AppendSeq(changed, set.Differences(before.reached[i]))
+	}
+	for _, member := range changed {
+		if err := checkSlot(before, after, member, int(to.LastEpoch)); err != nil {
+			return fmt.Errorf("member %d %w", member, err)
 		}
 	}
 	return nil
+}
+
+func checkSlot(before, after *slots, member, lastEpoch int) error {
+	a, b := before.history(member), after.history(member)
+	was, is := before.phasesOf(member), after.phasesOf(member)
+	if b == (replacements.Entry{}) && after.hasEnded(member) {
+		b = a // it is forgotten
+	}
+	refunded := b.User < a.User || b.Infrastructure < a.Infrastructure
+	finishedAlone := before.groups.Of(member).Slice == 0 && before.reached[finished].Has(member)
+	switch {
+	case b.Epoch < a.Epoch, b.Epoch > lastEpoch, refunded:
+		return fmt.Errorf("goes from %+v to %+v, and the last epoch is %d", a, b, lastEpoch)
+	case b.Epoch == a.Epoch && was&^is != 0:
+		return errors.New("goes back to an earlier phase")
+	case b.Epoch == a.Epoch:
+	case is != 0, finishedAlone, before.hasEnded(member):
+		return errors.New("is recycled after its end, or keeps a phase")
+	}
+	return nil
+}
+
+// phasesOf returns a bit for each phase that the member has reached.
+func (s *slots) phasesOf(member int) (bits uint) {
+	for i, set := range s.reached {
+		if set.Has(member) {
+			bits |= 1 << i
+		}
+	}
+	return bits
 }

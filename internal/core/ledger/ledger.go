@@ -20,7 +20,7 @@ func Apply(status lifecycle.Status, now time.Time, id string, ops ...Op) (lifecy
 	for i := 0; i < len(ops) && e.err == nil; i++ {
 		ops[i].apply(&e)
 	}
-	if e.storeHistories(); e.err != nil {
+	if e.storeSlots(); e.err != nil {
 		return status, e.err
 	}
 	return e.Status, nil
@@ -40,13 +40,13 @@ type edit struct {
 	now time.Time
 	id  string
 	err error
-	// histories stands in for Status.Replacements, so that many operations share one parse.
-	histories *histories
+	// decoded stands in for the members' part of the status, so that many operations share one parse.
+	decoded *slots
 }
 
 // transition applies one of the guard's own events, which refuses a step backward.
 func (e *edit) transition(event lifecycle.Event) {
-	if e.storeHistories(); e.err == nil {
+	if e.storeSlots(); e.err == nil {
 		e.Status, e.err = lifecycle.Transition(e.Status, event, e.now, e.id)
 	}
 }

@@ -106,14 +106,14 @@ func TestCheckRefusesEachBreachOfAnInvariant(t *testing.T) {
 		"opens from Running":        {replaced, func(s *status) { s.Attempt++ }},
 		"Succeeding becomes Failed": {succeeding, func(s *status) { s.State = lifecycle.Failed }},
 		"retries are given back":    {restarting, func(s *status) { s.Retries = lifecycle.Retries{} }},
-		"changes its ID, size":      {replaced, func(s *status) { s.Members++ }},
+		"changes its size":          {replaced, func(s *status) { s.Members++ }},
 		"Restarting goes back":      {restarting, func(s *status) { s.State = lifecycle.Running }},
 		"Running goes back":         {replaced, func(s *status) { s.State = lifecycle.Pending }},
 		"launched again":            {replaced, func(s *status) { s.LaunchToken = "b" }},
 		"member 1 goes from":        {replaced, func(s *status) { s.Replacements = "" }},
 		"the last epoch is 1":       {replaced, func(s *status) { s.Replacements = "2/0/1=1" }},
 		"member 3 is recycled":      {replaced, func(s *status) { s.Replacements += ";1/0/0=3" }},
-		"member 3 goes back":        {replaced, func(s *status) { s.Finished = "" }},
+		"member 3 goes back to":     {replaced, func(s *status) { s.Finished = "" }},
 		"member 0 goes back":        {replaced, func(s *status) { s.GateLifted = "2-3" }},
 	} {
 		to := c.from

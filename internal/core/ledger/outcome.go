@@ -24,6 +24,7 @@ type Fail struct {
 }
 
 func (op Fail) apply(e *edit) {
+	e.storeSlots()
 	members, reported := e.Members, e.RetryRequested
 	if e.State == lifecycle.Restarting { // no report overrules a restart, but this does
 		e.State, e.Members = lifecycle.Pending, max(members, 1)
@@ -34,8 +35,10 @@ func (op Fail) apply(e *edit) {
 }
 
 func (e *edit) logFailure(failure jobstatus.Failure) {
-	e.Totals.Failures++
-	e.RecentFailures = e.RecentFailures.With(failure)
+	if failure.Kind != "" {
+		e.Totals.Failures++
+		e.RecentFailures = e.RecentFailures.With(failure)
+	}
 }
 
 // Abort decides that the run ends Aborted.

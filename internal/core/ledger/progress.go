@@ -4,33 +4,43 @@ import (
 	"time"
 
 	"github.com/podsteward/podsteward/internal/memberset"
-	"github.com/podsteward/podsteward/internal/statusformat"
+	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
-// Progress moves slots on to their next phases. Failed has those of Finished whose failure is tolerated.
+// Progress moves slots on to their next phases. Tolerated has the failures with which some of them finished.
 type Progress struct {
 	Created, Lifted, Finished []int
-	Failed                    []jobstatus.Failure
+	Tolerated                 []jobstatus.Failure
 	// CreateRefused starts Status.CreateRefusedSince, which each newly created member clears.
 	CreateRefused bool
 }
 
 func (op Progress) apply(e *edit) {
 	e.transition(lifecycle.Progress{Submission: e.Submission, Created: op.Created, Finished: op.Finished, CreateRefused: op.CreateRefused})
-	e.GateLifted = editSet(e.GateLifted, op.Lifted, (*memberset.Set).Add)
-	failed := make([]int, len(op.Failed))
-	for i, failure := range op.Failed {
-		failed[i] = failure.Member
-		e.logFailure(failure)
+	if e.err != nil || len(op.Created)+len(op.Lifted)+len(op.Finished) == 0 {
+		return
 	}
-	if set := editSet(e.Failed, failed, (*memberset.Set).Add); len(set) <= statusformat.MaxFlatFailed {
-		e.Failed = set
+	s := e.slots()
+	s.add(lifted, op.Lifted)
+	for _, failure := range op.Tolerated {
+		if e.logFailure(failure); e.Groups == "" { // in a group it would count against MaxFailed
+			s.reached[failed].Add(failure.Member)
+		}
 	}
-	if e.Replacements != "" && len(op.Created) > 0 {
-		e.loadHistories().endBackoffs(op.Created)
+	for _, member := range op.Created {
+		s.editHistory(member, func(entry *replacements.Entry) { entry.NotBefore = 0 }) // so that histories merge
+	}
+	var slice memberset.Span
+	for _, member := range op.Finished {
+		if slice.Has(member) {
+			continue
+		}
+		if slice = s.groups.Of(member).SliceOf(member); s.hasEnded(member) {
+			s.forget(slice)
+		}
 	}
 }
 
@@ -64,3 +74,8 @@ type Recovery struct {
 func (op Recovery) apply(e *edit) {
 	e.transition(lifecycle.Recovery{Submission: e.Submission, Attempts: op.Attempts, NotBefore: op.NotBefore})
 }
+
+// Dismiss drops the report of a retryable failure, once it is dealt with or has proved stale.
+type Dismiss struct{}
+
+func (Dismiss) apply(e *edit) { e.RetryRequested, e.Reason, e.Message, e.Pod = false, "", "", "" }

@@ -1,21 +1,17 @@
 package ledger
 
 import (
-	"errors"
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/internal/statusformat"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
-
-// ErrNoRoom means that the status cannot hold another history of a slot.
-var ErrNoRoom = errors.New("the status has no room for more replacements")
 
 // Recycle has slots run again, each with a new pod.
 type Recycle struct {
@@ -29,32 +25,33 @@ type Recycle struct {
 	NotBefore time.Time
 	// Unsettled leaves the job's charge to a Settle.
 	Unsettled bool
+	// KeepsResults spares the slots that have ended, and is for a restart that no fault caused.
+	KeepsResults bool
 }
 
 func (op Recycle) apply(e *edit) {
-	failed := op.Failure.Kind != ""
-	if failed {
-		e.logFailure(op.Failure)
-	}
+	e.logFailure(op.Failure)
 	if op.Slots == nil {
-		if failed {
+		if op.Failure.Kind != "" {
 			e.Totals.Restarts++
 		}
 		e.transition(lifecycle.Restart{Submission: e.Submission, Cause: op.Cause, Charge: op.Charge, NotBefore: op.NotBefore})
-		e.Unsettled = op.Unsettled
+		e.Unsettled, e.KeepsResults = op.Unsettled, op.KeepsResults && e.Groups != ""
 		return
 	}
-	h := e.loadHistories()
+	s := e.slots()
 	for _, member := range op.Slots {
-		entry := h.entries[member]
+		entry := s.history(member)
 		entry.Epoch, entry.User, entry.Infrastructure = entry.Epoch+1, entry.User+op.Charge.User, entry.Infrastructure+op.Charge.Infrastructure
-		entry.NotBefore, entry.Kind = timestamp.RoundUp(op.NotBefore).Unix(), statusformat.Token(op.Failure.Kind, replacements.MaxKind)
-		h.entries[member], h.recycled, e.LastEpoch = entry, append(h.recycled, member), max(e.LastEpoch, int32(entry.Epoch))
+		entry.NotBefore, entry.Kind = timestamp.RoundUp(op.NotBefore).Unix(), cmp.Or(statusformat.Token(op.Failure.Kind, replacements.MaxKind), entry.Kind)
+		s.restart(member, entry)
+		e.LastEpoch = max(e.LastEpoch, int32(entry.Epoch))
 	}
-	e.Totals.Retries = sum(e.Totals.Retries, op.Charge)
+	e.Totals.Retries = Sum(e.Totals.Retries, op.Charge)
 }
 
-func sum(a, b lifecycle.Retries) lifecycle.Retries {
+// Sum adds retries up.
+func Sum(a, b lifecycle.Retries) lifecycle.Retries {
 	return lifecycle.Retries{User: a.User + b.User, Infrastructure: a.Infrastructure + b.Infrastructure}
 }
 
@@ -66,53 +63,16 @@ type Settle struct {
 }
 
 func (op Settle) apply(e *edit) {
-	e.Unsettled, e.Retries, e.Totals.Retries = false, sum(e.Retries, op.Charge), sum(e.Totals.Retries, op.Charge)
+	e.Unsettled, e.Retries, e.Totals.Retries = false, Sum(e.Retries, op.Charge), Sum(e.Totals.Retries, op.Charge)
 	if op.Failure.Kind != "" {
 		e.Reason, e.Message, e.Pod = op.Cause.Reason, statusformat.Sentence(op.Cause.Message), op.Cause.Pod
 		e.RecentFailures = e.RecentFailures.With(op.Failure)
 	}
 }
 
-// EndBackoff lets a job that is Restarting go on at once, as for a new spec.
-type EndBackoff struct{}
+// Supersede lets a job that is Restarting go on at once with a new spec, for which no result counts.
+type Supersede struct{}
 
-func (EndBackoff) apply(e *edit) { e.NotBefore, e.CreateRefusedSince = metav1.Time{}, metav1.Time{} }
-
-// histories is Status.Replacements while it is edited.
-type histories struct {
-	entries  replacements.Members
-	recycled []int
-}
-
-func (e *edit) loadHistories() *histories {
-	if e.histories == nil {
-		entries, _ := replacements.Parse(e.Replacements, int(e.Members)) // the status is valid
-		e.histories = &histories{entries: entries}
-	}
-	return e.histories
-}
-
-// endBackoffs is for members that have their new pod, so that their histories merge.
-func (h *histories) endBackoffs(members []int) {
-	for _, member := range members {
-		if entry, ok := h.entries[member]; ok {
-			entry.NotBefore = 0
-			h.entries[member] = entry
-		}
-	}
-}
-
-func (e *edit) storeHistories() {
-	h := e.histories
-	if e.histories = nil; h == nil || e.err != nil {
-		return
-	}
-	switch text := h.entries.String(); {
-	case len(text) <= replacements.Room(e.Groups != ""):
-		e.Replacements = text
-	case len(h.recycled) > 0:
-		e.err = ErrNoRoom
-	}
-	e.Created = editSet(e.Created, h.recycled, (*memberset.Set).Remove)
-	e.GateLifted = editSet(e.GateLifted, h.recycled, (*memberset.Set).Remove)
+func (Supersede) apply(e *edit) {
+	e.NotBefore, e.CreateRefusedSince, e.KeepsResults = metav1.Time{}, metav1.Time{}, false
 }

@@ -57,7 +57,7 @@ func (t *Table) HoldBack(r *Row) {
 
 // AskAgain has the spec asked again for the members that it held back.
 func (t *Table) AskAgain() {
-	for _, r := range t.First(HeldBack, len(t.rows)) {
+	for _, r := range t.All(HeldBack) {
 		r.HeldBack = false
 		t.touch(r)
 	}

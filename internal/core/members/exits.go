@@ -35,18 +35,23 @@ func (t *Table) noteExit(r *Row) {
 	default:
 		// The record stands, whichever containers a later spec names.
 		//safeguard:never a pod beside a proxy is kept
-		r.Exited = podstate.DecidersExited(r.Pod, t.Containers(r)) || r.Recorded.Finished && slices.ContainsFunc(r.Pod.Status.ContainerStatuses, hasExited)
+		r.Exited = podstate.DecidersExited(r.Pod, t.Containers(r)) || r.slot != nil && r.slot.finishedWell(r) && slices.ContainsFunc(r.Pod.Status.ContainerStatuses, hasExited)
 	}
+}
+
+// finishedWell reports whether the member's recorded result is a success, and is that of the row's pod.
+func (r *Row) finishedWell(pod *Row) bool {
+	return r.Recorded.Finished && (pod == r || r.ended) && !pod.HasFailed()
 }
 
 func hasExited(s corev1.ContainerStatus) bool { return s.State.Terminated != nil }
 
 // Containers returns those that the spec names to decide the pod's result, if it has them all.
 func (t *Table) Containers(r *Row) []string {
-	if r.Member < 0 || t.policy.Containers == nil {
+	if r.Member < 0 && !r.HasEnded() || t.policy.Containers == nil {
 		return nil
 	}
-	if names := t.policy.Containers(t.Member(r)); lackedBy(r.Pod, names) == "" {
+	if names := t.policy.Containers(t.Member(r.slot)); lackedBy(r.Pod, names) == "" {
 		return names
 	}
 	return nil

@@ -39,7 +39,7 @@ func tableOf(status lifecycle.Status, policy members.Policy) *members.Table {
 // pod returns a member's running pod at a resource version, with edits.
 func pod(member, version int, edits ...func(*corev1.Pod)) *corev1.Pod {
 	p := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: names.Pod(member, 0), ResourceVersion: strconv.Itoa(version), CreationTimestamp: metav1.NewTime(now)},
+		ObjectMeta: metav1.ObjectMeta{Name: names.Pod("", member, 0), ResourceVersion: strconv.Itoa(version), CreationTimestamp: metav1.NewTime(now)},
 		Spec:       corev1.PodSpec{NodeName: "node", RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main"}}},
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{
 			{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
@@ -118,6 +118,6 @@ func describe(table *members.Table) string {
 	return strings.Join(lines, "; ")
 }
 
-func byDefault(*members.Table, *members.Row, members.Clock) (members.Response, bool) {
+func byDefault(*members.Row) (members.Response, bool) {
 	return members.Default, false
 }

@@ -2,7 +2,8 @@ package members
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/podsteward/podsteward/internal/memberset"
 )
 
 // Flags are what packages decide and plan say of a row. The table counts and finds rows by each flag,
@@ -32,6 +33,21 @@ const (
 	Unaccounted                     // a pod that keeps a job with no record from starting
 	RunsOn                          // a pod that has its result, and that cannot be stopped
 	Dependent                       // a pod that is kept, and that would go with an owner
+	Stuck                           // a member of a slice whose pod has a problem that is not due
+	Waits                           // a member whose new pod waits for its old one, or for a backoff
+
+	// What slices and groups are summed up from.
+	Unfinished  // a member that has yet to finish
+	Unready     // an unfinished member that has no ready pod
+	Unbound     // an unfinished member that has no pod on a node
+	Begun       // a member that has had a pod in its epoch, or may have
+	Lifted      // a member whose gate was lifted
+	Occupies    // a member of which a pod, old or new, has yet to exit
+	Surplus     // such a pod of a member that was removed
+	Idle        // the first member of an unfinished slice that has no pod
+	Active      // a pod that is neither finished nor going
+	Ready       // an active pod that is ready
+	Terminating // a pod that is going and has yet to finish
 
 	// What a teardown waits for.
 	Remaining         // a pod that must go
@@ -55,7 +71,7 @@ const (
 	ToRecordLifted
 	ToCreate
 	ToLift
-	ToLiftAlone // a replacement's gate
+	ToLiftAlone // the gate of a replacement, or of a slice that is whole
 	ToRelease
 	ToStop
 	ToDelete
@@ -67,6 +83,8 @@ const (
 const (
 	// Unread are the flags of rows that need a live read.
 	Unread = ToRead | ToReadByName
+	// NotWhole are the flags of members that keep a gated gang from being let go.
+	NotWhole = Missing | Lost | ToRecordCreated | Replaceable
 	// Unrecorded are the flags of members of which this process knows more than the status.
 	Unrecorded = ToRecordCreated | ToRecordFinished | ToRecordLifted
 )
@@ -77,7 +95,40 @@ const rowsPerBlock = 64
 type flagIndex struct {
 	rows   []Flags
 	blocks []Flags // the union of each rowsPerBlock rows, so that a search skips most
-	counts [flagCount]int32
+	counts flagCounts
+}
+
+type flagCounts [flagCount]int32
+
+func (c *flagCounts) update(old, flags Flags) {
+	for changed := old ^ flags; changed != 0; changed &= changed - 1 {
+		if bit := bits.TrailingZeros64(uint64(changed)); flags&(1<<bit) != 0 {
+			c[bit]++
+		} else {
+			c[bit]--
+		}
+	}
+}
+
+func (c *flagCounts) sum(flags Flags) (n int) {
+	for ; flags != 0; flags &= flags - 1 {
+		n += int(c[bits.TrailingZeros64(uint64(flags))])
+	}
+	return n
+}
+
+func (t *Table) setFlags(r *Row, flags Flags) {
+	if r.Group != nil {
+		r.Group.counts.update(t.flagsOf(r), flags)
+	}
+	t.index.set(r.id, flags)
+}
+
+func (t *Table) flagsOf(r *Row) Flags {
+	if r.id >= len(t.index.rows) {
+		return 0
+	}
+	return t.index.rows[r.id]
 }
 
 func (x *flagIndex) set(id int, flags Flags) {
@@ -87,13 +138,7 @@ func (x *flagIndex) set(id int, flags Flags) {
 		}
 	}
 	old := x.rows[id]
-	for changed := old ^ flags; changed != 0; changed &= changed - 1 {
-		if bit := bits.TrailingZeros64(uint64(changed)); flags&(1<<bit) != 0 {
-			x.counts[bit]++
-		} else {
-			x.counts[bit]--
-		}
-	}
+	x.counts.update(old, flags)
 	x.rows[id] = flags
 	block := id / rowsPerBlock
 	if x.blocks[block] |= flags; old&^flags != 0 {
@@ -105,38 +150,49 @@ func (x *flagIndex) set(id int, flags Flags) {
 }
 
 // Count returns the number of rows that have a flag. For several flags it adds up their counts.
-func (t *Table) Count(flags Flags) int {
-	n := 0
-	for ; flags != 0; flags &= flags - 1 {
-		n += int(t.index.counts[bits.TrailingZeros64(uint64(flags))])
-	}
-	return n
-}
+func (t *Table) Count(flags Flags) int { return t.index.counts.sum(flags) }
 
 // Has reports whether the row has any of flags.
-func (t *Table) Has(r *Row, flags Flags) bool {
-	return r.id < len(t.index.rows) && t.index.rows[r.id]&flags != 0
+func (t *Table) Has(r *Row, flags Flags) bool { return t.flagsOf(r)&flags != 0 }
+
+// FlagsIn returns the flags that any of a span's members has.
+func (t *Table) FlagsIn(span memberset.Span) (flags Flags) {
+	for id := span.First; id < span.End; id++ {
+		if id%rowsPerBlock == 0 && id+rowsPerBlock <= span.End {
+			flags, id = flags|t.index.blocks[id/rowsPerBlock], id+rowsPerBlock-1
+		} else {
+			flags |= t.index.rows[id]
+		}
+	}
+	return flags
 }
 
-// First returns up to limit rows that have any of flags, members first and in order.
-func (t *Table) First(flags Flags, limit int) []*Row {
-	return t.find(flags, 0, len(t.index.rows), limit)
-}
+// All returns the rows that have any of flags, members first and in order.
+func (t *Table) All(flags Flags) []*Row { return t.First(flags, t.Count(flags)) }
+
+// First is All for up to limit rows.
+func (t *Table) First(flags Flags, limit int) []*Row { return t.FirstIn(t.everyRow(), flags, limit) }
 
 // Next is First, beginning after the last row for which a call failed, so that calls
 // which keep failing cannot starve the rest.
-func (t *Table) Next(flags Flags, limit int) []*Row {
-	from := min(t.resumeAt, len(t.index.rows))
-	rows := t.find(flags, from, len(t.index.rows), limit)
-	return slices.Concat(rows, t.find(flags, 0, from, limit-len(rows)))
-}
+func (t *Table) Next(flags Flags, limit int) []*Row { return t.NextIn(t.everyRow(), flags, limit) }
 
 // NoteFailure has Next begin after r.
 func (t *Table) NoteFailure(r *Row) { t.resumeAt = r.id + 1 }
 
-func (t *Table) find(flags Flags, from, to, limit int) (rows []*Row) {
+func (t *Table) everyRow() memberset.Span { return memberset.Span{End: len(t.index.rows)} }
+
+// NextIn is Next among a span's members.
+func (t *Table) NextIn(span memberset.Span, flags Flags, limit int) []*Row {
+	from := min(max(t.resumeAt, span.First), span.End)
+	rows := t.FirstIn(memberset.Span{First: from, End: span.End}, flags, limit)
+	return append(rows, t.FirstIn(memberset.Span{First: span.First, End: from}, flags, limit-len(rows))...)
+}
+
+// FirstIn is First among a span's members.
+func (t *Table) FirstIn(span memberset.Span, flags Flags, limit int) (rows []*Row) {
 	limit = min(limit, t.Count(flags))
-	for id := from; id < to && len(rows) < limit; id++ {
+	for id := span.First; id < span.End && len(rows) < limit; id++ {
 		switch {
 		case t.index.blocks[id/rowsPerBlock]&flags == 0:
 			id |= rowsPerBlock - 1

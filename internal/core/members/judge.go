@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -14,16 +15,14 @@ import (
 // uncounted is an index at which a Tally judges a pod and leaves it out of the verdict.
 const uncounted = -1
 
-// RootCause returns the submission's, and its row if there is one. Members that are
-// to be replaced, or whose issue is ignored, have no part in it.
-func (t *Table) RootCause() (issues.Issue, *Row) { return t.verdict.Issue, t.cause }
-
 // resetVerdict has every row judged again.
 func (t *Table) resetVerdict() {
 	size := int(t.status.Members)
-	t.tally, t.verdict, t.cause, t.DueSince = nil, issues.Verdict{}, nil, time.Time{}
-	if t.policy.Judges {
+	t.tally, t.fault, t.DueSince = nil, Fault{}, time.Time{}
+	t.sliceFaults, t.escalated = map[int]Fault{}, map[int]Fault{}
+	if t.followRules(); t.policy.Judges {
 		t.tally = t.policy.Classifier.NewTally(size)
+		t.unsliced = t.partOf(func(g *Group) bool { return g.Slice == 0 })
 	}
 	for _, r := range t.rows[:size] {
 		r.Follower = len(t.policy.Deciders) > 0
@@ -70,7 +69,11 @@ func (t *Table) IsCurrent(r *Row) bool {
 }
 
 func (t *Table) judgeMember(r *Row, clock Clock) {
-	m := issues.Member{Name: r.Name, Finished: r.Known.Finished, Follower: r.Follower, Events: r.Events(), Since: t.timersFrom(clock)}
+	m := issues.Member{Name: r.Name, Finished: r.Known.Finished || r.ended, Follower: r.Follower, Events: r.Events(), Since: t.timersFrom(clock)}
+	if g := r.Group; len(g.slices) > 1 && r.Pod != nil && r.Pod.Spec.NodeName == "" {
+		g.ranAt = cmp.Or(g.ranAt, clock.Now) // as far as this process knows
+		m.Since = g.LastRan(clock.Now).Add(clock.Skew)
+	}
 	if r.Known.Created && !m.Finished {
 		m.Pod, m.Gone = r.Pod, r.Presence == Gone
 		if m.Name == "" {
@@ -105,7 +108,7 @@ func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) {
 		return
 	}
 	r.Issue = issue
-	if response, _ := t.policy.Respond(t, r, clock); response == Default || response == Ignore {
+	if response, _ := t.policy.Respond(r); response == Default || response == Ignore {
 		t.passOver(r, clock)
 		return
 	}
@@ -117,7 +120,7 @@ func (t *Table) judgeFollowersExit(r *Row, m issues.Member, clock Clock) {
 // once its issue is announced, since nothing else keeps a trace of it.
 func (t *Table) passOver(r *Row, clock Clock) {
 	r.Due, r.Response = false, Ignore
-	r.Known.Finished = r.hasEnded() && r.Hooks != nil && SameIssue(r.Hooks.Announced, r.Issue)
+	r.Known.Finished = r.podIsOver() && r.Hooks != nil && SameIssue(r.Hooks.Announced, r.Issue)
 	if r.Known.Finished {
 		r.Tolerated = ptr.To(r.Issue)
 	}
@@ -126,12 +129,12 @@ func (t *Table) passOver(r *Row, clock Clock) {
 
 // respond takes the answer to an issue that is due, and reports whether the row left the verdict.
 func (t *Table) respond(r *Row, clock Clock) bool {
-	response, affordable := t.policy.Respond(t, r, clock)
+	response, affordable := t.policy.Respond(r)
 	switch r.Due, r.Response = true, response; response {
 	case Ignore:
 		t.passOver(r, clock)
 	case Replace:
-		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created; r.Replaceable {
+		if r.Replaceable = affordable && t.status.PodOrigin == origin.Created && !r.InSlice(); r.Replaceable {
 			t.leaveOut(r, clock)
 		}
 	}
@@ -142,38 +145,6 @@ func (t *Table) respond(r *Row, clock Clock) bool {
 func (t *Table) leaveOut(r *Row, clock Clock) {
 	t.tally.Set(r.Member, issues.Member{Follower: r.Follower, Finished: r.Known.Finished}, clock.Server())
 }
-
-// conclude finds the root cause. Its peers can make an issue due that is not by itself,
-// and the spec then has its say on that one too.
-func (t *Table) conclude(clock Clock) {
-	if t.tally == nil {
-		return
-	}
-	for {
-		t.verdict, t.cause, t.Unsettled = t.tally.Verdict(clock.Server()), nil, false
-		if t.verdict.Cause < 0 {
-			break
-		}
-		t.cause = t.rows[t.verdict.Cause]
-		t.touch(t.cause)
-		if t.Unsettled = t.policy.RestartsAnyway && t.cause.Due && isSettling(t.verdict.Issue); t.Unsettled {
-			t.verdict.Issue.Action, t.verdict.Issue.Deadline = issues.ActionFail, time.Time{}
-		}
-		if t.cause.Due || !IsDue(t.verdict.Issue) {
-			break
-		}
-		if t.cause.Issue = t.verdict.Issue; !t.respond(t.cause, clock) {
-			break
-		}
-	}
-	if !IsDue(t.verdict.Issue) {
-		t.DueSince = time.Time{}
-	} else if t.DueSince.IsZero() {
-		t.DueSince = clock.Now
-	}
-}
-
-func isSettling(issue issues.Issue) bool { return IsPlainExit(issue) && !IsDue(issue) }
 
 // TakenAwayBy returns the disruption or lost node that a pod shows, whatever its deletion has done to it.
 func (t *Table) TakenAwayBy(r *Row, clock Clock) (issue issues.Issue, found bool) {
@@ -188,10 +159,13 @@ func (t *Table) TakenAwayBy(r *Row, clock Clock) (issue issues.Issue, found bool
 
 // noteIssue puts a judged row's issue in the light of its peers, and keeps its HookLog in step.
 func (t *Table) noteIssue(r *Row, clock Clock) {
-	inVerdict := !r.Replaceable && r.Response != Ignore && !r.Known.Finished
-	judged := t.tally != nil && r.Member >= 0
-	if judged && inVerdict && (r.Issue.Kind != "" || r == t.cause) {
-		r.Issue = t.tally.Issue(r.Member, clock.Server())
+	if t.tally != nil && r.Member >= 0 {
+		switch f := t.FaultAround(r); {
+		case f.Row == r:
+			r.Issue = f.Issue
+		case r.Issue.Kind != "" && !r.Replaceable && r.Response != Ignore:
+			r.Issue = t.peersOf(r).Issue(r.Member, clock.Server())
+		}
 		r.judgeAt = timestamp.Earliest(r.judgeAt, clock.Local(r.Issue.Deadline))
 	}
 	switch {

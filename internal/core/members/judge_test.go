@@ -34,7 +34,7 @@ func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := judges
-			policy.Respond = func(*members.Table, *members.Row, members.Clock) (members.Response, bool) {
+			policy.Respond = func(*members.Row) (members.Response, bool) {
 				return test.response, !test.spent
 			}
 			if test.follower {
@@ -49,7 +49,7 @@ func TestTheResponseDecidesWhetherAnIssueIsTheVerdict(t *testing.T) {
 			}
 			for range 2 { // judging again changes nothing
 				row := review(table)["1"]
-				_, cause := table.RootCause()
+				_, cause := table.RootCause().Issue, table.RootCause().Row
 				assert.Equal(t, test.want, outcome{cause == row, row.Replaceable, row.Known.Finished})
 				table.TouchAll()
 			}
@@ -65,7 +65,7 @@ func TestTheVerdictEndsWithItsCause(t *testing.T) {
 
 	table.Shown(pod(0, 2))
 	row := review(table)["0"]
-	_, cause := table.RootCause()
+	_, cause := table.RootCause().Issue, table.RootCause().Row
 	assert.Nil(t, cause)
 	assert.Zero(t, table.DueSince)
 	assert.Nil(t, row.Hooks, "its next issue is a new one")

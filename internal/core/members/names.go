@@ -23,6 +23,9 @@ const CreatedForAnnotation = "podsteward.dev/created-for"
 // It tells them from earlier pods of their names, which an informer may still show.
 const AttemptAnnotation = "podsteward.dev/attempt"
 
+// GroupLabel names a pod's group.
+const GroupLabel = "podsteward.dev/group"
+
 // AttemptOf returns the value of AttemptAnnotation.
 func AttemptOf(status *lifecycle.Status) string {
 	return fmt.Sprint(status.Incarnation, "/", status.Attempt)
@@ -36,27 +39,84 @@ func NamesOf(submission grouping.Submission) Names {
 	return Names(objectname.For(submission.Job, submission.ID) + "-")
 }
 
-// Pod returns the name of a member's pod.
-func (n Names) Pod(member, epoch int) string {
-	if epoch == 0 {
-		return string(n) + strconv.Itoa(member)
+// Pod returns the name of a member's pod. An "r" marks the epoch after a group, whose name may end in a number.
+func (n Names) Pod(group string, index, epoch int) string {
+	name, separator := string(n)+strconv.Itoa(index), "-"
+	if group != "" {
+		name, separator = string(n)+group+"-"+strconv.Itoa(index), "-r"
 	}
-	return string(n) + strconv.Itoa(member) + "-" + strconv.Itoa(epoch)
+	if epoch == 0 {
+		return name
+	}
+	return name + separator + strconv.Itoa(epoch)
 }
 
-// parse is the reverse of Pod.
-func (n Names) parse(name string) (member, epoch int, ok bool) {
-	numbers, ok := strings.CutPrefix(name, string(n))
+// slotName is what a pod's name says after its prefix.
+type slotName struct {
+	group        string
+	index, epoch int
+}
+
+// parseSlot is the reverse of Pod, for what follows the prefix.
+func parseSlot(text string, grouped bool) (slot slotName, ok bool) {
+	separator := "-"
+	if grouped {
+		separator = "-r"
+	}
+	if at := strings.LastIndex(text, separator); at >= 0 {
+		if epoch, ok := number(text[at+len(separator):]); ok && epoch > 0 {
+			slot.epoch, text = epoch, text[:at]
+		}
+	}
+	if at := strings.LastIndexByte(text, '-'); grouped && at > 0 {
+		slot.group, text = text[:at], text[at+1:]
+	}
+	slot.index, ok = number(text)
+	return slot, ok && grouped == (slot.group != "")
+}
+
+// has reports whether name is one that Pod returns.
+func (n Names) has(name string) bool {
+	text, ok := strings.CutPrefix(name, string(n))
 	if !ok {
-		return 0, 0, false
+		return false
 	}
-	first, second, replaced := strings.Cut(numbers, "-")
-	member, ok = number(first)
-	if replaced && ok {
-		epoch, ok = number(second)
-		ok = ok && epoch > 0
+	if _, flat := parseSlot(text, false); flat {
+		return true
 	}
-	return member, epoch, ok
+	_, grouped := parseSlot(text, true)
+	return grouped
+}
+
+// locate returns the group and the member that a pod of that name is for, if the submission has them.
+// With groups, that may be the pod of an earlier submission, whose result a suspension has kept.
+func (t *Table) locate(name string) (g *Group, member *Row) {
+	prefix, grouped := string(t.names), t.status.Groups != ""
+	if grouped {
+		prefix = prefix[:len(prefix)-objectname.HashLength-1]
+	}
+	if t.status.PodOrigin != origin.Created || len(name) <= len(t.names) || !strings.HasPrefix(name, prefix) {
+		return nil, nil
+	}
+	slot, ok := parseSlot(name[len(t.names):], grouped)
+	i, known := t.layout.Named(slot.group)
+	if !ok || !known {
+		return nil, nil
+	}
+	if g = t.groups[i]; slot.index < g.Len() {
+		member = t.rows[g.First+slot.index]
+	}
+	return g, member
+}
+
+// GroupOf returns the group that a pod of that name is or was in, or nil.
+func (t *Table) GroupOf(name string) *Group {
+	g, _ := t.locate(name)
+	return g
+}
+
+func (t *Table) podName(r *Row, epoch int) string {
+	return t.names.Pod(r.Group.Name, r.Member-r.Group.First, epoch)
 }
 
 // number reads a number as strconv.Itoa writes it.
@@ -82,7 +142,7 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 		}
 	}
 	createdFor := pod.Annotations[CreatedForAnnotation]
-	if _, _, named := t.names.parse(pod.Name); named {
+	if t.names.has(pod.Name) {
 		if attempt := pod.Annotations[AttemptAnnotation]; attempt != "" && t.status.PodOrigin == origin.Created && attempt != AttemptOf(&t.status) {
 			return identity{ofJob: true, own: true, submission: attempt} // which no ID can equal
 		}
@@ -93,7 +153,7 @@ func (t *Table) identify(pod *corev1.Pod) identity {
 			return identity{ofJob: true, own: true, submission: t.Submission.ID}
 		}
 	} else if createdFor = cmp.Or(createdFor, keys.ID); createdFor != "" {
-		if _, _, named := NamesOf(grouping.Submission{Job: t.Submission.Job, ID: createdFor}).parse(pod.Name); named {
+		if NamesOf(grouping.Submission{Job: t.Submission.Job, ID: createdFor}).has(pod.Name) {
 			return identity{ofJob: true, own: true, submission: createdFor}
 		}
 	}

@@ -115,7 +115,7 @@ func (t *Table) ReadAbsent(r *Row, landedBy time.Time) {
 // Listed takes in a live list of the job's pods. Only a list of the whole namespace
 // proves that the others are gone, except where they are known by their labels alone.
 func (t *Table) Listed(pods []*corev1.Pod, wholeNamespace bool, now, landedBy time.Time) {
-	t.reads++
+	t.reads, t.doubted = t.reads+1, false
 	slices.SortFunc(pods, CompareAge)
 	for _, pod := range pods {
 		t.Read(pod, now)

@@ -65,9 +65,9 @@ func TestWhatIsKnownOfAPod(t *testing.T) {
 		{name: "a name that only looks like a member's is another pod's", news: []news{shown(pod(0, 1, named(string(names)+"00")))}, want: "00: other watched v1"},
 		{name: "so is that of a member past the last", news: []news{shown(pod(2, 1))}, want: "2: other watched v1"},
 
-		{name: "a create with no answer may land after a read", news: []news{unanswered(names.Pod(0, 0), time.Second), absent("0")}, want: "0: member 0 unanswered"},
-		{name: "until its TTL", news: []news{unanswered(names.Pod(0, 0), time.Minute), absent("0")}},
-		{name: "or its pod is seen", news: []news{unanswered(names.Pod(0, 0), 0), shown(pod(0, 1))}, want: "0: member 0 watched v1"},
+		{name: "a create with no answer may land after a read", news: []news{unanswered(names.Pod("", 0, 0), time.Second), absent("0")}, want: "0: member 0 unanswered"},
+		{name: "until its TTL", news: []news{unanswered(names.Pod("", 0, 0), time.Minute), absent("0")}},
+		{name: "or its pod is seen", news: []news{unanswered(names.Pod("", 0, 0), 0), shown(pod(0, 1))}, want: "0: member 0 watched v1"},
 		{name: "a launch's too", origin: origin.Launched, news: []news{unanswered("a", 0), shown(pod(1, 1, named("a")))}, want: "a: member 1 watched v1"},
 
 		{

@@ -8,14 +8,19 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // Member is podsteward.Member.
 type Member struct {
 	Submission   grouping.Submission
 	Attempt      int
+	Group        string
 	Index        int
 	Replacements int
+	Spent        lifecycle.Retries
+	LastFailure  jobstatus.Failure
 }
 
 // Response is podsteward.Response.
@@ -31,6 +36,9 @@ const (
 	Ignore
 )
 
+// EndsTheSubmission reports whether the response is about the whole job, even for a member of a slice.
+func (r Response) EndsTheSubmission() bool { return r == Restart || r == RestartFree || r == Fail }
+
 // Policy is the part of a spec by which pods are matched and judged.
 type Policy struct {
 	// FromSpec is false for a call that has no spec.
@@ -45,10 +53,11 @@ type Policy struct {
 
 	Classifier *issues.Classifier
 	Deciders   []int
+	Groups     []GroupRules
 	Containers func(Member) []string
 	MemberOf   func(*corev1.Pod) (int, bool)
 	// Respond returns the answer to a row's issue, and whether a new pod for it alone can be had.
-	Respond func(*Table, *Row, Clock) (response Response, affordable bool)
+	Respond func(*Row) (response Response, affordable bool)
 }
 
 // IndexOf returns the member, of so many, that a pod says it is, or -1.
@@ -74,5 +83,7 @@ func (p Policy) isFollower(member int) bool {
 // A caller may well build an equal classifier for each step.
 func (p Policy) judgesAs(other Policy) bool {
 	sameDeciders := slices.Equal(p.Deciders, other.Deciders) && (p.Containers == nil) == (other.Containers == nil)
-	return p.Judges == other.Judges && sameDeciders && (p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier))
+	sameClassifier := p.Classifier == other.Classifier || reflect.DeepEqual(p.Classifier, other.Classifier)
+	sameVerdicts := p.Judges == other.Judges && sameClassifier
+	return sameVerdicts && sameDeciders && reflect.DeepEqual(p.Groups, other.Groups)
 }

@@ -68,9 +68,14 @@ func (t *Table) Review(clock Clock, mark func(*Marker)) {
 		t.schedule(r, time.Time{})
 		t.touch(r)
 	}
-	if t.cause != nil {
-		t.touch(t.cause) // it may be the cause no more
+	// What a row's marks do to its slice and its group can change those of its peers.
+	for again := true; again; again = len(t.dirty) > 0 {
+		t.sumUp(t.reviewRows(clock, mark), clock.Now)
 	}
+}
+
+func (t *Table) reviewRows(clock Clock, mark func(*Marker)) (marked []*Row) {
+	t.touchCauses()
 	for _, r := range t.dirty {
 		if t.holds(r) {
 			t.noteExit(r)
@@ -93,43 +98,40 @@ func (t *Table) Review(clock Clock, mark func(*Marker)) {
 		}
 		t.noteIssue(r, clock)
 		m.Row, m.Marks = r, Marks{}
-		m.Set(Present, r.Present())
+		m.markFacts()
 		mark(m)
 		m.Reached(r.judgeAt)
 		t.mark(r, m.Marks)
 	}
-	t.dirty = nil
+	marked, t.dirty = t.dirty, nil
+	return marked
 }
 
 func (t *Table) mark(r *Row, marks Marks) {
-	t.index.set(r.id, marks.Flags)
+	t.setFlags(r, marks.Flags|t.flagsOf(r)&Idle)
 	t.remaining.Add(r.blocker, -1)
 	t.remaining.Add(marks.Blocker, 1)
 	r.blocker, r.Verified = marks.Blocker, r.Verified && marks.Unwanted
 	t.schedule(r, marks.Until)
 }
 
-// touch has the row reviewed, and with a replaced pod the member that waits for it.
+// touch has the row reviewed, and with a former pod its member.
 func (t *Table) touch(r *Row) {
-	if r.dirty {
+	if r == nil || r.dirty {
 		return
 	}
 	r.dirty, t.dirty = true, append(t.dirty, r)
-	if r.Member < 0 {
-		if member, _, ok := t.names.parse(r.Name); ok && member < int(t.status.Members) {
-			t.touch(t.rows[member])
-		}
+	t.touch(r.slot)
+}
+
+func (t *Table) touchEach(rows []*Row) {
+	for _, r := range rows {
+		t.touch(r)
 	}
 }
 
 // TouchAll has every row reviewed, as after a change of state.
-func (t *Table) TouchAll() {
-	for _, r := range t.rows {
-		if r != nil {
-			t.touch(r)
-		}
-	}
-}
+func (t *Table) TouchAll() { t.touchEach(t.rows) }
 
 // NextDeadline returns when a row is next due a review, or zero.
 func (t *Table) NextDeadline() time.Time {

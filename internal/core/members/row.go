@@ -1,6 +1,7 @@
 package members
 
 import (
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/issues"
+	"github.com/podsteward/podsteward/lifecycle"
 )
 
 // Presence says whether a row has a pod, and how that is known.
@@ -24,7 +26,7 @@ const (
 )
 
 // Progress is how far a member has come.
-type Progress struct{ Created, Finished, Lifted bool }
+type Progress struct{ Created, Finished, Lifted, Failed bool }
 
 // Row is one member, or one other pod of the job. Only the Table writes to it.
 type Row struct {
@@ -32,6 +34,8 @@ type Row struct {
 	Name string
 	// Member is the index, or -1 for a pod that is no member's present one.
 	Member int
+	// Group is nil for a pod that is of none.
+	Group *Group
 	// Replaced is the member's record of replacements.
 	Replaced replacements.Entry
 	// Known is what this process knows, which may be ahead of what is Recorded.
@@ -79,7 +83,7 @@ type Row struct {
 	// Due says that the issue calls for a retry or a failure, and Response what the spec makes of that.
 	Due      bool
 	Response Response
-	// Replaceable says that the response is to replace the member, and its budget allows that.
+	// Replaceable says that the issue is the root cause in a slice, or calls for a new pod that the member can afford.
 	Replaceable bool
 	// Tolerated is the issue with which the member finished, if it had one.
 	Tolerated *issues.Issue
@@ -88,6 +92,11 @@ type Row struct {
 
 	// readAsRecorded says that a reply showed a pod after the status had the member as created.
 	readAsRecorded bool
+
+	// slot is the member whose pod this is or was, and formers are a member's other pods.
+	slot    *Row
+	formers []*Row
+	ended   bool
 
 	id      int
 	readIn  int
@@ -122,6 +131,36 @@ func (r *Row) Present() bool { return r.Presence == Watched || r.Presence == Unw
 // Terminating reports whether the pod exists and is being deleted.
 func (r *Row) Terminating() bool { return r.Present() && r.Pod.DeletionTimestamp != nil }
 
+// HasEnded reports whether the pod is of a member whose slice or group is recorded as ended.
+func (r *Row) HasEnded() bool { return r.slot != nil && r.slot.ended }
+
+// HasFailed reports whether that slice has failed.
+func (r *Row) HasFailed() bool { return r.HasEnded() && r.slot.Recorded.Failed }
+
+// IsSettled reports whether the status needs nothing more of the pod.
+func (r *Row) IsSettled() bool { return r.Recorded.Finished || r.HasEnded() }
+
+// Spent returns the retries of the member's slice, or of its own replacements.
+func (r *Row) Spent() lifecycle.Retries {
+	return lifecycle.Retries{User: r.Replaced.User, Infrastructure: r.Replaced.Infrastructure}
+}
+
+// IsReplaced reports whether the member's pod follows one that had a fault. In a group, an epoch has other causes too.
+func (r *Row) IsReplaced() bool {
+	return r.Replaced.Epoch > 0 && (r.Group.Name == "" || r.Replaced.Kind != "")
+}
+
+// Describe names a member in a message.
+func (r *Row) Describe() string {
+	if r.Group.Name != "" {
+		return fmt.Sprintf("member %d of group %s", r.Member-r.Group.First, r.Group.Name)
+	}
+	return fmt.Sprint("member ", r.Member)
+}
+
+// Formers returns a member's pods other than its present one, while those may exist.
+func (r *Row) Formers() []*Row { return r.formers }
+
 // IsTracked reports whether the tracking finalizer has yet to come off the row's pod.
 func (r *Row) IsTracked() bool { return r.Present() && !r.Released && podstate.IsTracked(r.Pod) }
 
@@ -149,9 +188,9 @@ func (r *Row) LacksEvidence() bool {
 }
 
 // PassedOver reports whether the member has ended with an issue that is not acted on, and has yet to be announced.
-func (r *Row) PassedOver() bool { return r.Response == Ignore && !r.Known.Finished && r.hasEnded() }
+func (r *Row) PassedOver() bool { return r.Response == Ignore && !r.Known.Finished && r.podIsOver() }
 
-func (r *Row) hasEnded() bool { return r.Presence == Gone || r.Present() && r.Exited }
+func (r *Row) podIsOver() bool { return r.Presence == Gone || r.Present() && r.Exited }
 
 // inherit takes over how a former row knew of the same pod.
 func (r *Row) inherit(old *Row) {

@@ -22,10 +22,20 @@ func (v *View) SpecErr() error {
 	case spec.Members != int(status.Members):
 		return fmt.Errorf("%w: revision %d started with %d members and now has %d; raise the revision",
 			lifecycle.ErrInvalid, spec.Revision, status.Members, spec.Members)
+	case !v.HasShapeOfSpec():
+		return fmt.Errorf("%w: revision %d started with other Spec.Groups; raise the revision", lifecycle.ErrInvalid, spec.Revision)
 	case spec.PodOrigin != status.PodOrigin && status.PodOrigin != origin.Adopted:
 		return fmt.Errorf("%w: the pods of revision %d now have another source (Pod, Launch or External); raise the revision", lifecycle.ErrInvalid, spec.Revision)
 	}
 	return nil
+}
+
+// HasShapeOfSpec reports whether the submission has the groups, slices and sizes that the spec asks for.
+func (v *View) HasShapeOfSpec() bool {
+	if v.Spec.Groups == nil || v.Status.Groups == "" {
+		return v.Spec.Groups == nil && v.Status.Groups == ""
+	}
+	return v.Spec.Groups.HasShapeOf(v.Layout())
 }
 
 // HasCurrentSpec reports whether there is a spec to follow that is no older than the status.

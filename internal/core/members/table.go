@@ -14,11 +14,13 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/kube/teardown"
+	"github.com/podsteward/podsteward/internal/layout"
 	"github.com/podsteward/podsteward/internal/memberset"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/replacements"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // Table is the rows of one job.
@@ -29,8 +31,6 @@ type Table struct {
 	Learned int
 	// DueSince is when an issue came to call for a decision, or zero while none does.
 	DueSince time.Time
-	// Unsettled says that the root cause is a plain exit, which a peer may yet explain.
-	Unsettled bool
 
 	scheme grouping.Scheme
 	names  Names
@@ -43,12 +43,21 @@ type Table struct {
 	// others has the rows that are no members, and launched the members whose names are not ours.
 	others, launched map[string]*Row
 
-	created, finished, lifted memberset.Set
-	createdCount              int
+	layout layout.Layout
+	groups []*Group
 
-	tally   *issues.Tally
-	verdict issues.Verdict
-	cause   *Row
+	created, finished, lifted, failed memberset.Set
+	createdCount                      int
+	histories                         replacements.Runs
+	failures                          []jobstatus.Failure
+	// doubted says that a slice may have a pod which only a list would show.
+	doubted bool
+
+	// unsliced is the part of tally whose faults restart the job.
+	tally, unsliced *issues.Tally
+	fault           Fault
+	// sliceFaults has those of slices by their first members, and escalated the ones that end the submission.
+	sliceFaults, escalated map[int]Fault
 
 	dirty     []*Row
 	deadlines deadlineQueue
@@ -67,108 +76,22 @@ func New(scheme grouping.Scheme, job grouping.Job) *Table {
 	return t
 }
 
-// Follow brings the table in line with a valid status and with the spec.
-func (t *Table) Follow(status lifecycle.Status, policy Policy) {
-	old, oldPolicy := t.status, t.policy
-	t.policy = policy
-	learnsMemberOf := status.PodOrigin != origin.Created && policy.FromSpec && !oldPolicy.FromSpec
-	if shapeOf(&status) != shapeOf(&old) || learnsMemberOf {
-		t.rebuild(status)
-		old = lifecycle.Status{}
-	} else if !policy.judgesAs(oldPolicy) {
-		t.resetVerdict()
-	}
-	t.status = status
-	t.followSet(status.Created, old.Created, &t.created, func(p *Progress) *bool { return &p.Created })
-	if status.Created != old.Created {
-		t.createdCount = t.created.Len()
-	}
-	t.followSet(status.Finished, old.Finished, &t.finished, func(p *Progress) *bool { return &p.Finished })
-	t.followSet(status.GateLifted, old.GateLifted, &t.lifted, func(p *Progress) *bool { return &p.Lifted })
-	if status.Replacements != old.Replacements {
-		t.followReplacements()
-	}
-}
-
-// shape is the part of a status that says which pods are which members.
-type shape struct {
-	incarnation, submission, origin string
-	members                         int32
-}
-
-func shapeOf(s *lifecycle.Status) shape {
-	return shape{s.Incarnation, s.Submission, s.PodOrigin, s.Members}
-}
-
-func (t *Table) followSet(text, oldText lifecycle.MemberSet, held *memberset.Set, field func(*Progress) *bool) {
-	if text == oldText {
-		return
-	}
-	set, _ := memberset.Parse(string(text), int(t.status.Members))
-	for member := range set.Differences(*held) {
-		r := t.rows[member]
-		if *field(&r.Recorded) = set.Has(member); set.Has(member) {
-			*field(&r.Known) = true
-		}
-		r.Verified = false // a read from before the record cannot show that the pod is another
-		t.touch(r)
-	}
-	*held = set
-}
-
-// followReplacements starts a new row for each member whose epoch has risen.
-func (t *Table) followReplacements() {
-	replaced, _ := replacements.Parse(t.status.Replacements, int(t.status.Members))
-	for member, entry := range replaced {
-		r := t.rows[member]
-		if r.Replaced == entry {
-			continue
-		}
-		if entry.Epoch != r.Replaced.Epoch {
-			t.nextEpoch(r, entry.Epoch)
-		}
-		r.Replaced = entry
-		t.touch(r)
-	}
-}
-
-func (t *Table) nextEpoch(r *Row, epoch int) {
-	old := *r
-	*r = Row{
-		Name: t.names.Pod(r.Member, epoch), Member: r.Member, Follower: r.Follower, Replaced: replacements.Entry{Epoch: epoch},
-		id: r.id, dirty: r.dirty, blocker: r.blocker, queued: r.queued, reviewAt: r.reviewAt,
-	}
-	r.Recorded, r.Known = old.Recorded, old.Recorded
-	t.touch(r)
-	t.refile(&old)
-	if early := t.others[r.Name]; early != nil {
-		moved := *early
-		t.drop(early)
-		t.refile(&moved)
-	}
-	// The informer may never have shown the pod that this one must wait for.
-	previous := t.names.Pod(r.Member, epoch-1)
-	knownGone := previous == old.Name && old.Presence == Gone && !old.MayHaveSuccessor
-	if seen := t.others[previous]; seen != nil {
-		seen.MayHaveSuccessor = !old.readAsRecorded
-	} else if !r.Known.Created && !knownGone {
-		unseen := t.addOther(previous)
-		unseen.Own, unseen.Submission, unseen.NeedsLiveRead = true, t.Submission.ID, true
-	}
-}
-
 // rebuild makes rows for another submission, and keeps the pods that may still exist.
 func (t *Table) rebuild(status lifecycle.Status) {
 	old, submission := t.rows, grouping.Submission{Job: t.Submission.Job, ID: status.Submission}
 	*t = Table{
 		Submission: submission, Learned: t.Learned, scheme: t.scheme, names: NamesOf(submission), status: status, policy: t.policy,
 		rows: make([]*Row, status.Members), others: map[string]*Row{}, reads: t.reads + 1, settled: t.settled,
+		layout: layout.Read(status.Groups, status.Members), doubted: status.Groups != "" && (status.LastEpoch > 0 || status.Failed != ""),
 	}
 	members := make([]Row, status.Members)
 	for i := range members {
-		members[i] = Row{Member: i, id: i}
-		if t.rows[i] = &members[i]; status.PodOrigin == origin.Created {
-			members[i].Name = t.names.Pod(i, 0)
+		members[i] = Row{Member: i, id: i, slot: &members[i]}
+		t.rows[i] = &members[i]
+	}
+	if t.buildGroups(); status.PodOrigin == origin.Created {
+		for _, r := range t.rows {
+			r.Name = t.podName(r, 0)
 		}
 	}
 	t.resetVerdict()
@@ -202,6 +125,11 @@ func (t *Table) addOther(name string) *Row {
 	} else {
 		t.rows = append(t.rows, r)
 	}
+	if r.Group, r.slot = t.locate(name); r.slot != nil {
+		r.slot.formers = append(r.slot.formers, r)
+	} else if t.status.Groups == "" {
+		r.Group = t.groups[0]
+	}
 	t.others[name] = r
 	t.touch(r)
 	return r
@@ -211,7 +139,9 @@ func (t *Table) addOther(name string) *Row {
 func (t *Table) drop(r *Row) {
 	t.touch(r)
 	t.mark(r, Marks{})
-	delete(t.others, r.Name)
+	if delete(t.others, r.Name); r.slot != nil {
+		r.slot.formers = slices.DeleteFunc(r.slot.formers, func(former *Row) bool { return former == r })
+	}
 	t.rows[r.id], t.free = nil, append(t.free, r.id)
 }
 
@@ -223,19 +153,17 @@ func (t *Table) named(name string) (member, other *Row) {
 	if t.status.PodOrigin != origin.Created {
 		return t.launched[name], t.others[name]
 	}
-	if i, epoch, ok := t.names.parse(name); ok && i < int(t.status.Members) && t.rows[i].Replaced.Epoch == epoch {
-		member = t.rows[i]
+	if _, r := t.locate(name); r != nil && r.Name == name {
+		member = r
 	}
 	return member, t.others[name]
 }
 
-// Replaces returns the row of the pod that a member's next one replaces, while that may exist.
-func (t *Table) Replaces(r *Row) *Row {
-	if r.Replaced.Epoch == 0 {
-		return nil
-	}
-	return t.others[t.names.Pod(r.Member, r.Replaced.Epoch-1)]
-}
+// Doubt notes that another writer has ended or renamed slots, whose last pods the informer need not have shown.
+func (t *Table) Doubt() { t.doubted = true }
+
+// IsDoubted reports whether a list must come before the next create.
+func (t *Table) IsDoubted() bool { return t.doubted }
 
 // Names returns those of the pods that the Steward creates for the submission.
 func (t *Table) Names() Names { return t.names }
@@ -248,7 +176,7 @@ func (t *Table) Named(name string) *Row { return cmp.Or(t.named(name)) }
 
 // PodOfSubmission returns the row of a pod that has that submission ID, or nil.
 func (t *Table) PodOfSubmission(id string) *Row {
-	rows := t.First(Present, t.Count(Present))
+	rows := t.All(Present)
 	if i := slices.IndexFunc(rows, func(r *Row) bool { return r.Submission == id }); i >= 0 {
 		return rows[i]
 	}
@@ -257,7 +185,28 @@ func (t *Table) PodOfSubmission(id string) *Row {
 
 // Member names a member's row for the spec's functions.
 func (t *Table) Member(r *Row) Member {
-	return Member{Submission: t.Submission, Attempt: int(t.status.Attempt), Index: r.Member, Replacements: r.Replaced.Epoch}
+	m := Member{
+		Submission: t.Submission, Attempt: int(t.status.Attempt), Group: r.Group.Name, Index: r.Member - r.Group.First,
+		Replacements: r.Replaced.Epoch, Spent: r.Spent(), LastFailure: jobstatus.Failure{Kind: r.Replaced.Kind},
+	}
+	if !r.InSlice() {
+		m.Spent.User, m.Spent.Infrastructure = m.Spent.User+t.status.Retries.User, m.Spent.Infrastructure+t.status.Retries.Infrastructure
+	}
+	for _, failure := range t.failures {
+		if t.concerns(failure, r) {
+			m.LastFailure = failure
+		}
+	}
+	return m
+}
+
+// concerns reports whether the member's pod is a retry for the failure.
+func (t *Table) concerns(failure jobstatus.Failure, r *Row) bool {
+	if r.Replaced.Kind != "" {
+		return failure.Group == r.Group.Name && r.Slice().Has(r.Group.First+failure.Member)
+	}
+	i, known := t.layout.Named(failure.Group)
+	return !r.InSlice() && t.status.Totals.Restarts > 0 && (!known || t.layout[i].Slice == 0)
 }
 
 // Remaining sums up the pods that a teardown waits for.

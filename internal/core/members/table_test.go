@@ -25,7 +25,7 @@ func TestTheTableFollowsTheStatus(t *testing.T) {
 			edit: func(s *lifecycle.Status) { s.Submission, s.Created = "s2", "" }, want: "0: other watched v1",
 		},
 		{
-			name: "its unanswered creates are still waited for", news: []news{unanswered(names.Pod(1, 0), 0)},
+			name: "its unanswered creates are still waited for", news: []news{unanswered(names.Pod("", 1, 0), 0)},
 			edit: func(s *lifecycle.Status) { s.Submission, s.Created = "s2", "" }, want: "1: other unanswered",
 		},
 		{
@@ -40,7 +40,7 @@ func TestTheTableFollowsTheStatus(t *testing.T) {
 			edit: replaced("2/0/2=0", ""), want: "0-1: other doubtful",
 		},
 		{
-			name: "a new pod that came before its record is the member's", news: []news{shown(pod(0, 1, named(names.Pod(0, 1))))},
+			name: "a new pod that came before its record is the member's", news: []news{shown(pod(0, 1, named(names.Pod("", 0, 1))))},
 			edit: replaced("1/0/1=0", "0"), want: "0-1: member 0 watched v1",
 		},
 	} {
@@ -64,9 +64,9 @@ func TestAMemberIsReviewedWhenItsOldPodGoes(t *testing.T) {
 	status.Replacements = "1/0/1=0"
 	table := tableOf(status, judges)
 	rows := review(table)
-	require.Same(t, rows["0"], table.Replaces(rows["0-1"]))
+	require.Equal(t, []*members.Row{rows["0"]}, rows["0-1"].Formers())
 
 	table.Absent(rows["0"])
-	assert.Nil(t, table.Replaces(rows["0-1"]))
+	assert.Empty(t, rows["0-1"].Formers())
 	assert.Equal(t, []int{0}, reviewed(table, now, func(*members.Row) members.Marks { return members.Marks{} }))
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward/internal/kube/teardown"
+	"github.com/podsteward/podsteward/internal/layout"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -60,10 +61,13 @@ type Spec struct {
 	Err       error
 	PodOrigin string
 	Members   int
-	Revision  int64
+	// Groups is nil for a flat job. Those that wait for no other have started.
+	Groups   layout.Layout
+	Revision int64
 	// RestartKey is a hash of the spec's, with the size and the origin. It is empty if the spec has none.
 	RestartKey string
 	Adopt      *Adoption
+	Fail       *lifecycle.Cause
 	Owner      types.UID
 	// ChoosesID says that Step.ChosenID replaces the random submission ID.
 	ChoosesID                                    bool
@@ -76,6 +80,7 @@ type Adoption struct {
 	SubmissionID string
 	State        lifecycle.State
 	Since        time.Time
+	Spent        lifecycle.Retries
 }
 
 // Step is what holds for one call.
@@ -116,3 +121,11 @@ const (
 	Recovering
 	Writing
 )
+
+// Layout returns the status's groups, which it parses only if the table has yet to follow them.
+func (v *View) Layout() layout.Layout {
+	if t := v.Table; t.status.Groups == v.Status.Groups && t.status.Members == v.Status.Members {
+		return t.layout
+	}
+	return layout.Read(v.Status.Groups, v.Status.Members)
+}

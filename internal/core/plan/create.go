@@ -1,12 +1,16 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
+
+// triesAfterRefusal is how many pods are built while the first is likely to be refused.
+const triesAfterRefusal = 8
 
 func (m *marker) markCreation() {
 	row := m.Row
@@ -15,7 +19,7 @@ func (m *marker) markCreation() {
 		return
 	}
 	switch {
-	case row.Known.Created:
+	case row.Known.Created, row.IsSettled(), !row.Peers().Admitted:
 	case row.HeldBack:
 		m.Set(members.HeldBack, true)
 	default:
@@ -32,9 +36,17 @@ func (p *planner) createPods() bool {
 	if p.Count(members.ToCreate) == 0 || p.Refused() && !p.Reached(p.nextTry()) {
 		return false
 	}
-	if !p.CreatesAreUrgent() && p.May(members.Creating) {
-		p.plan.Create = p.Table.First(members.ToCreate, p.Step.Batch)
+	if p.CreatesAreUrgent() || !p.May(members.Creating) {
+		return false
 	}
+	if p.Table.IsDoubted() {
+		return p.List()
+	}
+	batch := p.Step.Batch
+	if p.Refused() {
+		batch = min(batch, triesAfterRefusal)
+	}
+	p.plan.Create = p.Table.First(members.ToCreate, batch)
 	return len(p.plan.Create) > 0
 }
 
@@ -56,24 +68,27 @@ func (p *planner) askAgain() bool {
 // which soon gives way to an eighth of that, and try once more at the deadline.
 func (p *planner) nextTry() time.Time {
 	at, since := p.Notes.Refusal.At, p.RefusedSince()
+	if g := p.GroupAtQuota(); g != nil {
+		since = timestamp.Latest(since, g.FreedAt) // the quota soon follows
+	}
 	refused := at.Sub(since)
 	wait := min(max(refused, time.Second), max(members.Recheck, refused/8), members.MaxRecheck)
 	deadline, _ := p.CreateDeadline()
 	return timestamp.Earliest(at.Add(wait), deadline)
 }
 
-// markReplacing reports whether a member with no pod may get one: at once if it is its first,
-// and otherwise once the old one is released and gone, and the backoff has ended.
+// markReplacing reports whether a member with no pod may get one: once its old ones, and
+// those of its slice, are released and gone, and the backoff has ended.
 func (m *marker) markReplacing() bool {
-	if m.Row.Replaced.Epoch == 0 {
-		return true
-	}
-	m.Set(members.Replacing, true)
+	row := m.Row
+	m.Set(members.Replacing, row.Replaced.Epoch > 0 && (row.IsReplaced() || len(row.Formers()) > 0))
 	//safeguard:never wait for a replaced pod
-	if old := m.Table.Replaces(m.Row); old != nil && !m.hasMadeWay(old) {
-		return false
-	}
-	return m.Reached(time.Unix(m.Row.Replaced.NotBefore, 0))
+	waits := slices.ContainsFunc(row.Formers(), func(old *members.Row) bool { return !m.hasMadeWay(old) })
+	waits = waits || !m.Reached(time.Unix(row.Replaced.NotBefore, 0))
+	m.Set(members.Waits, waits)
+	//safeguard:never a slice waits for all its old pods
+	peerWaits := row.Peers().Wait
+	return !waits && !peerWaits
 }
 
 func (m *marker) hasMadeWay(old *members.Row) bool {

@@ -26,7 +26,7 @@ func (m *marker) markDeletion() {
 	}
 	m.Set(members.Remaining, true)
 	//safeguard:never a delete only of the pod as it was read
-	m.Set(members.KeptIfItExits, m.keepsFinishedPods() && row.Alive())
+	m.Set(members.KeptIfItExits, (m.keepsFinishedPods() || m.keepsResultOf(row)) && row.Alive())
 	m.Marks.Blocker = policy.Blocker(row.Pod, m.Server())
 	m.Marks.Until = timestamp.Earliest(m.Marks.Until, m.Local(policy.NextChange(row.Pod, m.Server())))
 	sent := !row.DeleteSentAt.IsZero() && row.DeleteWasSecond == row.Terminating()
@@ -35,7 +35,7 @@ func (m *marker) markDeletion() {
 	}
 	switch {
 	case !m.Marks.Blocker.Due || sent && !m.Reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
-	case !row.Verified:
+	case !row.Verified && !(row.HasEnded() && row.IsShownFinished()):
 		// The informer may be behind, and show as unfinished a pod that is to be kept.
 		m.Set(members.ToVerify, !row.NeedsLiveRead)
 	//safeguard:always owners before their pods
@@ -89,6 +89,8 @@ func (m *marker) statusRejects() bool {
 		return false
 	case outcome == lifecycle.Aborted:
 		return true
+	case m.keepsResultOf(row):
+		return !m.markRetained()
 	case m.origin == origin.External:
 		return m.deletableForIssue() && !m.markExiting()
 	case m.origin == origin.Adopted && m.keepsFinishedPods():
@@ -114,6 +116,13 @@ func (r *Rules) keepsFinishedPods() bool {
 	outcome := r.state.Outcome()
 	removesAll := r.finalizing && r.origin != origin.External
 	return (outcome == lifecycle.Succeeded || outcome == lifecycle.Failed) && !removesAll
+}
+
+// keepsResultOf reports whether the pod is of a slice or a group that has ended, and does not run again.
+func (r *Rules) keepsResultOf(row *members.Row) bool {
+	//safeguard:never an ended slice keeps its pods
+	ended := row.Own && row.HasEnded()
+	return ended && !r.finalizing && (r.state != lifecycle.Restarting || r.keepsResults)
 }
 
 // createsPods reports whether the submission is active, with pods that the Steward creates.

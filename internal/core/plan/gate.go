@@ -1,13 +1,15 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 )
 
 func (m *marker) markGate() {
 	row := m.Row
-	if !m.createsPods() || !row.Known.Created || row.Known.Finished {
+	if over := row.Known.Finished || row.HasEnded(); over || !m.createsPods() || !row.Known.Created {
 		return
 	}
 	switch {
@@ -19,17 +21,35 @@ func (m *marker) markGate() {
 		m.Set(members.ToRead, true) // the informer is behind, or this is a late create
 	default:
 		m.Set(members.ToLift, true)
-		m.Set(members.ToLiftAlone, row.Replaced.Epoch > 0 && row.Recorded.Created)
+		//safeguard:always a whole slice before the lift
+		mayGo := row.Peers().Whole || !row.InSlice() && row.Replaced.Epoch > 0
+		m.Set(members.ToLiftAlone, mayGo && row.Recorded.Created)
 	}
 }
 
-// liftGates lets the gang go once the status has a pod for every member that is not held back.
-// In a gang that has started, a replacement waits for no other.
+// liftGates lets a gang go once the status has a pod for each of its members that is not held back. The groups of which
+// nothing was let go are one gang. In the others, a slice or a replacement waits for no other.
 func (p *planner) liftGates() bool {
-	//safeguard:always whole gang before the lift
-	whole := p.Count(members.Missing|members.Lost|members.ToRecordCreated|members.Replaceable) == 0
-	if whole || !p.Spec.GatedStart {
+	if !p.Spec.GatedStart || p.Count(members.ToLift) == 0 {
 		return p.Pick(&p.plan.Lift, members.ToLift, members.Lifting)
 	}
-	return p.Status.GateLifted != "" && p.Pick(&p.plan.Lift, members.ToLiftAlone, members.Lifting)
+	groups := p.Table.Groups()
+	lacksPods := func(g *members.Group) bool { return g.Count(members.NotWhole) > 0 }
+	//safeguard:always whole gang before the lift
+	firstIsWhole := !slices.ContainsFunc(groups, func(g *members.Group) bool { return !g.LetGo && lacksPods(g) })
+	var rows []*members.Row
+	for _, g := range groups {
+		flags := members.ToLiftAlone
+		switch {
+		case !g.LetGo && !firstIsWhole:
+			continue
+		case !g.LetGo || !lacksPods(g):
+			flags = members.ToLift
+		}
+		rows = append(rows, p.Table.NextIn(g.Span, flags, p.Step.Batch-len(rows))...)
+	}
+	if len(rows) > 0 && p.May(members.Lifting) {
+		p.plan.Lift = rows
+	}
+	return len(p.plan.Lift) > 0
 }

@@ -53,7 +53,7 @@ func controllerOf(row *members.Row) *metav1.OwnerReference {
 }
 
 func (p *planner) dependents() []*members.Row {
-	return p.Table.First(members.Dependent, p.Count(members.Dependent))
+	return p.Table.All(members.Dependent)
 }
 
 // cannotBeKept reports whether the pod goes with its owner. An external pod is never patched.
@@ -81,7 +81,7 @@ func (p *planner) withoutOwnersThatStay(objects []members.Object) []members.Obje
 	if len(objects) == 0 || p.Count(members.Dependent) == 0 {
 		return objects
 	}
-	for _, row := range p.Table.First(members.KeptIfItExits, p.Count(members.KeptIfItExits)) {
+	for _, row := range p.Table.All(members.KeptIfItExits) {
 		if row.Verified && len(p.ownersAmong(objects, row)) > 0 {
 			return objects
 		}

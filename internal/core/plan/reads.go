@@ -49,11 +49,15 @@ func (m *marker) nextRead() time.Time {
 // mayHideAPod reports whether it matters that a member of which nothing was seen might have a
 // pod: one that the informer has yet to show, or that has lost its labels.
 func (m *marker) mayHideAPod() bool {
-	switch {
+	switch row := m.Row; {
 	case m.call == members.Release, m.state == lifecycle.Suspended, m.unstarted, m.finalized:
 		return false
 	case m.state.Active():
-		return m.runsSpec && m.Row.Known.Created && !m.Row.Known.Finished
+		return m.runsSpec && row.Known.Created && !row.Known.Finished && !row.HasEnded()
+	case !row.Group.Started, row.Recorded.Finished && !row.Recorded.Created:
+		return false // it has had none in this submission
+	case m.keepsResults && row.Recorded.Finished && row.HasEnded() && !row.HasFailed():
+		return false // it would stay
 	}
 	//safeguard:never confirmation by name
 	return m.origin == origin.Created && (!m.state.Terminal() || m.finalizing)

@@ -15,12 +15,13 @@ func retention(in *members.View) time.Duration {
 	return cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention)
 }
 
-// markRetained reports whether a job that succeeds or fails keeps the pod, for its logs.
+// markRetained reports whether a job that succeeds or fails, or a slice that has ended, keeps the pod, for its logs.
 func (m *marker) markRetained() bool {
 	row, decided := m.Row, time.Unix(m.since, 0)
 	finished := m.Local(podstate.LastExit(row.Pod))
-	if finished.Unix() <= 0 {
-		finished = decided
+	fromOutcome := finished.Unix() <= 0 || row.HasFailed()
+	if fromOutcome {
+		finished = timestamp.Latest(finished, decided)
 	}
 	switch {
 	case m.markHeld():
@@ -29,6 +30,8 @@ func (m *marker) markRetained() bool {
 		return m.markExiting()
 	case row.Terminating():
 		return false
+	case m.state.Outcome() == "":
+		return fromOutcome || !m.retentionHasPassed(finished)
 	case !m.state.Terminal():
 		m.markStopping(finished, decided)
 		return true

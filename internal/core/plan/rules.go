@@ -40,6 +40,7 @@ type Rules struct {
 	finalizing         bool
 	finalized          bool
 	unstarted          bool
+	keepsResults       bool
 }
 
 // RulesOf returns the rules for the job's rows.
@@ -64,6 +65,7 @@ func RulesOf(in *members.View) Rules {
 	if at := status.AdoptedAt; !at.IsZero() {
 		r.adoptedAt, r.adoptedEnded = at.Unix(), ledger.WasAdoptedEnded(status)
 	}
+	r.keepsResults = status.KeepsResults
 	r.reported = status.Reported && !status.State.Terminal()
 	return r
 }

@@ -31,9 +31,9 @@ func (m *marker) mayStop() bool {
 	case m.state.Active():
 		// A stopped pod has failed in Kueue's eyes, and the way to say that none will replace it holds for its whole group.
 		//safeguard:always record before a stop
-		return m.Row.Recorded.Finished && !podstate.InKueueGroup(m.Row.Pod)
+		return m.Row.IsSettled() && !podstate.InKueueGroup(m.Row.Pod)
 	}
-	return m.keepsFinishedPods()
+	return m.keepsFinishedPods() || m.keepsResultOf(m.Row)
 }
 
 // obstacleToStop says why the pod cannot be stopped, or returns "".

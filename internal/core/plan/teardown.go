@@ -76,7 +76,8 @@ func (p *planner) cleanUp() bool {
 	if p.verify() || p.deleteObjects() || p.deletePods() || p.releasePods() || p.stopPods() || p.ReadPods() {
 		return true
 	}
-	waits := p.Count(members.Replacing) > 0 && p.Count(members.Remaining) > 0 || p.Count(members.ToDeleteAfterOwners) > 0
+	holdsUp := p.Count(members.Replacing) > 0 || p.Status.Groups != "" && p.Status.State.Active()
+	waits := holdsUp && p.Count(members.Remaining) > 0 || p.Count(members.ToDeleteAfterOwners) > 0
 	return waits && p.recheckTeardown()
 }
 

@@ -24,7 +24,7 @@ func (m *marker) markTracking() {
 	}
 	// A decision or a replacement is the record of a pod that did not finish.
 	//safeguard:always record before release
-	recorded := !m.state.Active() || row.Member < 0 || row.Recorded.Finished
+	recorded := !m.state.Active() || row.Member < 0 || row.IsSettled()
 	if recorded || !m.tracks {
 		m.Set(members.ToRelease, true)
 		return

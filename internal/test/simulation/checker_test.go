@@ -276,6 +276,7 @@ func (c *checker) readPod(e podChanged) {
 	if job.changes++; e.new == nil {
 		job.pods = without(job.pods, pod)
 	}
+	c.forgetUntraceable(job)
 }
 
 func (c *checker) readPodVersion(pod *podFacts, version *corev1.Pod) {
@@ -344,6 +345,10 @@ func (c *checker) readStatus(e statusChanged) {
 		job.predecessor, job.status, job.removed = job.status.Submission, lifecycle.Status{}, c.now
 	}
 	old, status := job.status, e.status
+	if !e.removed && old.State != "" {
+		c.checkInvariants(e.by.call, job.stored, e.stored)
+	}
+	job.stored = e.stored
 	if isPlaceholder(status) {
 		c.tally.add(reached, "a record that only reports a bad spec")
 		job.changes++
@@ -372,10 +377,11 @@ func (c *checker) readStatus(e statusChanged) {
 	job.views[e.by.call.process] = cmp.Or(c.requests[e.by].view, current)
 	c.checkWrite(e.by, old, status)
 	job.views[e.by.call.process] = current
+	c.forgetUntraceable(job)
 
 	sub := job.submission(status.Submission)
 	sub.recorded = true
-	for member := range int(status.Members) {
+	for _, member := range membersOf(status) {
 		if !status.Created.Has(member) {
 			delete(sub.recordedBy, member)
 		} else if sub.recordedBy[member] == "" {
@@ -392,5 +398,7 @@ func (c *checker) readStatus(e statusChanged) {
 func (c *checker) isGone(pod *podFacts) bool { return pod.died > 0 || c.stops() && stopped(pod.Pod) }
 
 func (c *checker) inTheWayOf(submission string) func(*podFacts) bool {
-	return func(pod *podFacts) bool { return pod.submission != submission && !c.isGone(pod) }
+	return func(pod *podFacts) bool {
+		return pod.submission != submission && !c.isGone(pod) && !isKept(c.job(pod.job).status, pod)
+	}
 }

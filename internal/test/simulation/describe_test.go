@@ -149,6 +149,9 @@ func describeStatus(s lifecycle.Status) string {
 			text += " " + words
 		}
 	}
+	note(s.Groups != "", s.Groups)
+	note(s.Failed != "", "failed=["+string(s.Failed)+"]")
+	note(s.KeepsResults, "keeps")
 	note(s.PodOrigin != "", s.PodOrigin)
 	note(!s.LaunchDeadline.IsZero() && !s.LaunchDone, "launching")
 	note(s.Replacements != "", "replacements="+s.Replacements)

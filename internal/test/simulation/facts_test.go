@@ -21,8 +21,9 @@ import (
 type moment int
 
 type jobFacts struct {
-	owner  owner
-	status lifecycle.Status
+	owner owner
+	// status has its members numbered by stride, and stored is as it was written.
+	status, stored lifecycle.Status
 	// decided is when the status last left Pending or Running.
 	decided moment
 	// removed is when its record was last deleted.
@@ -75,6 +76,8 @@ type submissionFacts struct {
 	heldBack  sets.Set[int]
 	// refused is when a create was first turned down.
 	refused time.Time
+	// widest is the highest Parallelism under which each group has had a pod.
+	widest [3]int
 	// started says that a pod was let through the start gate, or created without it.
 	started bool
 	// adopted is when the call that adopted it began, and adoptedEnded says that it had ended by then.
@@ -105,6 +108,8 @@ type podFacts struct {
 	exited, terminating time.Time
 	// releasedEarly says that it lost the tracking finalizer before its result was recorded.
 	releasedEarly bool
+	// untraceable says that nothing is left to find it by.
+	untraceable bool
 }
 
 type podVersion struct {

@@ -46,6 +46,7 @@ type call struct {
 	run        lifecycle.RunRef // of Abort and Resubmit
 	submission string           // of Report, Retry and Launch
 	outcome    lifecycle.State  // of Report
+	pod        string           // of Retry
 }
 
 func (c *call) isStep() bool {
@@ -143,10 +144,10 @@ type (
 	}
 	// statusChanged is a committed write to a job's record; by is nil if the user made it.
 	statusChanged struct {
-		job     grouping.Job
-		by      *request
-		status  lifecycle.Status
-		removed bool
+		job            grouping.Job
+		by             *request
+		status, stored lifecycle.Status
+		removed        bool
 	}
 	// launchBegan and launchEnded frame a call of Spec.Launch. One that dies has no end.
 	launchBegan struct{ *call }

@@ -79,6 +79,7 @@ func (w *world) observeResource(e resourceChanged) {
 }
 
 func (w *world) observeStatus(e statusChanged) {
+	e.stored, e.status = e.status, strided(e.status)
 	w.recordLocked(e)
 	job := w.jobs[e.job]
 	if n := len(job.statuses); n > 0 && job.statuses[n-1].State == e.status.State && job.statuses[n-1].Run == e.status.Run {

@@ -57,7 +57,7 @@ func (w *world) raiseObstacle(s stream) {
 			choices = append(choices, o...)
 		}
 	}
-	offer(w.Features == memberFeatures || w.Features == allFeatures || w.Inject > 0, patchesForbidden)
+	offer(w.Features != basicFeatures && w.Features != foreignPods || w.Inject > 0, patchesForbidden)
 	offer(w.Resources, kindUnlisted, kindUnlisted)
 	offer(w.BatchJobs, ownersProtected, ownersProtected)
 	offer(w.Evidence, evidenceDown, evidenceDown)

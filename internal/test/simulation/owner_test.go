@@ -62,6 +62,11 @@ type owner struct {
 	Key string
 	// Ordered holds the even members back for a while.
 	Ordered bool
+	// Groups replaces Members, which is their sum. Templates says that they have no Spec.Pod, and that Key is in their templates.
+	Groups    [3]group
+	Templates bool
+	// Learns sets a Spec.Retry that keeps to the budgets, and has a backoff of its own.
+	Learns bool
 	// Probed gives the pods a liveness probe, and Sidecar a native sidecar.
 	Probed, Sidecar bool
 	// Unlabelled says that the pods which other code has started carry no submission ID.
@@ -101,7 +106,11 @@ func (s settings) drawOwner(r stream, life int) owner {
 	if o.Replace && r.chance(0.7) {
 		o.Budget = lifecycle.Retries{User: 2, Infrastructure: 3}
 	}
-	switch {
+	switch o.Learns = r.chance(0.15); {
+	case o.Source == "" && (s.Features == groupFeatures || s.Features == allFeatures && r.chance(0.3)):
+		if o.drawGroups(r); r.chance(0.6) {
+			o.Budget = lifecycle.Retries{User: 1, Infrastructure: 3}
+		}
 	case o.Source == external && life == 1:
 		// Nothing else ends the wait for a pod that never comes.
 		o.Deadline, o.Suspend, o.Rerun, o.Flaw = 5*time.Minute, false, false, ""
@@ -123,8 +132,12 @@ func (s settings) drawRevision(r stream, o owner) owner {
 	if o.Source == external || next.Source == external || o.Key != "" && r.chance(0.5) {
 		next = o
 	}
+	if o.hasGroups() && o.Flaw == "" && r.chance(0.7) {
+		next = o
+		next.resize(r)
+	}
 	if next.Adopt, next.Preceded, next.Unlabelled = o.Adopt, o.Preceded, o.Unlabelled; o.Adopt != "" || o.Preceded {
-		next.Members, next.Driver = o.Members, o.Driver
+		next.Members, next.Driver, next.Groups, next.Templates = o.Members, o.Driver, o.Groups, false
 	}
 	next.Revision, next.Budget, next.Suspend, next.Rerun = o.Revision+1, o.Budget, o.Suspend, o.Rerun
 	return next
@@ -132,7 +145,7 @@ func (s settings) drawRevision(r stream, o owner) owner {
 
 // wantsThePodsOf reports whether o's restart key says that the other's pods will do.
 func (o owner) wantsThePodsOf(other owner) bool {
-	return o.Key != "" && o.Key == other.Key && o.Members == other.Members && o.Source == other.Source
+	return o.Key != "" && o.Key == other.Key && (o.Members == other.Members || o.hasGroups()) && o.Source == other.Source
 }
 
 func (o owner) follows(member int) bool { return o.Driver && member > 0 }

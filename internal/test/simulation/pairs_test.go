@@ -19,10 +19,12 @@ var allOfTheFeatures = []feature{
 	{name: "adoption", isOn: func(_ settings, o owner) bool { return o.Adopt != "" }},
 	{name: "replacement", choice: "response", needsPod: true, isOn: func(_ settings, o owner) bool { return o.Replace }},
 	{name: "a response", choice: "response", isOn: func(_ settings, o owner) bool { return o.Answer != podsteward.DefaultResponse }},
+	{name: "groups", choice: "shape", needsPod: true, isOn: func(_ settings, o owner) bool { return o.hasGroups() }},
+	{name: "retries that learn", isOn: func(_ settings, o owner) bool { return o.Learns }},
 	{name: "tracking", needsPod: true, isOn: func(_ settings, o owner) bool { return o.TrackPods }},
 	{name: "gates", needsPod: true, isOn: func(_ settings, o owner) bool { return o.GatedStart }},
 	{name: "startup order", needsPod: true, isOn: func(_ settings, o owner) bool { return o.Ordered }},
-	{name: "followers", isOn: func(_ settings, o owner) bool { return o.Driver }},
+	{name: "followers", choice: "shape", isOn: func(_ settings, o owner) bool { return o.Driver }},
 	{name: "deadline", isOn: func(_ settings, o owner) bool { return o.Deadline > 0 }},
 	{name: "suspension", isOn: func(_ settings, o owner) bool { return o.Suspend }},
 	{name: "restart key", isOn: func(_ settings, o owner) bool { return o.Key != "" }},
@@ -43,6 +45,9 @@ var allOfTheFeatures = []feature{
 }
 
 func (f feature) excludes(other feature) bool {
+	if f.name == "adoption" && other.name == "groups" {
+		return true
+	}
 	return f.choice != "" && f.choice == other.choice || f.choice == "source" && other.needsPod
 }
 

@@ -171,6 +171,9 @@ func (w *world) disturbCluster(s stream, job grouping.Job) {
 	case 2:
 		if status.Members > 0 {
 			member := podsteward.Member{Submission: grouping.Submission{Job: job, ID: status.Submission}, Index: int(status.Members) - 1}
+			if groups := groupsOf(status); groups != nil {
+				member.Group, member.Index = groupName(len(groups)-1), groups[len(groups)-1].size-1
+			}
 			w.locked(func() { w.podJobs[member.PodName()] = job })
 			w.squat(s, job, member.PodName())
 		}

@@ -19,6 +19,7 @@ const (
 	jobLabel          = "podsteward.dev/job"
 	submissionLabel   = "podsteward.dev/submission"
 	memberLabel       = "podsteward.dev/member"
+	groupLabel        = "podsteward.dev/group"
 	trackingFinalizer = "podsteward.dev/tracking"
 	startGate         = "podsteward.dev/start"
 
@@ -61,6 +62,10 @@ func hasArg(pod *corev1.Pod, arg string) bool {
 func follows(pod *corev1.Pod) bool { return hasArg(pod, followerArg) }
 
 func generationOf(pod *corev1.Pod) (generation int) {
+	if _, epoch, ok := strings.Cut(pod.Name, "-r"); ok { // a template cannot say
+		generation, _ = strconv.Atoi(epoch)
+		return generation
+	}
 	for _, arg := range pod.Spec.Containers[0].Args {
 		if text, ok := strings.CutPrefix(arg, generationArg); ok {
 			generation, _ = strconv.Atoi(text)
@@ -86,7 +91,7 @@ func memberOf(pod *corev1.Pod) (member int, ok bool) {
 	if err != nil {
 		return -1, false
 	}
-	return member, true
+	return groupIndex(pod.Labels[groupLabel])*stride + member, true
 }
 
 func compareJobs(a, b grouping.Job) int { return cmp.Compare(a.String(), b.String()) }
@@ -126,7 +131,7 @@ func hasExited(pod *corev1.Pod) bool { return ended(pod) || exitOf(pod) != nil }
 func hasFailed(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
-		return exit != nil && exit.ExitCode != 0
+		return exit != nil && (exit.ExitCode != 0 || hasArg(pod, unhealthyArg))
 	})
 }
 

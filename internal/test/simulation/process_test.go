@@ -230,7 +230,7 @@ func (p *process) invoke(c *call, anchor func()) (result podsteward.Result, err 
 	case callReport:
 		result.Status, err = p.steward.Report(ctx, submission, c.outcome, lifecycle.Cause{})
 	case callRetry:
-		result.Status, err = p.steward.ReportRetryable(ctx, submission, lifecycle.Cause{})
+		result.Status, err = p.steward.ReportRetryable(ctx, submission, lifecycle.Cause{Pod: c.pod})
 	}
 	if p.alive.Err() == nil {
 		p.record(returned{c, result, err})

@@ -61,7 +61,7 @@ func (c *checker) checkRestartKey(by *call, old, status lifecycle.Status) {
 	case outcomeOf[status.State] == "" && (status.Submission != old.Submission || old.State == lifecycle.Suspended):
 		job.submission(status.Submission).openedFor = by.owner
 	case status.Revision == old.Revision || !by.owner.wantsThePodsOf(job.submission(old.Submission).openedFor):
-	case status.Run != old.Run, status.State != old.State && status.Reason == "SpecChanged":
+	case status.Run != old.Run, status.State != old.State && status.Reason == "SpecChanged" && (old.Created != "" || !status.KeepsResults):
 		c.violate(7, by.job, "%s ran the job again, though its restart key is the same", by)
 	default:
 		c.tally.add(reached, "an edit that restarts nothing")
@@ -100,8 +100,13 @@ func (c *checker) checkDecision(by *call, old, status lifecycle.Status) {
 	switch {
 	case restarts && source(status.PodOrigin) == external:
 		c.violate(1, by.job, "an external job restarts")
+	case outcomeOf[status.State] == lifecycle.Succeeded && status.Groups != "":
+		c.checkGroupsSucceeded(by, old, status)
+	case status.Reason == "GroupFailed" && c.aGroupHasFailed(by, status), c.checkSliceEndsJob(by, status):
+	case old.RetryRequested && status.Reason == old.Reason && status.Pod != "":
+		c.checkInfrastructureCharged(by, old, status)
 	case outcomeOf[status.State] == lifecycle.Succeeded:
-		for member := range int(status.Members) {
+		for _, member := range membersOf(status) {
 			if !by.owner.follows(member) {
 				c.checkFinished(by, old, status, member)
 			}
@@ -138,11 +143,11 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 // checkFinished requires of a member that is taken for finished that a pod of its
 // exited, well enough, and was not made to.
 func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
-	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && status.Failed.Has(member)
+	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && (status.Failed.Has(member) || status.Groups != "")
 	for _, pod := range c.job(by.job).podsOf(status, member) {
 		exit, tolerated := exitOf(pod.Pod), follows(pod.Pod) || by.owner.follows(member) || ignored
 		switch {
-		case pod.own && pod.generation != replacementOf(status, member).generation:
+		case pod.own && pod.generation != replacementOf(old, member).generation:
 		case ignored && hasFailed(pod.Pod) && hasExited(pod.Pod):
 			return // a crash loop's last failure may show only once the pod is being deleted
 		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !tolerated:
@@ -167,7 +172,7 @@ func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member i
 func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 	job, view := c.job(by.job), c.view(by)
 	var had []*podFacts
-	for member := range int(status.Members) {
+	for _, member := range membersOf(status) {
 		for _, pod := range job.podsOf(status, member) {
 			if pod.Name == status.Pod {
 				had = append(had, pod)
@@ -181,7 +186,8 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 	case view.listed <= view.saved:
 		c.violate(6, by.job, "the pods were not looked at again before the decision")
 	}
-	if strings.Contains(status.Message, "could not be scheduled until") && slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }) {
+	wasLate := strings.Contains(status.Message, "could not be scheduled in time") || strings.Contains(status.Message, "was slow to start")
+	if wasLate && slices.ContainsFunc(job.pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }) {
 		c.tally.add(reached, "a pod blamed for starting only after its peer had failed")
 	} else {
 		c.checkBlamed(by, old, had, view.saved)
@@ -192,7 +198,7 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 	for _, pod := range job.pods {
 		seen, existed := pod.at(view.listed)
 		if !existed || !labelled(seen.Pod) || condemns(old, pod) || pod.late || pod.member < 0 || old.Finished.Has(pod.member) || !pod.exited.IsZero() && !ended(seen.Pod) ||
-			seen.endedWell || !has(seen.Pod, corev1.DisruptionTarget) || by.owner.replaces(pod.member) {
+			seen.endedWell || !has(seen.Pod, corev1.DisruptionTarget) || by.owner.replaces(pod.member) || isSliced(old, pod.member) {
 			continue
 		}
 		if !pod.own && job.podsOf(status, pod.member)[0] != pod {

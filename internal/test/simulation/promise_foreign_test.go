@@ -63,7 +63,7 @@ func (c *checker) launchFailed(by *call, old lifecycle.Status, reason string) bo
 // missesAMember reports whether an unfinished member had no pod at the process's last list.
 func (c *checker) missesAMember(by *call, status lifecycle.Status) bool {
 	listed := c.view(by).listed
-	for member := range int(status.Members) {
+	for _, member := range membersOf(status) {
 		if !status.Finished.Has(member) && !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool {
 			_, existed := pod.at(listed)
 			return existed
@@ -76,7 +76,7 @@ func (c *checker) missesAMember(by *call, status lifecycle.Status) bool {
 
 // hasLostAMember reports whether an unfinished member's first pod has gone, whatever came after it.
 func (c *checker) hasLostAMember(by *call, status lifecycle.Status) bool {
-	for member := range int(status.Members) {
+	for _, member := range membersOf(status) {
 		if pods := c.job(by.job).podsOf(status, member); !status.Finished.Has(member) && len(pods) > 0 && pods[0].died > 0 {
 			return true
 		}

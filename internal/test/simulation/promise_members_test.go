@@ -92,7 +92,7 @@ func (c *checker) checkReleased(pod *podFacts, by *call) {
 	switch {
 	case by.method == callSync && !by.owner.TrackPods:
 		c.tally.add(reached, "a pod released as tracking was turned off")
-	case overdue && (unusableSpec || (!pod.latest().endedWell || orderIsInDoubt(pod.Pod)) && (c.Evidence || c.Recover)):
+	case overdue && (unusableSpec || c.eventsWereDown && pod.Spec.Containers[0].LivenessProbe != nil || (!pod.latest().endedWell || orderIsInDoubt(pod.Pod)) && (c.Evidence || c.Recover)):
 		c.tally.add(excuses, excuseReleasedOverdue)
 	default:
 		c.violate(11, pod.job, "%s released %s, which is %s, before its result was recorded", by, identify(pod.Pod), describePod(pod.Pod))
@@ -121,9 +121,8 @@ func (c *checker) checkLifted(pod *podFacts, by *request) {
 		c.violate(12, pod.job, "%s lifted the gate of %s, whose create landed late", by.call, identify(pod.Pod))
 	default:
 		c.tally.add(reached, "a gate lifted")
-		for member := range int(read.Members) {
-			replaced := sub.started && replacementOf(read, member).generation > 0
-			if !read.Created.Has(member) && !sub.heldBack.Has(member) && (!replaced || member == pod.member) {
+		for _, member := range c.liftedWith(pod, by.call, read) {
+			if !read.Created.Has(member) && !sub.heldBack.Has(member) {
 				c.violate(12, pod.job, "%s lifted the gate of %s while member %d had no recorded pod", by.call, pod.Name, member)
 			}
 		}

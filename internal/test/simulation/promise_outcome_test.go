@@ -40,7 +40,7 @@ func (c *checker) checkOutcomeIsKept(by *call, old, status lifecycle.Status) {
 
 func (c *checker) causeEndedWell(by *call, status lifecycle.Status) bool {
 	for _, pod := range c.pods {
-		if pod.job == by.job && pod.Name == status.Pod && pod.latest().endedWell {
+		if pod.job == by.job && pod.Name == status.Pod && (pod.latest().endedWell || hasArg(pod.Pod, unhealthyArg)) { // either exits 0
 			return true
 		}
 	}

@@ -15,7 +15,8 @@ import (
 
 // wants reports whether the status asks for that pod to be created.
 func wants(status lifecycle.Status, submission string, member, generation int) bool {
-	return isRunning(status, submission) && member < int(status.Members) && !status.Created.Has(member) &&
+	unfinished := hasMember(status, member) && !status.Finished.Has(member) && !isOver(status, member)
+	return isRunning(status, submission) && unfinished && groupOf(status, member).started && !status.Created.Has(member) &&
 		generation == replacementOf(status, member).generation
 }
 
@@ -33,6 +34,9 @@ func (c *checker) checkCreated(pod *podFacts) {
 	}
 	c.checkAlone(sub, pod)
 	c.checkGuarded(sub, pod)
+	if read.Groups != "" && !pod.late {
+		c.checkPlace(sub, pod)
+	}
 	if pod.member == c.Batch {
 		c.tally.add(reached, "a job of more than one batch")
 	}
@@ -50,7 +54,7 @@ func (c *checker) checkAlone(sub *submissionFacts, pod *podFacts) {
 	for _, other := range sub.pods[pod.member] {
 		again = again || other.generation == pod.generation
 		switch {
-		case other.died > 0:
+		case other.died > 0, other.untraceable:
 		case pod.late || other.late:
 			c.tally.add(excuses, excuseLateBesideReplacement)
 		case c.isGone(other):
@@ -79,7 +83,7 @@ func (c *checker) checkWayIsClear(by *call, submission, start string) {
 	looked := job.status.Attempt > 1 || job.submission(submission).clearedBy.Has(by.process)
 	for _, pod := range job.pods {
 		switch {
-		case pod.submission == submission:
+		case pod.submission == submission, isKept(job.status, pod):
 		case c.isGone(pod):
 			c.tally.add(excuses, excuseStopped)
 		case pod.late && looked:
@@ -95,7 +99,7 @@ func (c *checker) checkWayIsClear(by *call, submission, start string) {
 // condemns reports whether the status has no more use for the pod.
 func condemns(status lifecycle.Status, pod *podFacts) bool {
 	return status.State == "" || !pod.belongsTo(status) || rank[status.State] > rank[lifecycle.Running] ||
-		pod.own && pod.generation < replacementOf(status, pod.member).generation
+		pod.own && (pod.generation < replacementOf(status, pod.member).generation || !hasMember(status, pod.member) || isOver(status, pod.member))
 }
 
 // isSurplus reports whether the pod came under the name of a member that was known

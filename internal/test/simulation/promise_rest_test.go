@@ -66,6 +66,10 @@ func (c *checker) mayStay(job *jobFacts, pod *podFacts) bool {
 		return false
 	case "":
 		return !pod.own
+	case lifecycle.Suspended:
+		if isKept(job.status, pod) {
+			return true
+		}
 	}
 	// Retention is kept by the informer, so without its labels a finished pod waits for Finalize.
 	return source(job.status.PodOrigin) == external || !labelled(pod.Pod) && hasExited(pod.Pod) && !job.owner.Deleting

@@ -16,10 +16,11 @@ func keepsFinishedPods(status lifecycle.Status) bool {
 	return outcomeOf[status.State] == lifecycle.Succeeded || outcomeOf[status.State] == lifecycle.Failed
 }
 
-// isRetained reports whether the pod is the one that its member ran in last, in a job that succeeded or failed.
+// isRetained reports whether the pod is the one that its member ran in last, in a job that succeeded or failed, or a slice that ended.
 func (c *checker) isRetained(status lifecycle.Status, pod *podFacts) bool {
 	replaced := pod.own && pod.generation != replacementOf(status, pod.member).generation
-	return keepsFinishedPods(status) && pod.belongsTo(status) && !replaced && !pod.late && !c.isSurplus(status, pod)
+	ofOutcome := keepsFinishedPods(status) && pod.belongsTo(status) && !replaced
+	return (ofOutcome || isKept(status, pod)) && !pod.late && !c.isSurplus(status, pod)
 }
 
 // checkRetained judges a delete that took effect.
@@ -32,7 +33,9 @@ func (c *checker) checkRetained(pod *podFacts, by *request) {
 		if c.mayExit(status, pod, -c.slack()) && healthy(pod.Pod) && pod.runningSince < c.job(pod.job).decided {
 			c.violate(15, pod.job, "%s deleted %s, which had time left to exit after the report", by.call, identify(pod.Pod))
 		}
-	case c.Outcome && !c.job(pod.job).run(status).delivered:
+	case status.Groups != "" && status.Failed.Has(pod.member) && !terminal(status):
+		c.violate(15, pod.job, "%s deleted %s of a failed slice before the outcome", by.call, identify(pod.Pod))
+	case c.Outcome && keepsFinishedPods(status) && !c.job(pod.job).run(status).delivered:
 		c.violate(13, pod.job, "%s deleted the finished pod %s before the outcome was delivered", by.call, identify(pod.Pod))
 	case time.Since(pod.exited) < c.Retention-c.podSlack():
 		c.violate(15, pod.job, "%s deleted %s, which finished only %v ago", by.call, identify(pod.Pod), time.Since(pod.exited))
@@ -87,7 +90,7 @@ func (c *checker) checkStopped(pod *podFacts, by *request) {
 		c.violate(15, pod.job, "%s stopped %s, which had not finished", by.call, identify(pod.Pod))
 	case source(read.PodOrigin) == external, pod.parent != nil && !pod.parent.isGoing():
 		c.violate(14, pod.job, "%s stopped %s, which is another's to stop", by.call, identify(pod.Pod))
-	case !keepsFinishedPods(read) && !read.Finished.Has(pod.member):
+	case !keepsFinishedPods(read) && !read.Finished.Has(pod.member) && !isOver(read, pod.member):
 		c.violate(15, pod.job, "%s stopped %s before its result was recorded", by.call, identify(pod.Pod))
 	default:
 		c.checkLeftAsAdopted(pod, by)

@@ -51,7 +51,7 @@ func (c *checker) checkWrite(by *request, old, status lifecycle.Status) {
 	c.checkMembers(by.call, old, status)
 	c.checkAuthor(by.call, old, status)
 	c.checkCharge(by.call, old, status)
-	c.checkInvariants(by.call, old, status)
+	c.checkKeepsResults(by.call, old, status)
 	c.checkOutcomeIsKept(by.call, old, status)
 	c.checkResourcesAtWrite(by.call, old, status)
 	c.checkRestartKey(by.call, old, status)
@@ -109,7 +109,7 @@ func (c *checker) checkNextSubmission(by *call, old, status lifecycle.Status) {
 	const claim = "the next submission was opened"
 	c.tally.add(reached, "a next submission")
 	c.checkLaunchIsOver(3, by, old, claim)
-	c.checkGone(3, by, claim, true, func(*podFacts) bool { return true })
+	c.checkGone(3, by, claim, true, func(pod *podFacts) bool { return !isKept(old, pod) })
 	if job := c.job(by.job); old.Reason == "CreateRefused" { // CreateDeadline runs on
 		job.submission(status.Submission).refused = job.submission(old.Submission).refused
 	}
@@ -128,7 +128,7 @@ func (c *checker) checkEnd(by *call, old, status lifecycle.Status) {
 			return false
 		case source(status.PodOrigin) == external:
 			return pod.Name == status.Pod && !hasExited(pod.Pod)
-		case !pod.belongsTo(status) && source(status.PodOrigin) != adopted:
+		case !pod.belongsTo(status) && source(status.PodOrigin) != adopted && !isKept(status, pod):
 			return true
 		}
 		cannotBeStopped := exitOf(pod.Pod) != nil && hasProxy(pod.Pod) && (pod.parent != nil || c.patchRefusedTo.Has(by.process))
@@ -172,22 +172,35 @@ func (c *checker) checkForward(by *call, old, status lifecycle.Status) {
 
 // checkMembers judges what a write says of each member.
 func (c *checker) checkMembers(by *call, old, status lifecycle.Status) {
-	if status.Submission != old.Submission {
+	opens := status.Submission != old.Submission || old.State == lifecycle.Suspended && rank[status.State] <= rank[lifecycle.Pending]
+	switch {
+	case status.Groups != "" && opens:
+		c.checkKept(by, old, status)
+		return
+	case opens:
 		old = lifecycle.Status{}
+	case status.Groups != "":
+		c.checkGroups(by, old, status)
 	}
-	for member := range int(status.Members) {
+	for _, member := range membersOf(status) {
+		from, to := replacementOf(old, member), replacementOf(status, member)
+		if isOver(status, member) { // its history is forgotten
+			to = from
+		}
+		moved := to != from || status.Failed.Has(member) && !old.Failed.Has(member)
 		switch {
+		case status.Groups != "" && (moved || !hasMember(old, member)):
+			c.checkSlot(by, old, status, member)
 		case old.Finished.Has(member) && !status.Finished.Has(member):
 			c.violate(4, by.job, "the record forgot that member %d has finished", member)
-		case replacementOf(status, member) != replacementOf(old, member):
+		case to != from:
 			c.checkReplacement(by, old, status, member)
 		case old.Created.Has(member) && !status.Created.Has(member), old.GateLifted.Has(member) && !status.GateLifted.Has(member):
 			c.violate(4, by.job, "the record forgot member %d", member)
 		case status.Finished.Has(member) && !old.Finished.Has(member):
 			c.checkFinished(by, old, status, member)
 		case status.Created.Has(member) && !old.Created.Has(member) && source(status.PodOrigin) != adopted:
-			generation := replacementOf(status, member).generation
-			if !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool { return pod.generation == generation }) {
+			if !slices.ContainsFunc(c.job(by.job).podsOf(status, member), func(pod *podFacts) bool { return pod.generation == to.generation || isOver(old, member) }) {
 				c.violate(3, by.job, "member %d is recorded, and has had no pod in this submission and generation", member)
 			}
 		}

@@ -89,7 +89,9 @@ const (
 	foreignPods features = "foreign pods"
 	// memberFeatures are replacement, tracking, gates and startup order.
 	memberFeatures features = "members"
-	allFeatures    features = "all"
+	// groupFeatures are those, with groups.
+	groupFeatures features = "groups"
+	allFeatures   features = "all"
 )
 
 // drawSettings leaves each kind of fault out of some histories altogether, since
@@ -109,13 +111,13 @@ func drawSettings(s stream) settings {
 		Parallelism: pick(s, 1, 2, 16, 16), MaxConcurrentLaunches: pick(s, 1, 16), Batch: pick(s, 1, 2, 3, fullBatch, fullBatch, fullBatch),
 		Store:        pick(s, configMapStore, cachedStore, customStore, rowStore, rowStore),
 		Resources:    s.chance(0.15),
-		Features:     pick(s, basicFeatures, basicFeatures, foreignPods, foreignPods, memberFeatures, memberFeatures, memberFeatures, allFeatures),
+		Features:     pick(s, basicFeatures, basicFeatures, foreignPods, foreignPods, memberFeatures, memberFeatures, groupFeatures, groupFeatures, groupFeatures, groupFeatures, allFeatures),
 		OwnedRecords: owned, Selective: s.chance(0.5), Orphans: owned && s.chance(0.25), Lingers: s.chance(0.1),
 		Doom: pick(s, 0, 0.1, 0.25), Squat: pick(s, 0, 0, 0.3), Queue: pick(s, 0, 0, 0, 0, 0.5),
 		Crash: rate() / 4, Stall: rate(), Refuse: rate(), LoseReply: rate(), LandLate: rate(),
 	}
 	drawn.Outcome = drawn.Features != basicFeatures && s.chance(0.35)
-	if drawn.Features == memberFeatures {
+	if drawn.Features == memberFeatures || drawn.Features == groupFeatures {
 		drawn.Doom *= 1.6 // a replacement needs a fault of its own
 	}
 	drawn.BatchJobs = drawn.Features == foreignPods && s.chance(0.2)

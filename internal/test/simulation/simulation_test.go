@@ -106,7 +106,9 @@ func TestRandomHistoriesKeepThePromises(t *testing.T) {
 		}
 	}
 	if ran >= 2000 {
-		assert.Positive(t, total[topic{reached, "a restart that was charged after its teardown began"}])
+		for _, rare := range []string{"a restart that was charged after its teardown began", "a result kept through a suspension", "a slice that was reported"} {
+			assert.Positive(t, total[topic{reached, rare}], "no history had %s", rare)
+		}
 		assert.Empty(t, total.missingPairs(), "no history had these features together")
 	}
 }
@@ -126,6 +128,8 @@ var mustReach = []topic{
 	{reached, "a member replaced"}, {reached, "a tracked pod released"}, {reached, "a gate lifted"},
 	{reached, "a pod released as tracking was turned off"},
 	{faults, "a lost record"}, {reached, "a job that may not start, and says why"}, {reached, "a proxy stopped in place"},
+	{reached, "a slice that restarted"}, {reached, "a slice that failed"}, {reached, "a group that started after another"},
+	{reached, "a group resized in place"}, {reached, "a pod created under a Parallelism"},
 	{reached, "a finished pod deleted after the retention"}, {reached, "a new owner's job in the place of an old record"},
 }
 

@@ -33,7 +33,19 @@ func specOf(o owner) podsteward.Spec {
 	}
 	if o.Source == "" {
 		spec.Pod = func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) {
-			return o.pod(m.Index, m.Replacements), nil
+			return o.pod(numberOf(m), m.Replacements), nil
+		}
+	}
+	if o.hasGroups() {
+		spec.Members, spec.Groups = 0, o.specGroups()
+	}
+	if o.Templates {
+		spec.Pod, spec.RestartKey = nil, ""
+	}
+	if o.Learns {
+		spec.Retry = func(f podsteward.Fault) podsteward.Retry {
+			f.Default.After = time.Duration(f.Totals.Failures) * time.Second
+			return f.Default
 		}
 	}
 	if o.OwnIDs {
@@ -61,12 +73,14 @@ func specOf(o owner) podsteward.Spec {
 	return spec
 }
 
+func numberOf(m podsteward.Member) int { return groupIndex(m.Group)*stride + m.Index }
+
 func (o owner) pod(member, generation int) *corev1.Pod {
 	args := []string{generationArg + strconv.Itoa(generation)}
 	if o.follows(member) {
 		args = append(args, followerArg)
 	}
-	if o.Endless {
+	if o.Endless || o.serves(member) {
 		args = append(args, endlessArg)
 	}
 	pod := plainPod(args...)
@@ -105,7 +119,7 @@ func (p *process) specFor(c *call) podsteward.Spec {
 	if pod := spec.Pod; o.Ordered {
 		spec.Pod = func(ctx context.Context, m podsteward.Member) (*corev1.Pod, error) {
 			if m.Index%2 == 0 && time.Since(p.firstAsked(m.Submission)) < holdBack {
-				p.record(heldBack{c, m.Submission.ID, m.Index})
+				p.record(heldBack{c, m.Submission.ID, numberOf(m)})
 				return nil, podsteward.ErrNotYet
 			}
 			return pod(ctx, m)

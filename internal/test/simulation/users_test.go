@@ -84,7 +84,7 @@ func (w *world) release(job grouping.Job, life int) {
 		assert.True(w.t, err == nil || w.ctx.Err() != nil, "%v", err)
 	}
 	// Pods with no submission key serve the whole job, so no successor would remove them.
-	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && last.Source != external && !w.isCalm() {
+	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && last.Source != external && !last.Unlabelled && !w.isCalm() {
 		w.after(s.between(time.Millisecond, 10*time.Second), func() {
 			w.await(100*time.Millisecond, func() bool { return w.jobs[job].unanchored == 0 })
 			w.submit(job, w.drawOwner(s, life+1))
@@ -122,6 +122,17 @@ func (w *world) meddle(s stream, job grouping.Job) {
 	case (o.TrackPods || o.GatedStart) && s.chance(0.15):
 		track, gate := s.chance(0.3), s.chance(0.3)
 		revise(func(o *owner) { o.TrackPods, o.GatedStart = track && o.Source == "", gate && o.Source == "" })
+	case o.hasGroups() && seen.State != "" && s.chance(0.15):
+		if pods := w.listPods(job.Namespace, projectLabel+"="+job.Project); len(pods) > 0 {
+			w.request(s, call{method: callRetry, job: job, submission: seen.Submission, pod: pick(s, pods...).Name})
+		}
+	case o.hasGroups() && o.Flaw == "" && s.chance(0.3):
+		revise(func(o *owner) {
+			if o.hasGroups() {
+				o.resize(s)
+				o.Revision++
+			}
+		})
 	case w.Features != basicFeatures && seen.State != "" && s.chance(0.08):
 		w.request(s, call{method: callRetry, job: job, submission: seen.Submission})
 	case n < 1:
@@ -149,7 +160,7 @@ func (w *world) meddle(s stream, job grouping.Job) {
 }
 
 func (o *owner) breakSpec(s stream) {
-	if o.Source != external && o.Adopt == "" && !o.Preceded && s.chance(0.5) {
+	if o.Source != external && o.Adopt == "" && !o.Preceded && !o.hasGroups() && s.chance(0.5) {
 		o.Flaw, o.Members = resized, o.Members+1
 	} else {
 		o.Flaw, o.Revision = noSuchDecider, o.Revision+int64(s.IntN(2))

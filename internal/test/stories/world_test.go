@@ -54,8 +54,10 @@ type world struct {
 	store  lifecycle.Store
 	opts   podsteward.Options
 	script func(attempt, member int) podtest.Script
-	stop   func()
-	wake   func()
+	// scriptOf, if set, replaces script.
+	scriptOf func(*corev1.Pod) podtest.Script
+	stop     func()
+	wake     func()
 
 	// job is the package's, unless the store needs another name.
 	job grouping.Job
@@ -143,6 +145,9 @@ func (w *world) admitPod(pod, old *corev1.Pod) error {
 }
 
 func (w *world) kubelet(pod *corev1.Pod) podtest.Script {
+	if w.scriptOf != nil {
+		return w.scriptOf(pod)
+	}
 	submission, ok := grouping.Scheme{}.Read(pod)
 	member, err := strconv.Atoi(grouping.Scheme{}.Member(pod))
 	if !ok || err != nil {

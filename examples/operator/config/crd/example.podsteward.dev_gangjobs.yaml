@@ -4105,6 +4105,8 @@ spec:
                     type: string
                   incarnation:
                     type: string
+                  keepsResults:
+                    type: boolean
                   lastEpoch:
                     format: int32
                     type: integer
