@@ -31,6 +31,9 @@ type jobProgress struct {
 
 // syncJob plays the Job controller for one Job.
 func (m *controllers) syncJob(key objectKey, old *batchv1.Job) {
+	if ptr.Deref(old.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName {
+		return
+	}
 	job, now := old.DeepCopy(), time.Now()
 	progress := cmp.Or(m.progress[job.UID], &jobProgress{completed: sets.New[string]()})
 	put(&m.progress, job.UID, progress)

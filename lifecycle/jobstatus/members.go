@@ -1,6 +1,8 @@
 package jobstatus
 
 import (
+	"iter"
+
 	"github.com/podsteward/podsteward/internal/layout"
 	"github.com/podsteward/podsteward/internal/memberset"
 )
@@ -14,6 +16,9 @@ func (m MemberSet) Len() int { return memberset.Read(m).Len() }
 
 // Has reports whether member is in the set. It decodes the whole set each time.
 func (m MemberSet) Has(member int) bool { return memberset.Read(m).Has(member) }
+
+// All yields the members in ascending order.
+func (m MemberSet) All() iter.Seq[int] { return memberset.Read(m).All() }
 
 // Ranges returns the set as ranges such as "0-63,70", however long those are.
 func (m MemberSet) Ranges() string { return memberset.Read(m).Ranges() }

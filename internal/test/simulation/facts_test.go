@@ -38,8 +38,10 @@ type jobFacts struct {
 	// startedOver is the list on which the record was begun, unless that took charge of all pods.
 	startedOver moment
 	// pods and resources are those that still exist.
-	pods        []*podFacts
-	resources   []*resourceFacts
+	pods      []*podFacts
+	resources []*resourceFacts
+	// untraceable has the pods that only a process which has seen them knows of.
+	untraceable []*podFacts
 	submissions map[string]*submissionFacts
 	runs        map[lifecycle.RunRef]*runFacts
 	views       map[string]*view // by process

@@ -90,7 +90,8 @@ func (s settings) drawOwner(r stream, life int) owner {
 		return o
 	}
 	if r.chance(0.15) {
-		o.Deadline, o.Endless = pick(r, 30*time.Second, 2*time.Minute), r.chance(0.5)
+		// Each suspension can move a deadline by as much as the replicas' clocks differ.
+		o.Deadline, o.Endless = pick(r, 30*time.Second, 2*time.Minute), r.chance(0.5) && s.slack() < time.Minute
 	}
 	if s.Features == foreignPods || s.Features == allFeatures && r.chance(0.5) {
 		o.Source = pick(r, launched, launched, launched, launched, launched, external)

@@ -146,7 +146,7 @@ func (c *checker) forgetUntraceable(job *jobFacts) {
 		awaited := age == 1 && !status.Created.Has(pod.member) && strings.Contains(status.Replacements, "@")
 		if pod.submission != status.Submission || !hasMember(status, pod.member) || age != 0 && !awaited {
 			c.tally.add(excuses, excuseUntraceable)
-			pod.untraceable, job.pods = true, without(job.pods, pod)
+			pod.untraceable, job.pods, job.untraceable = true, without(job.pods, pod), append(job.untraceable, pod)
 		}
 	}
 }

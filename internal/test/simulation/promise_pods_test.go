@@ -79,14 +79,14 @@ func (c *checker) checkAlone(sub *submissionFacts, pod *podFacts) {
 // checkWayIsClear is P3 at a submission's start. A restart was judged when it
 // opened the submission. A first attempt may follow a deleted job of that name.
 func (c *checker) checkWayIsClear(by *call, submission, start string) {
-	job := c.job(by.job)
+	job, listed := c.job(by.job), c.view(by).listed
 	looked := job.status.Attempt > 1 || job.submission(submission).clearedBy.Has(by.process)
 	for _, pod := range job.pods {
 		switch {
 		case pod.submission == submission, isKept(job.status, pod):
 		case c.isGone(pod):
 			c.tally.add(excuses, excuseStopped)
-		case pod.late && looked:
+		case pod.late && (looked || listed > 0 && pod.born > listed):
 			c.tally.add(excuses, excuseLateAtStart)
 		case looked && job.startedOver > 0 && job.startedOver < min(pod.born, job.removed):
 			c.tally.add(excuses, excuseUnseenRecord)

@@ -110,6 +110,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 	default:
 		explained = said && (c.stands(kindUnlisted, ownersProtected) || externalFails && c.stands(evidenceDown))
 	}
+	explained = explained || said && slices.ContainsFunc(job.untraceable, func(pod *podFacts) bool { return pod.died == 0 })
 	for _, pod := range job.pods {
 		waitsForOwners := !pod.own && c.stands(kindUnlisted, ownersProtected)
 		switch {

@@ -48,6 +48,7 @@ func (c *checker) checkSliceFault(by *call, old, status lifecycle.Status, first 
 	from, to, budget := replacementOf(old, first), replacementOf(status, first), by.owner.Budget
 	logged, added := status.RecentFailures.All(), int(status.Totals.Failures-old.Totals.Failures)
 	recent := logged[max(len(logged)-added, 0):]
+	slices.Reverse(recent) // a tolerated one may come first
 	i := slices.IndexFunc(recent, func(f jobstatus.Failure) bool { return slices.Contains(slice, groupIndex(f.Group)*stride+f.Member) })
 	if i < 0 {
 		if added <= len(logged) {
@@ -144,7 +145,7 @@ func (c *checker) liftedWith(pod *podFacts, by *call, read lifecycle.Status) (me
 		case !g.started || read.Finished.Has(member) || isOver(read, member):
 		case slices.Contains(sliceOf(read, pod.member), member):
 			members = append(members, member)
-		case !sub.started && (limit == 0 || member%stride < limit), sameGroup && g.slice == 0 && replacementOf(read, member).generation == 0:
+		case !sub.started && (limit == 0 || member%stride < limit && sub.widest[member/stride] <= limit), sameGroup && g.slice == 0 && replacementOf(read, member).generation == 0:
 			members = append(members, member)
 		}
 	}
