@@ -124,6 +124,7 @@ linters:
             - github.com/podsteward/podsteward/internal/core/members$
             - github.com/podsteward/podsteward/internal/core/decide$
             - github.com/podsteward/podsteward/internal/core/plan$
+            - github.com/podsteward/podsteward/internal/layout$
             - github.com/podsteward/podsteward/internal/memberset$
             - github.com/podsteward/podsteward/internal/origin$
             - github.com/podsteward/podsteward/internal/kube/objectname$

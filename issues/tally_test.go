@@ -109,3 +109,28 @@ func BenchmarkTally(b *testing.B) {
 		})
 	}
 }
+
+func TestAPartIsJudgedAsItsMembersAloneWouldBe(t *testing.T) {
+	var classifier *issues.Classifier
+	for seed := range uint64(300) {
+		dice, now := rand.New(rand.NewPCG(seed, 1)), t0.Add(time.Minute)
+		members := make([]issues.Member, 1+dice.IntN(200))
+		tally := classifier.NewTally(len(members))
+		for i := range members {
+			if members[i] = (issues.Member{Pod: running()}); dice.IntN(30) == 0 {
+				members[i] = memberFates[dice.IntN(len(memberFates))](time.Duration(dice.IntN(60)) * sec)
+			}
+			members[i].Name = fmt.Sprint("p", i)
+			tally.Set(i, members[i], now)
+		}
+		cuts := []int{dice.IntN(len(members) + 1), dice.IntN(len(members) + 1), dice.IntN(len(members) + 1), dice.IntN(len(members) + 1)}
+		slices.Sort(cuts)
+		alone := slices.Concat(members[cuts[0]:cuts[1]], members[cuts[2]:cuts[3]])
+		want, got := classifier.Judge(alone, now), tally.Part([2]int(cuts[:2]), [2]int(cuts[2:])).Verdict(now)
+		want.Issue.Deadline, got.Issue.Deadline = time.Time{}, time.Time{} // Judge's covers every member
+		require.Equal(t, want.Issue, got.Issue, "seed %d", seed)
+		if want.Cause >= 0 {
+			require.Equal(t, alone[want.Cause].Name, members[got.Cause].Name, "seed %d", seed)
+		}
+	}
+}

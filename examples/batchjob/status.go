@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,9 +39,9 @@ func setStatus(job *batchv1.Job, result podsteward.Result) {
 	status.Active, status.Ready, status.Terminating = int32(pods.Active), ptr.To(int32(pods.Ready)), ptr.To(int32(pods.Terminating))
 	status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
 	if indexes.Size == completions(job) { // a Job that is resized as it ends keeps the lists that it has
-		status.Succeeded, status.CompletedIndexes = int32(indexes.Succeeded.Len()), indexes.Succeeded.Ranges()
+		status.Succeeded, status.CompletedIndexes = int32(indexes.Succeeded.Len()), indexList(indexes.Succeeded)
 		if job.Spec.BackoffLimitPerIndex != nil {
-			status.FailedIndexes = ptr.To(indexes.Failed.Ranges())
+			status.FailedIndexes = ptr.To(indexList(indexes.Failed))
 		}
 	}
 	decided, wasSuspended := record.State.Outcome() != "", conditionOf(job, batchv1.JobSuspended) != nil
@@ -70,6 +71,18 @@ func setStatus(job *batchv1.Job, result podsteward.Result) {
 			status.CompletionTime = &now
 		}
 	}
+}
+
+// indexList has a range only for three or more, as in "1,2,4-6".
+func indexList(set lifecycle.MemberSet) string {
+	ranges := strings.Split(set.Ranges(), ",")
+	for i, r := range ranges {
+		var first, last int
+		if _, err := fmt.Sscanf(r, "%d-%d", &first, &last); err == nil && last == first+1 {
+			ranges[i] = fmt.Sprint(first, ",", last)
+		}
+	}
+	return strings.Join(ranges, ",")
 }
 
 // causeOf says why a decided Job ends. To the Steward, a group has succeeded if few enough indexes failed.

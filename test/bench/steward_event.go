@@ -31,25 +31,34 @@ const events, eventInterval = 900, trickleTime / trickleSize
 type eventCost struct{ cpu, bytes float64 }
 
 func oneEvent(ctx context.Context, s *session) ([]finding, error) {
-	const rounds, few, many = 3, 1_000, 100_000
-	among := func(members int, order []int) func() (eventCost, error) {
-		return func() (eventCost, error) { return costOfEvents(ctx, members, order[:events]) }
+	const rounds, few, many = 5, 1_000, 100_000
+	inOrder := func(int) []int { return slices.Sorted(slices.Values(shuffled(events))) }
+	gang := func(members int) podsteward.Spec { return controller.SpecOf(members, boundPod()) }
+	array := func(members int) podsteward.Spec {
+		return podsteward.Spec{Groups: []podsteward.Group{{Name: "a", Size: members, Slice: 1, Template: corev1.PodTemplateSpec{Spec: boundPod().Spec}}}}
 	}
-	inOrder := slices.Sorted(slices.Values(shuffled(events)))
-	results, err := takeTurns(ctx, s.capped(rounds),
-		among(few, inOrder), among(many, inOrder), among(few, shuffled(few)), among(many, shuffled(many)))
-	if err != nil {
-		return nil, err
+	var findings []finding
+	for _, kind := range []struct {
+		name  string
+		spec  func(members int) podsteward.Spec
+		order func(members int) []int
+	}{{"a gang in order", gang, inOrder}, {"a gang at random", gang, shuffled}, {"an array at random", array, shuffled}} {
+		among := func(members int) func() (eventCost, error) {
+			return func() (eventCost, error) {
+				return costOfEvents(ctx, members, kind.spec(members), kind.order(members)[:events])
+			}
+		}
+		results, err := takeTurns(ctx, s.capped(rounds), among(few), among(many))
+		if err != nil {
+			return nil, err
+		}
+		var m [2]eventCost
+		for i, costs := range results {
+			m[i] = eventCost{medianOf(costs, func(c eventCost) float64 { return c.cpu }), medianOf(costs, func(c eventCost) float64 { return c.bytes })}
+		}
+		findings = append(findings, note("%s: %v, then %v", kind.name, m[0], m[1]), atMost(m[1].cpu/m[0].cpu, 2, "the CPU"), atMost(m[1].bytes/m[0].bytes, 2, "the bytes"))
 	}
-	m := make([]eventCost, len(results))
-	for i, costs := range results {
-		m[i] = eventCost{medianOf(costs, func(c eventCost) float64 { return c.cpu }), medianOf(costs, func(c eventCost) float64 { return c.bytes })}
-	}
-	return []finding{
-		note("members in order: %v, then %v", m[0], m[1]),
-		atMost(m[1].cpu/m[0].cpu, 2, "the CPU"), atMost(m[1].bytes/m[0].bytes, 2, "the bytes"),
-		note("in a random order, which makes the status longer: %v, then %v", m[2], m[3]),
-	}, nil
+	return findings, nil
 }
 
 func (c eventCost) String() string {
@@ -57,8 +66,8 @@ func (c eventCost) String() string {
 }
 
 // costOfEvents returns the mean for one event.
-func costOfEvents(ctx context.Context, members int, order []int) (eventCost, error) {
-	job, spec := controller.Jobs("default", "large", 1)[0], controller.SpecOf(members, boundPod())
+func costOfEvents(ctx context.Context, members int, spec podsteward.Spec, order []int) (eventCost, error) {
+	job := controller.Jobs("default", "large", 1)[0]
 	server, clock := &instantServer{created: make(chan *corev1.Pod, members)}, testingclock.NewFakeClock(time.Now())
 	steward, err := podsteward.New(server, &lifecycle.MemoryStore{}, podsteward.Options{Clock: clock})
 	if err != nil {

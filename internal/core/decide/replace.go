@@ -60,7 +60,7 @@ func (d *decider) withPeers(rows ...*members.Row) (all []*members.Row) {
 
 // recycle has each fault's slice run again, or fails it, or the job.
 func (d *decider) recycle(faults []members.Fault, first ledger.Op) bool {
-	ops, retries := []ledger.Op{first}, []ledger.Op(nil)
+	ops, retries, repeats := []ledger.Op{first}, []ledger.Op(nil), []ledger.Op(nil)
 	totals, failed := d.Status.Totals, map[*members.Group]int{}
 	for _, found := range faults {
 		row, asked := found.Row, found.Row.Response == members.Replace
@@ -68,6 +68,9 @@ func (d *decider) recycle(faults []members.Fault, first ledger.Op) bool {
 		if totals.Failures++; answer.Again {
 			totals.Retries = ledger.Sum(totals.Retries, answer.Charge)
 			retries = append(retries, ledger.Recycle{Slots: row.Slice().Members(), Charge: answer.Charge, Failure: f.logged, NotBefore: d.Now.Add(answer.After)})
+			if row.Replaced.Epoch > 0 {
+				repeats = append(repeats, retries[len(retries)-1])
+			}
 			continue
 		}
 		f, g := d.givenUp(f, found.Issue, asked, answer), row.Group
@@ -85,12 +88,12 @@ func (d *decider) recycle(faults []members.Fault, first ledger.Op) bool {
 		if failsSlice {
 			f.first, f.Member = append(f.first, ledger.FailSlice{Slice: row.Slice()}), -1
 		}
-		if failsSlice && g.MaxFailed > 0 {
+		if failsSlice && g.MaxFailed > 0 && answer.Message == "" {
 			f.Message = tooManyFailed(g, g.Failures+failed[g]) + " The last: " + f.Message
 		}
 		return d.fail(f)
 	}
-	return d.recordRetries(faults, ops, retries)
+	return d.recordRetries(faults, ops, retries, repeats)
 }
 
 // retrySlice lets a slice go free whose exit is explained by a group that it depends on. That group's own rule applies to it.
@@ -102,12 +105,14 @@ func (d *decider) retrySlice(f members.Fault, totals jobstatus.Totals) Retry {
 }
 
 // recordRetries records as many as the status has room for. The rest wait, but a flat job restarts, and so begins with no histories.
-func (d *decider) recordRetries(faults []members.Fault, ops, retries []ledger.Op) bool {
+// repeats are the retries of slices that have a history already, for which room is kept back.
+func (d *decider) recordRetries(faults []members.Fault, ops, retries, repeats []ledger.Op) bool {
 	if !d.fits(retries...) {
 		if d.Status.Groups == "" {
 			planned, complete := d.ListLive()
 			return planned || complete && d.restartOrFail(faults[0])
 		}
+		retries = append(repeats, retries[0])
 		i := slices.IndexFunc(retries, func(op ledger.Op) bool { return d.fits(op) })
 		retries = retries[max(i, 0) : i+1]
 	}

@@ -31,8 +31,9 @@ func (m *Marker) markFacts() {
 	m.Set(Unbound, unfinished && (!active || r.Pod.Spec.NodeName == ""))
 	m.Set(Begun, r.Known.Created || !r.UnansweredAt.IsZero())
 	m.Set(Lifted, r.Known.Lifted)
-	//safeguard:always a terminating pod keeps its place
-	m.Set(Occupies, r.occupies() || slices.ContainsFunc(r.formers, (*Row).occupies))
+	//safeguard:never a terminating pod keeps its place
+	occupies := r.occupies() || slices.ContainsFunc(r.formers, (*Row).occupies)
+	m.Set(Occupies, occupies)
 }
 
 func (r *Row) occupies() bool { return r.Present() && !r.Exited && !teardown.HasStopped(r.Pod) }

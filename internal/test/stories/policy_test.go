@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
@@ -213,4 +214,40 @@ func TestASpecThatMixesFeaturesWronglyIsRefusedByName(t *testing.T) {
 			require.ErrorContains(t, w.lastError(), saying)
 		})
 	}
+}
+
+func TestSpecFailEndsTheJobAndKeepsItsFinishedPods(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.start()
+		w.play(0, podtest.Script{})
+		w.after(time.Minute)
+		w.edit(func() { w.spec.Fail = &lifecycle.Cause{Reason: "OverBudget"} })
+		status := w.after(time.Second)
+		assert.Equal(t, lifecycle.Failed, status.State)
+		assert.Equal(t, "OverBudget", status.Reason)
+		assert.Len(t, w.pods(), 1)
+	})
+}
+
+func TestRetryIsAskedAboutALaunchAndStartsFromWhatAnAdoptionHasSpent(t *testing.T) {
+	inWorld(t, 0, func(t *testing.T, w *world) {
+		pod := template.DeepCopy()
+		pod.Name = "theirs"
+		require.NoError(t, grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: job, ID: "old"}, "0"))
+		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+		require.NoError(t, err)
+		w.script = func(int, int) podtest.Script { return isPreempted }
+		w.spec = podsteward.Spec{
+			Members: 1, Adopt: &podsteward.Adoption{SubmissionID: "old", Spent: lifecycle.Retries{User: 5}},
+			Launch: func(context.Context, grouping.Submission) error { return errors.New("no luck") },
+			Retry: func(f podsteward.Fault) podsteward.Retry {
+				assert.Equal(t, f.Issue.Kind == "LaunchFailed", f.Member.Index == -1 && f.Pod == nil)
+				return podsteward.Retry{Again: f.Spent.User < 7, Charge: lifecycle.Retries{User: 1}}
+			},
+		}
+		w.start()
+		status := w.after(time.Hour)
+		assert.Equal(t, "LaunchFailed", status.Reason)
+		assert.Equal(t, int32(3), status.Attempt)
+	})
 }
