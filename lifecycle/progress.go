@@ -66,7 +66,7 @@ func expectActive(s Status, submission string) error {
 
 // with returns the set plus members, which must be below size.
 func with(stored MemberSet, members []int, size int32) (MemberSet, error) {
-	if len(members) == 0 {
+	if len(members) == 0 || memberset.Covers(stored, members) {
 		return stored, nil
 	}
 	set := memberset.Read(stored)

@@ -8,6 +8,7 @@ package memberset
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math"
@@ -83,7 +84,10 @@ func (s Set) All() iter.Seq[int] { return s.Differences(nil) }
 // Differences yields, in ascending order, the members that are in just one of the sets.
 func (s Set) Differences(other Set) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := range max(len(s), len(other)) {
+		for i := 0; i < max(len(s), len(other)); i++ {
+			for i+8 <= min(len(s), len(other)) && [8]byte(s[i:]) == [8]byte(other[i:]) {
+				i += 8
+			}
 			for differ := s.byteAt(i) ^ other.byteAt(i); differ != 0; differ &= differ - 1 {
 				if !yield(i*8 + bits.TrailingZeros8(differ)) {
 					return
@@ -136,7 +140,14 @@ func (s Set) Runs(within Span) iter.Seq[Span] {
 
 // runEnd returns the span's first member whose membership differs from in, or else its End.
 func (s Set) runEnd(span Span, in bool) int {
+	var same uint64
+	if in {
+		same = math.MaxUint64
+	}
 	for i := span.First; i < span.End; i = (i | 7) + 1 {
+		for i/8+8 <= len(s) && i < span.End && binary.LittleEndian.Uint64(s[i/8:]) == same {
+			i = i&^7 + 64
+		}
 		differ := s.byteAt(i / 8)
 		if in {
 			differ = ^differ
@@ -203,6 +214,17 @@ func Parse(text string, size int) (Set, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Covers reports whether a valid stored set has each of the members, at a cost that follows its text.
+func Covers[T ~string](text T, members []int) bool {
+	left := slices.Sorted(slices.Values(members))
+	_ = Scan(string(text), MaxMembers, func(run Span) {
+		for len(left) > 0 && run.Has(left[0]) {
+			left = left[1:]
+		}
+	})
+	return len(left) == 0
 }
 
 // Scan visits the runs of a stored set, at a cost that follows the text and not the set. visit may be nil.

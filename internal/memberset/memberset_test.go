@@ -81,3 +81,21 @@ func TestASetAgreesWithAPlainListOfMembers(t *testing.T) {
 		}
 	}
 }
+
+func TestLongRunsAreFoundWithinAnySpan(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	span := func() memberset.Span {
+		first := rng.IntN(1000)
+		return memberset.Span{First: first, End: first + 1 + rng.IntN(300)}
+	}
+	for range 2000 {
+		var s memberset.Set
+		s.AddSpan(span())
+		s.AddSpan(span())
+		within := span()
+		want := len(slices.DeleteFunc(within.Members(), func(member int) bool { return !s.Has(member) }))
+		require.Equal(t, want, s.Count(within))
+		require.Equal(t, want == within.Len(), s.HasAll(within))
+		require.Equal(t, want == within.Len(), memberset.Covers(s.String(), within.Members()))
+	}
+}

@@ -66,11 +66,19 @@ func checkSubmission(from, to *lifecycle.Status) error {
 	case !from.LaunchDeadline.IsZero() && to.LaunchToken != from.LaunchToken, from.LaunchDone && !to.LaunchDone:
 		return errors.New("the submission is launched again")
 	}
-	return checkSlots(from, to)
+	return checkSlots(*from, *to)
 }
 
-func checkSlots(from, to *lifecycle.Status) error {
-	before, after := slotsOf(from), slotsOf(to)
+func checkSlots(from, to lifecycle.Status) error {
+	if from.Groups == to.Groups && from.Replacements == to.Replacements {
+		// No slot is recycled, so a set that has not changed need not be decoded.
+		for i, set := range setsOf(&to) {
+			if was := setsOf(&from)[i]; *was == *set {
+				*was, *set = "", ""
+			}
+		}
+	}
+	before, after := slotsOf(&from), slotsOf(&to)
 	if !before.groups.ResizesTo(after.groups) {
 		return errors.New("the submission changes its size or its groups")
 	}

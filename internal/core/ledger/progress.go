@@ -20,7 +20,8 @@ type Progress struct {
 
 func (op Progress) apply(e *edit) {
 	e.transition(lifecycle.Progress{Submission: e.Submission, Created: op.Created, Finished: op.Finished, CreateRefused: op.CreateRefused})
-	if e.err != nil || len(op.Created)+len(op.Lifted)+len(op.Finished) == 0 {
+	editsHistories := e.Replacements != "" && len(op.Created)+len(op.Finished) > 0
+	if e.err != nil || !editsHistories && len(op.Lifted)+len(op.Tolerated) == 0 {
 		return
 	}
 	s := e.slots()
