@@ -97,7 +97,7 @@ func (c *checker) aGroupHasFailed(by *call, status lifecycle.Status) bool {
 func (c *checker) checkKept(by *call, old, status lifecycle.Status) {
 	job := c.job(by.job)
 	suspended := old.State == lifecycle.Suspended || old.State == lifecycle.Restarting && old.KeepsResults
-	samePods := by.owner.Revision == old.Revision || by.owner.wantsThePodsOf(job.submission(old.Submission).openedFor)
+	samePods := status.Revision == old.Revision || by.owner.wantsThePodsOf(job.submission(old.Submission).openedFor)
 	for _, member := range membersOf(status) {
 		grew := groupOf(status, member).size > groupOf(old, member).size
 		before := old

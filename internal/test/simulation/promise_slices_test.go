@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
@@ -77,10 +78,11 @@ func (c *checker) checkSliceFault(by *call, old, status lifecycle.Status, first 
 	}
 	member := groupIndex(failure.Group)*stride + failure.Member
 	had := slices.DeleteFunc(slices.Clone(c.job(by.job).podsOf(status, member)), func(pod *podFacts) bool { return pod.Name != failure.Pod })
+	forLateness := failure.Kind == string(issues.KindUnschedulable) || failure.Kind == string(issues.KindStuckStarting)
 	switch {
 	case len(had) == 0:
 		c.violate(16, by.job, "%s is blamed, which was never a pod of member %d", failure.Pod, member)
-	case len(slice) > 1 && slices.ContainsFunc(c.job(by.job).pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }) && !hasFailed(had[0].Pod) && healthy(had[0].Pod):
+	case len(slice) > 1 && slices.ContainsFunc(c.job(by.job).pods, func(pod *podFacts) bool { return hasFailed(pod.Pod) }) && forLateness && had[0].runningSince > 0:
 		c.tally.add(reached, "a pod blamed for starting only after its peer had failed")
 	default:
 		c.checkBlamed(by, old, had, c.view(by).savedFor[had[len(had)-1].UID])
