@@ -27,7 +27,9 @@ func (d *decider) replaceMembers() bool {
 	rows = slices.DeleteFunc(rows, func(r *members.Row) bool {
 		return d.Table.FlagsIn(r.Slice())&members.ToSaveEvidence != 0 || r.AwaitsExitEvents()
 	})
-	if len(rows) == 0 || !d.mayWrite() {
+	// A pod whose finalizer is overdue would go before a write that waited.
+	isLeaving := func(r *members.Row) bool { return d.Table.FlagsIn(r.Slice())&members.ToRelease != 0 }
+	if len(rows) == 0 || !d.mayWrite() && !slices.ContainsFunc(rows, isLeaving) {
 		return false
 	}
 	if planned, _ := d.ReadLive(d.withPeers(rows...)); planned {

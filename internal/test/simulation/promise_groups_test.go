@@ -144,7 +144,8 @@ func (c *checker) forgetUntraceable(job *jobFacts) {
 		}
 		age := replacementOf(status, pod.member).generation - pod.generation
 		awaited := age == 1 && !status.Created.Has(pod.member) && strings.Contains(status.Replacements, "@")
-		if pod.submission != status.Submission || !hasMember(status, pod.member) || age != 0 && !awaited {
+		isDropped := pod.submission != status.Submission || !hasMember(status, pod.member) || isOver(status, pod.member)
+		if isDropped || age != 0 && !awaited {
 			c.tally.add(excuses, excuseUntraceable)
 			pod.untraceable, job.pods, job.untraceable = true, without(job.pods, pod), append(job.untraceable, pod)
 		}

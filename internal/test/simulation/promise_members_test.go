@@ -19,8 +19,10 @@ func (c *checker) checkReplacement(by *call, old, status lifecycle.Status, membe
 	from, to := replacementOf(old, member), replacementOf(status, member)
 	user, infrastructure := to.spent.User-from.spent.User, to.spent.Infrastructure-from.spent.Infrastructure
 	had := slices.DeleteFunc(slices.Clone(c.job(by.job).podsOf(status, member)), func(pod *podFacts) bool { return pod.generation != from.generation })
+	// The write that fails a job also counts the other faults that were due.
+	goesOn := active(status) || active(old) && status.State == lifecycle.Failing
 	switch {
-	case by.method != callSync || !by.owner.replaces(member) || !active(status) || status.PodOrigin != "":
+	case by.method != callSync || !by.owner.replaces(member) || !goesOn || status.PodOrigin != "":
 		c.violate(4, by.job, "%s replaced member %d, which it was not told to", by, member)
 	case to.generation != from.generation+1 || user < 0 || infrastructure < 0 || user+infrastructure != 1:
 		c.violate(7, by.job, "member %d went from %+v to %+v", member, from, to)
