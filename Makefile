@@ -1,6 +1,6 @@
 # The root module needs only Go. The nested modules hold what needs a real API
 # server or more dependencies.
-NESTED := $(patsubst %/go.mod,%,$(wildcard test/go.mod examples/*/go.mod))
+NESTED := $(patsubst %/go.mod,%,$(wildcard operator/go.mod test/go.mod examples/*/go.mod))
 
 # $(call each,MODULES,COMMAND) runs COMMAND in every module, and fails if it failed in any.
 each = status=0; for module in $(1); do echo "== $@ in $$module"; (cd $$module && $(2)) || status=1; done; exit $$status

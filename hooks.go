@@ -50,13 +50,18 @@ type Hooks struct {
 	// that had ended before a Steward with this hook saw it.
 	//
 	// Tell repeats apart by Status.Run. Status.Submission is empty for a run that
-	// ended before its first submission opened.
+	// ended before its first submission opened. See DecidingPod for the pod.
 	Outcome func(ctx context.Context, job grouping.Job, status lifecycle.Status) error
 
 	// Timeout is each call's deadline, and that of Spec.Pod, Spec.Prepare and the methods
 	// of Options.Resources. The default is 30 seconds.
 	Timeout time.Duration
 }
+
+// DecidingPod returns, from the context of Hooks.Outcome, the last known state of the pod that decided the run,
+// though it may be gone: the one that Status.Pod names, or else the first decider's. It is shared and read-only.
+// It is nil if this process has never seen that pod; Status.RecentFailures then has its node and exit code.
+func DecidingPod(ctx context.Context) *corev1.Pod { return execute.DecidingPod(ctx) }
 
 // Incident is a pod and what is wrong with it. It is shared and read-only.
 type Incident struct {

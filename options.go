@@ -25,6 +25,13 @@ import (
 // grouping's and lifecycle's.
 var ErrInvalid = grouping.ErrInvalid
 
+// Forever is a retention that never ends. The pods go once their job is finalized, or runs again.
+const Forever time.Duration = members.Forever
+
+// KeepAnnotation, with any value, has one of Options.Resources outlast Succeeded and Failed, as the Service of
+// a job's web UI should. It still goes with an abort, with Finalize, and if it has a submission's keys, with the next submission.
+const KeepAnnotation = members.KeepAnnotation
+
 // Options configures a Steward. The zero value works, and a zero field means
 // its default.
 type Options struct {
@@ -46,8 +53,11 @@ type Options struct {
 	// the job fails. The default is 30 minutes. A refusal that no other pod's end can lift has 5 at most.
 	CreateDeadline time.Duration
 	// Retention is how long after it finished a pod of a Succeeded or Failed job
-	// stays, for its logs; it can be 1% longer. The default is one hour.
+	// stays, for its logs; it can be 1% longer. The default is one hour. See Forever.
 	Retention time.Duration
+	// FailedRetention replaces it for the pods of a slice that failed, and those of a job that
+	// failed, apart from its slices and groups that had succeeded. Spec.Retention overrides both.
+	FailedRetention time.Duration
 	// Hold keeps the stuck pod that failed a job for this long, with the job in
 	// Failing, so that someone can inspect it. By default it is not kept.
 	Hold time.Duration
@@ -108,6 +118,7 @@ func (o Options) withDefaults() (Options, error) {
 		{"MaxBackoff", &o.MaxBackoff, max(5*time.Minute, o.Backoff)},
 		{"CreateDeadline", &o.CreateDeadline, 30 * time.Minute},
 		{"Retention", &o.Retention, time.Hour},
+		{"FailedRetention", &o.FailedRetention, 0},
 		{"Hold", &o.Hold, 0},
 		{"AssumeTTL", &o.AssumeTTL, time.Minute},
 		{"DeleteTTL", &o.DeleteTTL, 2 * time.Minute},
@@ -154,7 +165,7 @@ func (o Options) config() execute.Config {
 		Until: o.Until, Parallelism: o.Parallelism, MaxConcurrentLaunches: o.MaxConcurrentLaunches, Clock: o.Clock, NewID: o.NewID,
 		Plan: members.Options{
 			ObserveOnly: o.ObserveOnly, Backoff: o.Backoff, MaxBackoff: o.MaxBackoff, CreateDeadline: o.CreateDeadline,
-			Retention: o.Retention, Hold: o.Hold, AssumeTTL: o.AssumeTTL, DeleteTTL: o.DeleteTTL,
+			Retention: o.Retention, FailedRetention: o.FailedRetention, Hold: o.Hold, AssumeTTL: o.AssumeTTL, DeleteTTL: o.DeleteTTL,
 			RecoverAttempts: o.Hooks.RecoverAttempts,
 			Teardown:        teardown.Policy{UntilStopped: o.Until == deletion.Stopped, ForceAfter: o.ForceAfter},
 		},

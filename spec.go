@@ -31,6 +31,11 @@ var ErrPodsExist = decide.ErrPodsExist
 // Spec says what a job should run. Give the same one to every Sync of a revision.
 // Its pods come from Groups, or from Members with one of Pod, Launch and External.
 type Spec struct {
+	// Err says that the caller could not work out the spec. Sync shows it in the status and returns it,
+	// as for any spec that cannot be followed: pods run on, and none is created or retried. Finished
+	// ones stay, unless Retention is set.
+	Err error
+
 	// Groups are the job's roles, arrays and slices, up to 128. With them, leave Members and Deciders unset.
 	Groups []Group
 	// Members is the number of pods that are judged, up to lifecycle.MaxMembers. To
@@ -148,9 +153,9 @@ type Spec struct {
 	// Deadline fails the run, with the reason DeadlineExceeded, once it has been
 	// undecided for this long. Retries and their backoff count; suspension does not.
 	Deadline time.Duration
-	// Classifier, Backoff and Retention, if set, override those of Options.
-	Classifier         *issues.Classifier
-	Backoff, Retention time.Duration
+	// Classifier, Backoff, Retention and FailedRetention, if set, override those of Options.
+	Classifier                          *issues.Classifier
+	Backoff, Retention, FailedRetention time.Duration
 
 	// TrackPods keeps each pod behind the finalizer podsteward.dev/tracking until its
 	// result is recorded. It needs Pod or Groups, and permission to patch pods. See
@@ -168,7 +173,8 @@ type Adoption struct {
 	// SubmissionID is the ID that its pods carry. Leave it empty if they carry
 	// none; Status.Submission is then "unlabeled".
 	SubmissionID string
-	// State is Pending, Running, Succeeded, Failed or Aborted. The default is Running.
+	// State is Suspended, Pending, Running, Succeeded, Failed or Aborted. The default is Running.
+	// Of a Suspended job only Spent is taken over, and as with a new job, live pods are ErrPodsExist.
 	// If it is Pending or Running and the pods do not fit the spec, Sync returns an error
 	// that wraps ErrInvalid, and changes nothing; see ErrNothingToAdopt. Only a Pending
 	// job may have members with no pod.

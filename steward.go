@@ -12,6 +12,7 @@ import (
 	"github.com/podsteward/podsteward/internal/core/execute"
 	"github.com/podsteward/podsteward/internal/nilcheck"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 	"github.com/podsteward/podsteward/podcache"
 )
 
@@ -101,7 +102,7 @@ func (s *Steward) Resubmit(ctx context.Context, job grouping.Job, run lifecycle.
 // refused, as Abort can be, if it is from an earlier submission or something else
 // is already decided.
 func (s *Steward) Report(ctx context.Context, submission grouping.Submission, outcome lifecycle.State, cause lifecycle.Cause) (lifecycle.Status, error) {
-	cause.Reason = cmp.Or(cause.Reason, "Reported")
+	cause.Reason = cmp.Or(cause.Reason, jobstatus.ReasonReported)
 	report := lifecycle.Report{Submission: submission.ID, Cause: cause}
 	switch outcome {
 	case lifecycle.Succeeded:
@@ -121,7 +122,7 @@ func (s *Steward) Report(ctx context.Context, submission grouping.Submission, ou
 // If cause.Pod names a pod of a slice, that slice alone restarts, on its own budget. The status holds one such
 // report at a time: until a Sync has acted on it, one on another pod returns lifecycle.ErrConflict.
 func (s *Steward) ReportRetryable(ctx context.Context, submission grouping.Submission, cause lifecycle.Cause) (lifecycle.Status, error) {
-	cause.Reason = cmp.Or(cause.Reason, "Reported")
+	cause.Reason = cmp.Or(cause.Reason, jobstatus.ReasonReported)
 	return s.record(ctx, submission.Job, lifecycle.Report{Submission: submission.ID, State: lifecycle.Failing, Cause: cause, Retryable: true})
 }
 

@@ -105,12 +105,15 @@ func (s *Steward) request(spec Spec) execute.Request {
 		Spec: members.Spec{
 			Members: spec.Members, Revision: spec.Revision, Suspend: spec.Suspend, Abort: spec.Abort, Rerun: spec.Rerun,
 			RestartKey: spec.hashedKey(), Deadline: spec.Deadline, TrackPods: spec.TrackPods, GatedStart: spec.GatedStart,
-			LaunchTimeout: cmp.Or(spec.LaunchTimeout, time.Minute), Backoff: spec.Backoff, Retention: spec.Retention,
+			LaunchTimeout: cmp.Or(spec.LaunchTimeout, time.Minute), Backoff: spec.Backoff, Retention: spec.Retention, FailedRetention: spec.FailedRetention,
 			ChoosesID: spec.SubmissionID != nil, Fail: spec.Fail, Adopt: (*members.Adoption)(spec.Adopt),
 		},
 		Matching: s.matching(spec), Retrying: spec.retrying(),
 	}
-	if err := spec.validate(s.opts.Scheme); err != nil {
+	if spec.Err != nil {
+		request.Spec.Retention = cmp.Or(spec.Retention, Forever)
+	}
+	if err := cmp.Or(spec.Err, spec.validate(s.opts.Scheme)); err != nil {
 		request.Spec.Err = asInvalid(err)
 	} else if groups := spec.layout(); groups != nil {
 		request.Spec.Groups, request.Spec.Members, request.Matching.Groups = groups, groups.Members(), spec.groupRules()

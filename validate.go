@@ -55,9 +55,9 @@ func (s Spec) validateNumbers() error {
 		return fmt.Errorf("retry budget %+v is negative", *s.MaxRetries)
 	case s.Adopt != nil && isNegative(&s.Adopt.Spent):
 		return fmt.Errorf("Spec.Adopt.Spent %+v is negative", s.Adopt.Spent)
-	case min(s.LaunchTimeout, s.Deadline, s.Backoff, s.Retention) < 0:
-		return fmt.Errorf("one of LaunchTimeout %v, Deadline %v, Backoff %v and Retention %v is negative",
-			s.LaunchTimeout, s.Deadline, s.Backoff, s.Retention)
+	case min(s.LaunchTimeout, s.Deadline, s.Backoff, s.Retention, s.FailedRetention) < 0:
+		return fmt.Errorf("one of LaunchTimeout %v, Deadline %v, Backoff %v, Retention %v and FailedRetention %v is negative",
+			s.LaunchTimeout, s.Deadline, s.Backoff, s.Retention, s.FailedRetention)
 	}
 	for _, member := range s.Deciders {
 		if member < 0 || member >= s.Members {

@@ -6,6 +6,9 @@ import (
 	"github.com/podsteward/podsteward/internal/nilcheck"
 )
 
+// ControllerLabel names the controller that a pod or a record belongs to, where several use one scheme.
+const ControllerLabel = "podsteward.dev/controller"
+
 // JobOf returns the job that an object, such as a custom resource, stands for.
 // The project is the object's UID, so an object that is deleted and created
 // again is another job, and a stale copy of the first cannot touch the second.

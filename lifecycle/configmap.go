@@ -38,6 +38,8 @@ type ConfigMapOptions struct {
 	// Blank. A missing ConfigMap is then a NotFound error and not a new job, so
 	// a job that was deleted cannot start again by accident.
 	NoCreate bool
+	// Controller, if set, is put in the label [grouping.ControllerLabel] of each ConfigMap that is written.
+	Controller string
 }
 
 // ConfigMapStoreOf keeps each job's state as JSON under the key "status" of a
@@ -85,6 +87,9 @@ func (c *ConfigMapStoreOf[S]) Blank(job grouping.Job) (*corev1.ConfigMap, error)
 	}
 	if err := c.opts.Scheme.Stamp(cm, grouping.Submission{Job: job}, ""); err != nil {
 		return nil, err
+	}
+	if c.opts.Controller != "" {
+		metav1.SetMetaDataLabel(&cm.ObjectMeta, grouping.ControllerLabel, c.opts.Controller)
 	}
 	return cm, nil
 }
@@ -193,6 +198,12 @@ func (c *ConfigMapStoreOf[S]) patch(ctx context.Context, job grouping.Job, old, 
 	operations := []operation{{"test", path, oldText}, {"replace", path, text}}
 	if uid != "" { // the fake clientset assigns none
 		operations = append(operations, operation{"test", "/metadata/uid", uid})
+	}
+	if c.opts.Controller != "" {
+		// A ConfigMap from before the option may lack the label, and if the scheme gave it none, a place for it.
+		if blank, err := c.Blank(job); err == nil && len(blank.Labels) > 1 {
+			operations = append(operations, operation{"add", "/metadata/labels/" + strings.ReplaceAll(grouping.ControllerLabel, "/", "~1"), c.opts.Controller})
+		}
 	}
 	patch, err := json.Marshal(operations)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/podsteward/podsteward/grouping"
@@ -32,6 +33,8 @@ type CustomResourceOptions struct {
 	// NoConditions leaves status.conditions alone, for a CRD that has none, or
 	// whose own are not metav1.Conditions.
 	NoConditions bool
+	// Update writes the status by update, for a Role that does not allow patch.
+	Update bool
 }
 
 // CustomResourceStore keeps each job's Status in the status subresource of the
@@ -52,14 +55,14 @@ type CustomResourceOptions struct {
 // generation, kubectl wait never takes an earlier spec's outcome for the latest's.
 //
 // A resource that is gone, or replaced by another of its name, is a NotFound
-// error. The store needs get on the resource and patch on its status.
+// error. The store needs get on the resource and patch on its status, or with Update, update.
 type CustomResourceStore struct {
 	client dynamic.NamespaceableResourceInterface
 	kind   schema.GroupResource
 	field  string
 	// mirror is a pointer, which keeps the store comparable.
-	mirror       *func(grouping.Job, Status) map[string]any
-	noConditions bool
+	mirror               *func(grouping.Job, Status) map[string]any
+	noConditions, update bool
 }
 
 // NewCustomResourceStore returns a Store on the namespaced resource gvr.
@@ -73,7 +76,7 @@ func NewCustomResourceStore(client dynamic.Interface, gvr schema.GroupVersionRes
 		return nil, fmt.Errorf("%w: field %q is taken by the conditions", ErrInvalid, opts.Field)
 	}
 	return &CustomResourceStore{
-		client: client.Resource(gvr), kind: gvr.GroupResource(), field: cmp.Or(opts.Field, "lifecycle"), noConditions: opts.NoConditions,
+		client: client.Resource(gvr), kind: gvr.GroupResource(), field: cmp.Or(opts.Field, "lifecycle"), noConditions: opts.NoConditions, update: opts.Update,
 	}, nil
 }
 
@@ -103,6 +106,9 @@ func (c *CustomResourceStore) WithCache(get func(context.Context, types.Namespac
 		if err != nil {
 			return Record{}, err
 		}
+		if _, hasKind := fields["kind"]; c.update && !hasKind {
+			return Record{}, fmt.Errorf("%w: with Update, the cache's objects need their kind", ErrInvalid)
+		}
 		return c.recordOf(job, &unstructured.Unstructured{Object: fields})
 	}}
 }
@@ -110,8 +116,8 @@ func (c *CustomResourceStore) WithCache(get func(context.Context, types.Namespac
 // snapshot is a Record's Token: what a swap needs of the resource, so that it
 // costs no read.
 type snapshot struct {
-	ResourceVersion string
-	Status          map[string]json.RawMessage
+	APIVersion, Kind, ResourceVersion string
+	Status                            map[string]json.RawMessage
 }
 
 // Get implements Store.
@@ -144,21 +150,18 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 	if _, _, err := encode(statusJSON{}, next); err != nil {
 		return Record{}, err
 	}
-	patch, err := c.patch(job, seen, next)
+	status, err := c.statusWith(job, seen, next)
 	if err != nil {
 		return Record{}, fmt.Errorf("status of %s %s: %w", c.kind, job.Name, err)
 	}
-	// Without Strict, the server drops the fields that an outdated CRD lacks, and
-	// stores the rest.
-	obj, err := c.client.Namespace(job.Namespace).Patch(ctx, job.Name, types.JSONPatchType, patch,
-		metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, "status")
+	obj, err := c.write(ctx, job, seen, status)
 	switch {
 	case apierr.IsConflict(err):
 		return Record{}, ErrConflict
 	case apierr.IsAbsent(err):
 		return Record{}, c.explainNotFound(ctx, job)
 	case err != nil:
-		return Record{}, fmt.Errorf("patch the status of %s %s: %w", c.kind, job.Name, shorten(err))
+		return Record{}, fmt.Errorf("write the status of %s %s: %w", c.kind, job.Name, shorten(err))
 	}
 	record, err := c.read(obj)
 	if err != nil || !equality.Semantic.DeepEqual(record.Status, next) {
@@ -168,9 +171,32 @@ func (c *CustomResourceStore) Swap(ctx context.Context, job grouping.Job, old Re
 	return record, nil
 }
 
-// patch replaces the whole status, so that cleared fields go. The server takes
-// the resource version as a precondition, and a successor never has the same.
-func (c *CustomResourceStore) patch(job grouping.Job, seen snapshot, next Status) ([]byte, error) {
+// write replaces the whole status, so that cleared fields go. The server takes the resource version as a precondition, and
+// a successor never has the same. Without Strict, it would drop the fields that an outdated CRD lacks, and store the rest.
+func (c *CustomResourceStore) write(ctx context.Context, job grouping.Job, seen snapshot, status json.RawMessage) (*unstructured.Unstructured, error) {
+	client := c.client.Namespace(job.Namespace)
+	if c.update { // of a subresource, which takes nothing else from the object
+		var fields map[string]any
+		if err := utiljson.Unmarshal(status, &fields); err != nil {
+			return nil, err
+		}
+		return client.UpdateStatus(ctx, &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": seen.APIVersion, "kind": seen.Kind, "status": fields,
+			"metadata": map[string]any{"namespace": job.Namespace, "name": job.Name, "resourceVersion": seen.ResourceVersion},
+		}}, metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
+	}
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "add", "path": "/metadata/resourceVersion", "value": seen.ResourceVersion},
+		{"op": "add", "path": "/status", "value": status},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return client.Patch(ctx, job.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, "status")
+}
+
+// statusWith returns the resource's whole status, with next in it.
+func (c *CustomResourceStore) statusWith(job grouping.Job, seen snapshot, next Status) (json.RawMessage, error) {
 	status := map[string]any{}
 	for field, value := range seen.Status {
 		status[field] = value
@@ -190,10 +216,7 @@ func (c *CustomResourceStore) patch(job grouping.Job, seen snapshot, next Status
 		status[conditionsField] = conditions
 	}
 	status[c.field] = next
-	return json.Marshal([]map[string]any{
-		{"op": "add", "path": "/metadata/resourceVersion", "value": seen.ResourceVersion},
-		{"op": "add", "path": "/status", "value": status},
-	})
+	return json.Marshal(status)
 }
 
 // explainNotFound tells a deleted resource from a missing subresource, which the
@@ -209,7 +232,7 @@ func (c *CustomResourceStore) explainNotFound(ctx context.Context, job grouping.
 }
 
 func (c *CustomResourceStore) read(obj *unstructured.Unstructured) (Record, error) {
-	seen := snapshot{ResourceVersion: obj.GetResourceVersion()}
+	seen := snapshot{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), ResourceVersion: obj.GetResourceVersion()}
 	text, err := json.Marshal(obj.Object["status"])
 	if err == nil {
 		err = json.Unmarshal(text, &seen.Status)

@@ -181,7 +181,7 @@ func (e Abort) apply(s Status, now time.Time, id string) (Status, error) {
 	}
 	switch s.State.Outcome() {
 	case "":
-		return decide(s, Aborting, Cause{Reason: "AbortRequested", Message: e.Message}, now, time.Time{})
+		return decide(s, Aborting, Cause{Reason: jobstatus.ReasonAbortRequested, Message: e.Message}, now, time.Time{})
 	case Aborted:
 		return s, nil
 	default:
@@ -211,7 +211,7 @@ func (e Resubmit) apply(s Status, now time.Time, _ string) (Status, error) {
 	s.Run++
 	s.Retries, s.Totals, s.RecentFailures, s.Reported = Retries{}, jobstatus.Totals{}, "", false
 	s.DeadlineStart, s.SuspendedAt = metav1.Time{}, metav1.Time{}
-	return decide(s, Restarting, Cause{Reason: "Resubmitted", Message: e.Message}, now, time.Time{})
+	return decide(s, Restarting, Cause{Reason: jobstatus.ReasonResubmitted, Message: e.Message}, now, time.Time{})
 }
 
 // first returns the beginning of a job's first record.

@@ -50,7 +50,7 @@ func (s *steps) of(pod string) (verbs []string) {
 var wholeCourse = []string{"recovering", "recovering", "recovering", "evidence", "released"}
 
 type fixture struct {
-	*controller
+	*scheduler
 	t       *testing.T
 	cluster *podtest.Cluster
 	scripts chan<- podtest.Script
@@ -63,7 +63,7 @@ func test(t *testing.T, body func(*testing.T, *fixture)) {
 		cluster, err := podtest.New(podtest.Options{Kubelet: func(*corev1.Pod) podtest.Script { return <-scripts }})
 		require.NoError(t, err)
 		f := &fixture{t: t, cluster: cluster, scripts: scripts}
-		f.controller = &controller{client: cluster.NewClient("allocation"), namespace: "default", evidenceDir: t.TempDir(), out: &f.steps}
+		f.scheduler = &scheduler{client: cluster.NewClient("allocation"), namespace: "default", evidenceDir: t.TempDir(), out: &f.steps}
 		ctx, cancel := context.WithCancel(t.Context())
 		var wg sync.WaitGroup
 		defer wg.Wait()
@@ -100,8 +100,8 @@ func (f *fixture) hasRecord(pod *corev1.Pod) bool {
 func TestTheDemonstrationRecoversOnePodAndReleasesAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out steps
-		c := &controller{evidenceDir: t.TempDir(), out: &out}
-		require.NoError(t, c.start(t.Context(), ""))
+		s := &scheduler{evidenceDir: t.TempDir(), out: &out}
+		require.NoError(t, s.start(t.Context(), ""))
 		assert.Empty(t, out.of("healthy"))
 		assert.Equal(t, []string{"recovering"}, out.of("recovers"))
 		assert.Equal(t, wholeCourse, out.of("stuck"))

@@ -13,7 +13,7 @@ import (
 
 // demonstrate runs for five seconds on an in-process cluster with three pods. One
 // starts, one starts after a recovery, and the kubelet of the third never answers.
-func (c *controller) demonstrate(ctx context.Context) error {
+func (s *scheduler) demonstrate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	cluster, err := podtest.New(podtest.Options{Kubelet: func(pod *corev1.Pod) podtest.Script {
@@ -31,15 +31,15 @@ func (c *controller) demonstrate(ctx context.Context) error {
 		}
 		return cluster.Play(request.Namespace, request.Name, podtest.Script{Fate: podtest.Runs})
 	})
-	c.client, c.namespace, c.grace, c.backoff = cluster, "default", time.Second, 200*time.Millisecond
+	s.client, s.namespace, s.grace, s.backoff = cluster, "default", time.Second, 200*time.Millisecond
 	for _, name := range []string{"healthy", "recovers", "stuck"} {
-		if _, err := cluster.CoreV1().Pods(c.namespace).Create(ctx, newPod(name), metav1.CreateOptions{}); err != nil {
+		if _, err := cluster.CoreV1().Pods(s.namespace).Create(ctx, newPod(name), metav1.CreateOptions{}); err != nil {
 			return err
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return cluster.Run(ctx) })
-	group.Go(func() error { return c.run(ctx) })
+	group.Go(func() error { return s.run(ctx) })
 	return group.Wait()
 }
 

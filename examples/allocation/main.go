@@ -14,29 +14,29 @@ import (
 )
 
 func main() {
-	c := &controller{out: os.Stdout}
+	s := &scheduler{out: os.Stdout}
 	kubeconfig := flag.String("kubeconfig", "", "the cluster; without it, run a demonstration in this process")
-	flag.StringVar(&c.namespace, "namespace", "default", "where the pods are; empty means everywhere")
-	flag.StringVar(&c.evidenceDir, "evidence", os.TempDir(), "an existing folder for the evidence")
-	flag.DurationVar(&c.grace, "grace", 5*time.Minute, "how long a binding may fail, or a kubelet be silent")
-	flag.DurationVar(&c.backoff, "backoff", 5*time.Second, "the wait after the first of 3 recoveries; it doubles")
+	flag.StringVar(&s.namespace, "namespace", "default", "where the pods are; empty means everywhere")
+	flag.StringVar(&s.evidenceDir, "evidence", os.TempDir(), "an existing folder for the evidence")
+	flag.DurationVar(&s.grace, "grace", 5*time.Minute, "how long a binding may fail, or a kubelet be silent")
+	flag.DurationVar(&s.backoff, "backoff", 5*time.Second, "the wait after the first of 3 recoveries; it doubles")
 	flag.Parse()
-	if err := c.start(context.Background(), *kubeconfig); err != nil {
+	if err := s.start(context.Background(), *kubeconfig); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (c *controller) start(ctx context.Context, kubeconfig string) error {
+func (s *scheduler) start(ctx context.Context, kubeconfig string) error {
 	if kubeconfig == "" {
-		return c.demonstrate(ctx)
+		return s.demonstrate(ctx)
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return err
 	}
 	config.QPS, config.Burst = 50, 100
-	if c.client, err = kubernetes.NewForConfig(config); err != nil {
+	if s.client, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
-	return c.run(ctx)
+	return s.run(ctx)
 }

@@ -6,7 +6,7 @@ metadata:
 rules:
 - apiGroups: [batch]
   resources: [jobs]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [batch]
   resources: [jobs/status, jobs/finalizers]
   verbs: [update]

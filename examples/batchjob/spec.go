@@ -16,30 +16,21 @@ import (
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
 )
 
 // This file says what a Job asks of the Steward.
 
-const (
-	group    = "index"
-	indexKey = batchv1.JobCompletionIndexAnnotation
-	// A Job's pods stay until it is deleted.
-	retention = 100 * 365 * 24 * time.Hour
-)
+const group, indexKey = "index", batchv1.JobCompletionIndexAnnotation
 
-// classifier leaves crash loops to backoffLimit.
-var classifier = must(issues.New(issues.Options{CrashLoopRestarts: math.MaxInt32}))
-
-func specOf(job *batchv1.Job, record lifecycle.Status, pods *podcache.Cache) podsteward.Spec {
+func specOf(job *batchv1.Job, record lifecycle.Status, pods func(grouping.Job) []podcache.Entry) podsteward.Spec {
 	size := min(max(completions(job), 1), lifecycle.MaxMembers)
 	indexes := podsteward.Group{Name: group, Size: size, Slice: 1, Parallelism: max(int(*job.Spec.Parallelism), 1), MaxFailed: int(ptr.Deref(job.Spec.MaxFailedIndexes, int32(size)))}
 	if job.Spec.SuccessPolicy != nil {
 		// The record follows the pods by a moment, in which further indexes would start.
 		succeeded := sets.New(slices.Collect(record.Group(group).Succeeded.All())...)
-		for _, entry := range pods.Job(grouping.JobOf(job)) {
+		for _, entry := range pods(grouping.JobOf(job)) {
 			if index, err := strconv.Atoi(entry.Pod.Labels[indexKey]); err == nil && entry.Pod.Status.Phase == corev1.PodSucceeded && entry.Pod.DeletionTimestamp == nil {
 				succeeded.Insert(index)
 			}
@@ -50,9 +41,7 @@ func specOf(job *batchv1.Job, record lifecycle.Status, pods *podcache.Cache) pod
 	}
 	end := reasonToStop(job, record, pods)
 	return podsteward.Spec{
-		Groups: []podsteward.Group{indexes}, Fail: end, Suspend: *job.Spec.Suspend && end == nil,
-		Revision: job.Generation, RestartKey: "no edit of a Job runs an index again",
-		Owner: metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job")), TrackPods: true, Retention: retention,
+		Groups: []podsteward.Group{indexes}, Fail: end, Suspend: *job.Spec.Suspend && end == nil, RestartKey: "no edit of a Job runs an index again",
 		Pod:   func(_ context.Context, m podsteward.Member) (*corev1.Pod, error) { return podOf(job, m) },
 		Retry: func(f podsteward.Fault) podsteward.Retry { return retry(job, f) },
 	}
@@ -61,7 +50,7 @@ func specOf(job *batchv1.Job, record lifecycle.Status, pods *podcache.Cache) pod
 func completions(job *batchv1.Job) int { return int(ptr.Deref(job.Spec.Completions, 0)) }
 
 // reasonToStop returns why the Job ends though no pod has just failed, or nil.
-func reasonToStop(job *batchv1.Job, record lifecycle.Status, pods *podcache.Cache) *lifecycle.Cause {
+func reasonToStop(job *batchv1.Job, record lifecycle.Status, pods func(grouping.Job) []podcache.Entry) *lifecycle.Cause {
 	switch left, limited := timeLeft(job); {
 	case *job.Spec.CompletionMode != batchv1.IndexedCompletion:
 		return &lifecycle.Cause{Reason: "Unsupported", Message: "spec.completionMode must be Indexed for " + managedBy}
@@ -82,16 +71,16 @@ func timeLeft(job *batchv1.Job) (left time.Duration, limited bool) {
 	if job.Spec.ActiveDeadlineSeconds == nil || job.Status.StartTime == nil || *job.Spec.Suspend || conditionOf(job, batchv1.JobSuspended) != nil {
 		return 0, false
 	}
-	seconds := min(*job.Spec.ActiveDeadlineSeconds, int64(retention/time.Second))
+	seconds := min(*job.Spec.ActiveDeadlineSeconds, math.MaxInt32)
 	return time.Until(job.Status.StartTime.Add(time.Duration(seconds) * time.Second)), true
 }
 
 // restarts counts those of the unfinished pods' containers, under restartPolicy OnFailure.
-func restarts(job *batchv1.Job, pods *podcache.Cache) (n int32) {
+func restarts(job *batchv1.Job, pods func(grouping.Job) []podcache.Entry) (n int32) {
 	if job.Spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		return 0
 	}
-	for _, entry := range pods.Job(grouping.JobOf(job)) {
+	for _, entry := range pods(grouping.JobOf(job)) {
 		if status := &entry.Pod.Status; status.Phase == corev1.PodRunning || status.Phase == corev1.PodPending {
 			for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
 				n += container.RestartCount

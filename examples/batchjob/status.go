@@ -92,7 +92,7 @@ func causeOf(job *batchv1.Job, record lifecycle.Status, indexes jobstatus.GroupS
 	}
 	rule := matchSuccessPolicy(job, sets.New(slices.Collect(indexes.Succeeded.All())...))
 	switch failed := indexes.Failed.Len(); {
-	case record.State.Outcome() != lifecycle.Succeeded && record.Reason != "GroupFailed":
+	case record.State.Outcome() != lifecycle.Succeeded && record.Reason != jobstatus.ReasonGroupFailed:
 		return lifecycle.Cause{Reason: record.Reason, Message: record.Message}
 	case failed > int(ptr.Deref(job.Spec.MaxFailedIndexes, math.MaxInt32)):
 		return because(batchv1.JobReasonMaxFailedIndexesExceeded)

@@ -5,191 +5,157 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
-	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/controller"
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
-var scheme, _ = grouping.Preset("armada")
+// scheme has Armada's labels, and makes each run a job of its own.
+var scheme = must(grouping.NewScheme(grouping.Layout{
+	Project: label("armada_queue_id"), Job: label("armada_job_run_id"), Submission: label("armada_job_id"), Member: label("armada_pod_number"),
+}))
 
+func label(key string) []grouping.Source { return []grouping.Source{grouping.Label(key)} }
+
+// executor keeps nothing but in memory. After a restart, each pod stands for its lease.
 type executor struct {
-	client        kubernetes.Interface
-	dynamic       dynamic.Interface
-	http          *http.Client
-	scheduler     string // its URL
-	namespace     string
-	launchTimeout time.Duration
-	store         *lifecycle.ConfigMapStore
-	steward       *podsteward.Steward
-	queue         workqueue.TypedRateLimitingInterface[grouping.Job]
-	mu            sync.Mutex
-	leases        map[grouping.Job]lease
+	client               kubernetes.Interface
+	http                 *http.Client
+	scheduler, namespace string
+	runs                 *controller.Controller[lease]
+	mu                   sync.Mutex
+	leases               map[string]lease // by run ID, until the run is reported
 }
 
-func (e *executor) run(ctx context.Context) (err error) {
-	e.queue = workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[grouping.Job]())
-	defer e.queue.ShutDown()
-	if e.store, err = lifecycle.NewConfigMapStore(e.client.CoreV1(), lifecycle.ConfigMapOptions{Scheme: scheme}); err != nil {
-		return err
+func (e *executor) run(ctx context.Context) error {
+	e.leases = map[string]lease{}
+	e.runs = must(controller.New("executor", e.client, controller.Source[lease]{Get: e.leaseOf, Watch: e.watch}, e.specOf, controller.Options[lease]{
+		Namespace: e.namespace, Store: &lifecycle.MemoryStore{},
+		Steward: podsteward.Options{
+			Scheme: scheme, Resources: []deletion.Resource{deletion.Typed(e.client.CoreV1().Services)},
+			Retention: 3 * time.Minute, FailedRetention: 10 * time.Minute, Hooks: podsteward.Hooks{Outcome: e.report},
+		},
+	}))
+	return e.runs.Run(ctx)
+}
+
+func (e *executor) watch(ctx context.Context, changed func(grouping.Job)) error {
+	for entry := range e.runs.Steward.Cache().All() {
+		job := entry.Submission.Job
+		e.leases[job.Name] = lease{Queue: job.Project, JobID: entry.Submission.ID, RunID: job.Name, found: true}
 	}
-	if e.steward, err = podsteward.New(e.client.CoreV1(), e.store, podsteward.Options{
-		Scheme:    scheme,
-		Resources: []deletion.Resource{deletion.Dynamic(e.dynamic, corev1.SchemeGroupVersion.WithResource("services"))},
-		Hooks: podsteward.Hooks{Outcome: func(ctx context.Context, _ grouping.Job, s lifecycle.Status) error {
-			if s.Submission == "" {
-				return nil // the lease ended before its run began
-			}
-			return post(ctx, e, "/reports", report{s.Submission, string(s.State), s.Reason, s.Message, s.Retryable}, &struct{}{})
-		}},
-	}); err != nil {
-		return err
-	}
-	pods := coreinformers.NewPodInformer(e.client, e.namespace, 0, nil)
-	if err := e.steward.Attach(pods, e.queue.Add); err != nil {
-		return err
-	}
-	records, err := e.client.CoreV1().ConfigMaps(e.namespace).List(ctx, metav1.ListOptions{LabelSelector: "armada_job_id"})
-	if err != nil {
-		return err
-	}
-	for _, record := range records.Items { // a lease may have ended while no executor ran
-		submission, _ := scheme.Read(&record)
-		e.queue.Add(submission.Job)
-	}
-	go pods.RunWithContext(ctx)
-	cache.WaitForCacheSync(ctx.Done(), e.steward.HasSynced)
-	for start := sync.OnceFunc(func() { go e.work(ctx) }); ctx.Err() == nil; time.Sleep(time.Second) {
-		if err := e.renewLeases(ctx); err != nil {
-			slog.Error("Cannot renew the leases", "err", err)
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		var reply changes
+		if err := post(ctx, e, "/leases", e.holdings(), &reply); err != nil {
+			slog.Error("Cannot ask for leases", "err", err)
 		} else {
-			start() // no sooner, or every job would seem to have lost its lease
+			e.apply(reply, changed)
 		}
-	}
+	}, time.Second)
 	return nil
 }
 
-func (e *executor) renewLeases(ctx context.Context) error {
-	usage := map[string]int{}
-	for entry := range e.steward.Cache().All() { // includes pods that the informer has yet to show
+func (e *executor) holdings() holdings {
+	h := holdings{Usage: map[string]int{}}
+	for entry := range e.runs.Steward.Cache().All() { // includes pods that the informer has yet to show
 		if phase := entry.Pod.Status.Phase; phase != corev1.PodSucceeded && phase != corev1.PodFailed {
-			usage[entry.Submission.Job.Project]++
+			h.Usage[entry.Submission.Job.Project]++
 		}
-	}
-	var list []lease
-	if err := post(ctx, e, "/leases", usage, &list); err != nil {
-		return err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	old := e.leases
-	e.leases = map[grouping.Job]lease{}
-	for _, l := range list {
-		job := grouping.Job{Namespace: e.namespace, Project: l.Queue, Name: l.JobID}
-		if e.leases[job] = l; old[job].RunID != l.RunID {
-			e.queue.Add(job)
-		}
-		delete(old, job)
-	}
-	for job := range old {
-		e.queue.Add(job)
-	}
-	return nil
+	h.Runs = slices.Sorted(maps.Keys(e.leases))
+	return h
 }
 
-func (e *executor) work(ctx context.Context) {
-	for job, closed := e.queue.Get(); !closed; job, closed = e.queue.Get() {
-		result, err := e.sync(ctx, job)
-		if err != nil && ctx.Err() == nil {
-			slog.Error("Will try again", "job", job, "err", err)
-			e.queue.AddRateLimited(job)
-		} else {
-			e.queue.Forget(job)
-		}
-		if result.RequeueAfter > 0 {
-			e.queue.AddAfter(job, result.RequeueAfter)
-		}
-		e.queue.Done(job)
-	}
-}
-
-func (e *executor) sync(ctx context.Context, job grouping.Job) (podsteward.Result, error) {
+func (e *executor) apply(reply changes, changed func(grouping.Job)) {
 	e.mu.Lock()
-	l, leased := e.leases[job]
-	e.mu.Unlock()
-	if leased {
-		spec := e.spec(job, l)
-		result, err := e.steward.Sync(ctx, job, spec)
-		if errors.Is(err, podsteward.ErrPodsExist) && l.Attempt > 0 {
-			// The old executor left an earlier run's pod. Recorded as that attempt's, it goes when this one starts.
-			spec.Adopt, spec.Revision = &podsteward.Adoption{SubmissionID: "earlier", State: lifecycle.Aborted}, l.Attempt-1
-			defer e.queue.Add(job)
-			return e.steward.Sync(ctx, job, spec)
+	defer e.mu.Unlock()
+	put := func(l lease) {
+		e.leases[l.RunID] = l
+		changed(grouping.Job{Namespace: e.namespace, Project: l.Queue, Name: l.RunID})
+	}
+	for _, l := range reply.Start {
+		if _, held := e.leases[l.RunID]; !held {
+			put(l)
 		}
-		return result, err
 	}
-	if status, err := e.steward.Status(ctx, job); err != nil || status.State == "" {
-		return podsteward.Result{}, err
+	for _, id := range slices.Concat(reply.Cancel, reply.Preempt) {
+		if l, held := e.leases[id]; held {
+			l.canceled, l.preempted = l.canceled || slices.Contains(reply.Cancel, id), true
+			put(l)
+		}
 	}
-	result, err := e.steward.Finalize(ctx, job)
-	if result.Finalized {
-		err = e.store.Delete(ctx, job)
-	}
-	return result, err
 }
 
-// spec makes each run a submission under the scheduler's ID. A later lease is a higher
-// revision, so it starts once the last run is reported and its pod has given up the name.
-func (e *executor) spec(job grouping.Job, l lease) podsteward.Spec {
-	meta := metav1.ObjectMeta{Name: "armada-" + l.JobID + "-0"}
+// leaseOf keeps a run that is reported for as long as it has a pod, which the retention removes.
+func (e *executor) leaseOf(_ context.Context, job grouping.Job) (lease, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if l, held := e.leases[job.Name]; held {
+		return l, nil
+	} else if pods := e.runs.Steward.Cache().Job(job); len(pods) > 0 {
+		return lease{JobID: pods[0].Submission.ID, found: true}, nil
+	}
+	return lease{}, controller.ErrGone
+}
+
+func (e *executor) specOf(_ context.Context, l lease) (podsteward.Spec, error) {
+	meta := metav1.ObjectMeta{Name: "armada-" + l.RunID + "-0"}
 	spec := podsteward.Spec{
-		Members: 1, Revision: l.Attempt, Rerun: true, LaunchTimeout: e.launchTimeout,
-		MaxRetries:   &lifecycle.Retries{}, // retries are the scheduler's
-		SubmissionID: func(int) string { return l.RunID },
-		// The Service comes first, so that no crash leaves a pod without it.
-		Prepare: func(ctx context.Context, run grouping.Submission) error {
-			service := &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: l.Ports}}
-			if err := scheme.Stamp(service, run, ""); err != nil || len(l.Ports) == 0 {
-				return err
-			}
-			service.Spec.Selector = service.Labels
-			if _, err := e.client.CoreV1().Services(job.Namespace).Create(ctx, service, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
-				return fatalIfInvalid(err)
-			}
-			return nil
-		},
+		Members: 1, Abort: l.canceled, MaxRetries: &lifecycle.Retries{}, SubmissionID: func(int) string { return l.JobID }, // retries are the scheduler's
 		Launch: func(ctx context.Context, run grouping.Submission) error {
-			pod := &corev1.Pod{ObjectMeta: meta, Spec: l.Pod}
-			pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-			if err := scheme.Stamp(pod, run, "0"); err != nil {
-				return err
+			pod, service := &corev1.Pod{ObjectMeta: meta, Spec: l.Pod}, &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Ports: l.Ports}}
+			err := errors.Join(scheme.Stamp(pod, run, "0"), scheme.Stamp(service, run, ""))
+			pod.Spec.RestartPolicy, service.Spec.Selector = corev1.RestartPolicyNever, service.Labels
+			if err == nil && len(l.Ports) > 0 { // first, so that no crash leaves a pod without it
+				_, err = e.client.CoreV1().Services(e.namespace).Create(ctx, service, metav1.CreateOptions{})
 			}
-			_, err := e.steward.Cache().Create(ctx, []*corev1.Pod{pod})
-			return fatalIfInvalid(err)
+			if err == nil || apierrors.IsAlreadyExists(err) {
+				_, err = e.runs.Steward.Cache().Create(ctx, []*corev1.Pod{pod})
+			}
+			if apierrors.IsInvalid(err) {
+				return fmt.Errorf("%w: %w", podsteward.ErrInvalid, err)
+			}
+			return err
 		},
 	}
-	if len(e.steward.Pods(grouping.Submission{Job: job, ID: l.RunID}, spec)) > 0 {
-		spec.Adopt = &podsteward.Adoption{SubmissionID: l.RunID} // counts only with no record: the old executor made the pod
+	if l.found {
+		spec.Adopt = &podsteward.Adoption{SubmissionID: l.JobID, State: lifecycle.Pending}
 	}
-	return spec
+	if l.preempted {
+		spec.Fail = &lifecycle.Cause{Reason: "Preempted", Message: "The scheduler preempted the run."}
+	}
+	return spec, nil
 }
 
-func fatalIfInvalid(err error) error {
-	if apierrors.IsInvalid(err) {
-		return fmt.Errorf("%w: %w", podsteward.ErrInvalid, err)
+// report offers a run for retry only if it is known never to have started.
+func (e *executor) report(ctx context.Context, job grouping.Job, s lifecycle.Status) error {
+	r := report{RunID: job.Name, State: string(s.State), Reason: s.Reason, Message: s.Message, Retryable: s.Retryable && s.Pod == ""}
+	if pod := podsteward.DecidingPod(ctx); pod != nil {
+		r.Node, r.Containers = pod.Spec.NodeName, slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+		hasRun := func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil || c.RestartCount > 0 }
+		r.Retryable = s.Retryable && s.Reason != string(issues.KindVanished) && !slices.ContainsFunc(r.Containers, hasRun)
 	}
+	err := post(ctx, e, "/reports", r, &struct{}{})
+	if e.mu.Lock(); err == nil {
+		delete(e.leases, job.Name)
+	}
+	e.mu.Unlock()
 	return err
 }

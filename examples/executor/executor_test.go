@@ -17,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/podtest"
 )
 
@@ -27,10 +26,11 @@ type fixture struct {
 	cluster *podtest.Cluster
 
 	mu      sync.Mutex
-	leases  []lease
-	down    string // a path that answers 503
-	usage   map[string]int
+	pending changes // sent once
+	down    string  // a path that answers 503
+	held    holdings
 	reports []report
+	last    report   // in full
 	created []string // the run of each pod
 }
 
@@ -68,12 +68,13 @@ func (f *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 	case f.down:
 		reply.WriteHeader(http.StatusServiceUnavailable)
 	case "/leases":
-		f.usage = nil
-		err = errors.Join(json.NewDecoder(request.Body).Decode(&f.usage), json.NewEncoder(reply).Encode(f.leases))
+		f.held = holdings{}
+		err = errors.Join(json.NewDecoder(request.Body).Decode(&f.held), json.NewEncoder(reply).Encode(f.pending))
+		f.pending = changes{}
 	case "/reports":
 		var r report
 		err = errors.Join(json.NewDecoder(request.Body).Decode(&r), json.NewEncoder(reply).Encode(struct{}{}))
-		r.Message = ""
+		f.last, r.Message, r.Node, r.Containers = r, "", "", nil
 		f.reports = append(f.reports, r)
 	}
 	return reply.Result(), err
@@ -82,7 +83,7 @@ func (f *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 // start runs an executor until stop is called or the test ends.
 func (f *fixture) start() (client *podtest.Client, stop func()) {
 	client = f.cluster.NewClient("executor")
-	e := &executor{client: client, dynamic: client.Dynamic(), http: &http.Client{Transport: f}, scheduler: "http://127.0.0.1", namespace: "default"}
+	e := &executor{client: client, http: &http.Client{Transport: f}, scheduler: "http://127.0.0.1", namespace: "default"}
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() { assert.NoError(f.t, e.run(ctx)) })
@@ -91,9 +92,9 @@ func (f *fixture) start() (client *podtest.Client, stop func()) {
 	return client, stop
 }
 
-// lease makes these the only leases, and lets time pass.
-func (f *fixture) lease(wait time.Duration, leases ...lease) {
-	f.with(func() { f.leases = leases })
+// send answers the next request with the changes, and lets time pass.
+func (f *fixture) send(wait time.Duration, c changes) {
+	f.with(func() { f.pending = c })
 	time.Sleep(wait)
 }
 
@@ -121,31 +122,30 @@ func (f *fixture) objects() (found []string) {
 	return append(found, slices.Repeat([]string{"record"}, len(records.Items))...)
 }
 
-func leaseOf(job, run string, attempt int64) lease {
-	return lease{
-		Queue: "vision", JobID: job, RunID: run, Attempt: attempt,
-		Pod: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "trainer"}}}, Ports: []corev1.ServicePort{{Port: 80}},
+func start(runs ...string) (c changes) {
+	for _, run := range runs {
+		pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "trainer"}}}
+		c.Start = append(c.Start, lease{Queue: "vision", JobID: "train", RunID: run, Pod: pod, Ports: []corev1.ServicePort{{Port: 80}}})
 	}
+	return c
 }
 
-func TestEachOutcomeIsReportedAsRetryableOrFatal(t *testing.T) {
+func TestOnlyARunThatNeverStartedIsOfferedForRetry(t *testing.T) {
 	test(t, map[string]podtest.Script{
 		"a": {After: time.Second}, "b": {After: time.Second, ExitCode: 1}, "c": {Fate: podtest.Preempted, After: time.Second},
 		"d": {Fate: podtest.Waits, Reason: "InvalidImageName"}, "e": {Fate: podtest.Unschedulable},
-	}, func(_ *testing.T, f *fixture) {
+	}, func(t *testing.T, f *fixture) {
 		f.start()
-		invalid := leaseOf("Not_A_Name", "f", 1)
-		invalid.Ports = nil
-		f.lease(31*time.Minute, leaseOf("a", "a", 1), leaseOf("b", "b", 1), leaseOf("c", "c", 1), leaseOf("d", "d", 1), leaseOf("e", "e", 1),
-			invalid, leaseOf("Nor_A_Service", "g", 1))
+		f.send(41*time.Minute, start("a", "b", "c", "d", "e", "Not_A_Name"))
 		f.assertSoFar([]string{"a", "b", "c", "d", "e"},
 			report{RunID: "a", State: "Succeeded"},
 			report{RunID: "b", State: "Failed", Reason: "Failed"},
-			report{RunID: "c", State: "Failed", Reason: "Disrupted", Retryable: true},
+			report{RunID: "c", State: "Failed", Reason: "Disrupted"},
 			report{RunID: "d", State: "Failed", Reason: "BadImage"},
 			report{RunID: "e", State: "Failed", Reason: "Unschedulable", Retryable: true},
-			report{RunID: "f", State: "Failed", Reason: "LaunchFailed"},
-			report{RunID: "g", State: "Failed", Reason: "InvalidPod"})
+			report{RunID: "Not_A_Name", State: "Failed", Reason: "LaunchFailed"})
+		assert.Empty(t, f.objects())
+		f.with(func() { assert.Empty(t, f.held.Runs) })
 	})
 }
 
@@ -153,63 +153,67 @@ func TestAFullQuotaIsRetryable(t *testing.T) {
 	test(t, nil, func(_ *testing.T, f *fixture) {
 		f.cluster.SetQuota("default", 0)
 		f.start()
-		f.lease(time.Minute, leaseOf("train", "first", 1))
-		f.assertSoFar(nil, report{RunID: "first", State: "Failed", Reason: "LaunchFailed", Retryable: true})
+		f.send(time.Minute, start("a"))
+		f.assertSoFar(nil, report{RunID: "a", State: "Failed", Reason: "LaunchFailed", Retryable: true})
 	})
 }
 
-func TestARetryWaitsForTheReportAndTakesOverTheNames(t *testing.T) {
-	test(t, map[string]podtest.Script{"first": {Fate: podtest.Evicted, After: time.Second}}, func(t *testing.T, f *fixture) {
-		f.down = "/reports"
-		_, stop := f.start()
-		f.lease(time.Minute, leaseOf("train", "first", 1))
-		f.lease(time.Minute, leaseOf("train", "second", 2))
-		f.assertSoFar([]string{"first"})
-
-		stop()
-		f.with(func() { f.down = "" })
+func TestAFailedPodStaysLongerThanOneThatSucceeded(t *testing.T) {
+	test(t, map[string]podtest.Script{"a": {After: time.Second}, "b": {After: time.Second, ExitCode: 1}}, func(t *testing.T, f *fixture) {
 		f.start()
-		time.Sleep(time.Minute)
-		f.assertSoFar([]string{"first", "second"}, report{RunID: "first", State: "Failed", Reason: "Disrupted", Retryable: true})
-		assert.Equal(t, []string{"pod armada-train-0 second", "service armada-train-0 second", "record"}, f.objects())
+		f.send(2*time.Minute, start("a", "b"))
+		assert.Equal(t, []string{"pod armada-a-0 a", "pod armada-b-0 b"}, f.objects())
+		time.Sleep(6 * time.Minute)
+		assert.Equal(t, []string{"pod armada-b-0 b"}, f.objects())
 	})
 }
 
-func TestAWithdrawnLeaseIsReportedOnceItsPodIsGone(t *testing.T) {
-	test(t, nil, func(t *testing.T, f *fixture) {
-		f.start()
-		f.lease(time.Minute, leaseOf("train", "first", 1))
-		f.lease(15 * time.Second)
-		f.assertSoFar([]string{"first"})
-		time.Sleep(time.Minute)
-		f.assertSoFar([]string{"first"}, report{RunID: "first", State: "Aborted", Reason: "AbortRequested"})
-		assert.Empty(t, f.objects())
-	})
+func TestACancelOrAPreemptionIsReportedOnceThePodIsGoneAndWithItsLastState(t *testing.T) {
+	for want, c := range map[[2]string]changes{{"Aborted", "AbortRequested"}: {Cancel: []string{"a"}}, {"Failed", "Preempted"}: {Preempt: []string{"a"}}} {
+		test(t, nil, func(t *testing.T, f *fixture) {
+			f.start()
+			f.send(time.Minute, start("a"))
+			f.send(15*time.Second, c)
+			f.assertSoFar([]string{"a"})
+			time.Sleep(time.Minute)
+			f.assertSoFar([]string{"a"}, report{RunID: "a", State: want[0], Reason: want[1]})
+			assert.Empty(t, f.objects())
+			f.with(func() {
+				assert.Equal(t, "node-1", f.last.Node)
+				require.Len(t, f.last.Containers, 1)
+				assert.NotNil(t, f.last.Containers[0].State.Terminated)
+			})
+		})
+	}
 }
 
-func TestALeaseThatEndedWhileNoExecutorRanLeavesNothing(t *testing.T) {
-	test(t, map[string]podtest.Script{"first": {Fate: podtest.Preempted, After: time.Second}}, func(t *testing.T, f *fixture) {
+func TestARestartRebuildsFromThePodsThoughTheSchedulerIsDownOrLeasesARunAgain(t *testing.T) {
+	test(t, map[string]podtest.Script{"ends": {After: 2 * time.Minute}}, func(t *testing.T, f *fixture) {
 		_, stop := f.start()
-		f.lease(time.Minute, leaseOf("train", "first", 1))
+		f.send(time.Minute, start("ends", "runs"))
 		stop()
-		require.Equal(t, []string{"record"}, f.objects())
-		f.lease(0)
-		f.start()
-		time.Sleep(time.Minute)
-		assert.Empty(t, f.objects())
-	})
-}
-
-func TestASchedulerThatIsDownCostsNoPod(t *testing.T) {
-	test(t, nil, func(t *testing.T, f *fixture) {
-		_, stop := f.start()
-		f.lease(time.Minute, leaseOf("train", "first", 1))
-		stop()
+		time.Sleep(time.Hour)
 		f.with(func() { f.down = "/leases" })
 		f.start()
-		time.Sleep(5 * time.Second)
-		f.assertSoFar([]string{"first"})
-		assert.Contains(t, f.objects(), "pod armada-train-0 first")
+		f.send(time.Minute, start("runs"))
+		f.with(func() { f.down = "" })
+		time.Sleep(time.Hour)
+		f.assertSoFar([]string{"ends", "runs"}, report{RunID: "ends", State: "Succeeded"})
+		assert.Equal(t, []string{"pod armada-runs-0 runs", "service armada-runs-0 runs"}, f.objects())
+		f.with(func() { assert.Equal(t, []string{"runs"}, f.held.Runs) })
+	})
+}
+
+func TestAFinishedPodStaysUntilItsRunIsReported(t *testing.T) {
+	test(t, map[string]podtest.Script{"a": {After: time.Second}}, func(t *testing.T, f *fixture) {
+		f.down = "/reports"
+		f.start()
+		f.send(time.Hour, start("a"))
+		assert.Equal(t, []string{"pod armada-a-0 a"}, f.objects())
+		f.with(func() { f.down = "" })
+		time.Sleep(time.Hour)
+		f.assertSoFar([]string{"a"}, report{RunID: "a", State: "Succeeded"})
+		assert.Empty(t, f.objects())
 	})
 }
 
@@ -217,39 +221,9 @@ func TestUsageCountsAPodBeforeTheInformerShowsIt(t *testing.T) {
 	test(t, map[string]podtest.Script{"a": {After: time.Minute}}, func(t *testing.T, f *fixture) {
 		client, _ := f.start()
 		client.SetLag(30 * time.Second)
-		f.lease(5*time.Second, leaseOf("a", "a", 1), leaseOf("b", "b", 1))
-		f.with(func() { assert.Equal(t, map[string]int{"vision": 2}, f.usage) })
+		f.send(5*time.Second, start("a", "b"))
+		f.with(func() { assert.Equal(t, map[string]int{"vision": 2}, f.held.Usage) })
 		time.Sleep(2 * time.Minute)
-		f.with(func() { assert.Equal(t, map[string]int{"vision": 1}, f.usage) })
-	})
-}
-
-func TestALaterLeaseReplacesThePodOfTheOldExecutor(t *testing.T) {
-	test(t, nil, func(t *testing.T, f *fixture) {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "armada-train-0"}, Spec: leaseOf("train", "first", 1).Pod}
-		require.NoError(t, scheme.Stamp(pod, grouping.Submission{Job: grouping.Job{Namespace: "default", Project: "vision", Name: "train"}, ID: "first"}, "0"))
-		_, err := f.cluster.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{})
-		require.NoError(t, err)
-		f.start()
-		f.lease(2*time.Minute, leaseOf("train", "second", 2))
-		f.assertSoFar([]string{"first", "second"})
-		assert.Equal(t, []string{"pod armada-train-0 second", "service armada-train-0 second", "record"}, f.objects())
-	})
-}
-
-func TestThePodsOfTheOldExecutorAreKept(t *testing.T) {
-	test(t, map[string]podtest.Script{"leased": {After: time.Minute}}, func(t *testing.T, f *fixture) {
-		for _, name := range []string{"leased", "unknown"} {
-			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: leaseOf(name, name, 1).Pod}
-			run := grouping.Submission{Job: grouping.Job{Namespace: "default", Project: "vision", Name: name}, ID: name}
-			require.NoError(t, scheme.Stamp(pod, run, "0"))
-			_, err := f.cluster.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{})
-			require.NoError(t, err)
-		}
-		f.with(func() { f.leases = []lease{leaseOf("leased", "leased", 3)} })
-		f.start()
-		time.Sleep(2 * time.Minute)
-		f.assertSoFar([]string{"leased", "unknown"}, report{RunID: "leased", State: "Succeeded"})
-		assert.Equal(t, []string{"pod leased leased", "pod unknown unknown", "record"}, f.objects())
+		f.with(func() { assert.Equal(t, map[string]int{"vision": 1}, f.held.Usage) })
 	})
 }

@@ -7,31 +7,45 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"sync/atomic"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/podsteward/podsteward/podtest"
 )
 
-// lease is one run of a job. A retry is a lease with a new RunID and a higher Attempt.
+// lease is one run of a job. A retry is a lease with a new RunID.
 type lease struct {
-	Queue, JobID, RunID string
-	Attempt             int64
-	Pod                 corev1.PodSpec
-	Ports               []corev1.ServicePort
+	Queue, JobID, RunID        string
+	Pod                        corev1.PodSpec
+	Ports                      []corev1.ServicePort
+	found, canceled, preempted bool // found says that its pod was there first
+}
+
+// holdings is what the executor posts each second, and changes the answer.
+type holdings struct {
+	Runs  []string
+	Usage map[string]int
+}
+
+type changes struct {
+	Start           []lease
+	Cancel, Preempt []string
 }
 
 type report struct {
-	RunID, State, Reason, Message string
-	Retryable                     bool
+	RunID, State, Reason, Message, Node string
+	Containers                          []corev1.ContainerStatus
+	Retryable                           bool
 }
 
 func main() {
@@ -39,20 +53,17 @@ func main() {
 	kubeconfig := flag.String("kubeconfig", "", "the cluster; without it, run a demonstration in this process")
 	flag.StringVar(&e.scheduler, "scheduler", "", "the scheduler's URL")
 	flag.StringVar(&e.namespace, "namespace", "default", "where the pods run")
-	flag.DurationVar(&e.launchTimeout, "launch-timeout", time.Minute, "how long a pod may take to appear")
 	flag.Parse()
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if *kubeconfig == "" {
 		e.demonstrate(ctx, stop)
 	} else {
 		config := must(clientcmd.BuildConfigFromFlags("", *kubeconfig))
 		config.QPS, config.Burst = 50, 100
-		e.client, e.dynamic = must(kubernetes.NewForConfig(config)), must(dynamic.NewForConfig(config))
+		e.client = must(kubernetes.NewForConfig(config))
 	}
-	if err := e.run(ctx); err != nil {
-		log.Fatal(err)
-	}
+	must(0, e.run(ctx))
 }
 
 func must[T any](value T, err error) T {
@@ -80,27 +91,17 @@ func post[Request, Reply any](ctx context.Context, e *executor, path string, bod
 	return json.NewDecoder(response.Body).Decode(reply)
 }
 
-// demonstrate plays a cluster that preempts a job's first run, and a scheduler that leases it again.
+// demonstrate plays a cluster, and a scheduler that leases one run.
 func (e *executor) demonstrate(ctx context.Context, stop func()) {
-	fates := map[string]podtest.Fate{"run-0": podtest.Preempted}
-	cluster := must(podtest.New(podtest.Options{Controllers: true, Kubelet: func(pod *corev1.Pod) podtest.Script {
-		return podtest.Script{Fate: fates[pod.Labels["armada_job_run_id"]], After: time.Second}
-	}}))
-	go func() { _ = cluster.Run(ctx) }() // it fails only on a bad script
-	var retries atomic.Int64
-	mux, pod := http.NewServeMux(), corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "trainer"}}}
+	cluster, mux := must(podtest.New(podtest.Options{Controllers: true})), http.NewServeMux()
+	go func() { must(0, cluster.Run(ctx)) }()
 	mux.HandleFunc("/leases", func(w http.ResponseWriter, _ *http.Request) {
-		n := retries.Load()
-		_ = json.NewEncoder(w).Encode([]lease{{"vision", "train", fmt.Sprint("run-", n), n, pod, []corev1.ServicePort{{Port: 80}}}})
+		_, _ = fmt.Fprint(w, `{"start": [{"queue": "vision", "jobID": "train", "runID": "run-0", "pod": {"containers": [{"name": "main", "image": "trainer"}]}}]}`)
 	})
 	mux.HandleFunc("/reports", func(w http.ResponseWriter, request *http.Request) {
-		var r report
-		_ = json.NewDecoder(request.Body).Decode(&r)
-		fmt.Printf("%+v\n", r)
-		if retries.Add(1); !r.Retryable {
-			stop()
-		}
+		fmt.Printf("%s\n", must(io.ReadAll(request.Body)))
 		_, _ = fmt.Fprint(w, "{}")
+		stop()
 	})
-	e.client, e.dynamic, e.scheduler = cluster, cluster.Dynamic(), httptest.NewServer(mux).URL
+	e.client, e.scheduler = cluster, httptest.NewServer(mux).URL
 }

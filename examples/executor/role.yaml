@@ -13,6 +13,3 @@ rules:
 - apiGroups: [""]
   resources: [services]
   verbs: [create, list, delete]
-- apiGroups: [""]
-  resources: [configmaps]
-  verbs: [create, get, list, patch, delete]

@@ -1,5 +1,5 @@
-// Jobrunner runs one multi-pod job to its end. It is the controller to copy:
-// see controller.go.
+// Jobrunner runs one multi-pod job to its end. It is a command on package
+// controller: see runner.go.
 //
 // Without -kubeconfig it uses an in-process cluster. The job's state, template
 // and size are kept in one ConfigMap, so a second start with the same names
@@ -92,11 +92,11 @@ func follow(ctx context.Context, opts options, interrupts <-chan os.Signal, out 
 }
 
 func followOn(ctx context.Context, client kubernetes.Interface, opts options, interrupts <-chan os.Signal, out *printer) (lifecycle.State, error) {
-	c, err := retryDenied(ctx, func() (*controller, error) { return newController(ctx, client, opts, out) })
+	r, err := retryDenied(ctx, func() (*runner, error) { return newRunner(ctx, client, opts, out) })
 	if err != nil {
 		return "", err
 	}
-	return c.run(ctx, interrupts)
+	return r.run(ctx, interrupts)
 }
 
 func connect(kubeconfig string) (kubernetes.Interface, error) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/controller"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 )
@@ -26,24 +27,26 @@ const (
 	logTimeout = 2 * time.Second
 )
 
-// newController builds the Steward, and finds or defines the job.
-func newController(ctx context.Context, client kubernetes.Interface, opts options, out *printer) (*controller, error) {
+// newRunner builds the controller, and finds or defines the job.
+func newRunner(ctx context.Context, client kubernetes.Interface, opts options, out *printer) (*runner, error) {
 	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{NoCreate: true})
 	if err != nil {
 		return nil, err
 	}
-	steward, err := podsteward.New(client.CoreV1(), store, podsteward.Options{
-		ForceAfter: opts.forceAfter,
-		Hooks: podsteward.Hooks{
-			Events:     fetchEvents(client, out),
-			Evidence:   saveEvidence(client, opts, out),
-			Transition: out.transition,
-		},
-	})
-	if err != nil {
+	r := &runner{client: client, out: out, job: opts.job}
+	if r.spec, err = specOf(opts, out); err != nil {
 		return nil, err
 	}
-	spec, err := specOf(opts, out)
+	if r.pods, err = newInformer(client, client.CoreV1().Pods(opts.job.Namespace), opts.job); err != nil {
+		return nil, err
+	}
+	hooks := podsteward.Hooks{Events: fetchEvents(client, out), Evidence: saveEvidence(client, opts, out), Transition: out.transition}
+	r.controller, err = controller.New("jobrunner", client, controller.Source[*corev1.ConfigMap]{Get: r.get, Watch: r.watch}, r.specOf,
+		controller.Options[*corev1.ConfigMap]{
+			Steward:   podsteward.Options{ForceAfter: opts.forceAfter, Hooks: hooks},
+			Namespace: opts.job.Namespace, Workers: 1, Store: store, Pods: r.pods, After: r.after,
+			NoTracking: true, // no one would release the pods after SIGTERM
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 		return nil, err
 	}
 	// A damaged record stops the run here, before anything is changed.
-	status, err := steward.Status(ctx, opts.job)
+	status, err := r.controller.Steward.Status(ctx, opts.job)
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +75,11 @@ func newController(ctx context.Context, client kubernetes.Interface, opts option
 		out.note("The template has restartPolicy Always, so its pods will never finish.")
 	}
 
-	c := &controller{client: client, steward: steward, out: out, job: opts.job, spec: spec, current: status.CurrentRun()}
-	c.owner.Store(owner)
-	c.abort.Store(opts.abort)
-	c.resubmit.Store(opts.resubmit)
-	return c, nil
+	r.current = status.CurrentRun()
+	r.owner.Store(owner)
+	r.abort.Store(opts.abort)
+	r.resubmit.Store(opts.resubmit)
+	return r, nil
 }
 
 // specOf returns the part of the spec that is given at each start.

@@ -3,6 +3,7 @@
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src/examples/operator
 COPY go.mod go.sum /src/
+COPY operator/go.mod operator/go.sum /src/operator/
 COPY examples/operator/go.mod examples/operator/go.sum ./
 RUN go mod download
 COPY . /src

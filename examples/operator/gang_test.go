@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,62 +13,48 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/informers"
-	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/yaml"
 
-	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/examples/operator/api/v1alpha1"
-	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/operator"
+	"github.com/podsteward/podsteward/operator/operatortest"
 	"github.com/podsteward/podsteward/podtest"
 )
 
-// world is one GangJob of two workers, on a fake cluster whose kubelet follows script.
-type world struct {
-	*reconciler
-	t       *testing.T
-	cluster *podtest.Cluster
-	gang    *v1alpha1.GangJob
-}
-
-func newWorld(t *testing.T, spec v1alpha1.GangJobSpec, script func(*corev1.Pod) podtest.Script) world {
-	ctx := t.Context()
-	cluster, err := podtest.New(podtest.Options{Kubelet: script})
+// start runs the operator and one GangJob, on a fake cluster whose kubelet follows script.
+func start(t *testing.T, gang *v1alpha1.GangJob, script func(*corev1.Pod) podtest.Script) client.Client {
+	cluster, err := podtest.New(podtest.Options{Kubelet: script, Controllers: true})
 	require.NoError(t, err)
-	steward, err := podsteward.New(cluster.CoreV1(), &lifecycle.MemoryStore{}, podsteward.Options{Scheme: identity})
-	require.NoError(t, err)
-	informer := informers.NewSharedInformerFactory(cluster, 0).Core().V1().Pods().Informer()
-	require.NoError(t, steward.Attach(informer, func(grouping.Job) {}))
-	go informer.RunWithContext(ctx)
-	go func() { assert.NoError(t, cluster.Run(ctx)) }()
-
-	gang := &v1alpha1.GangJob{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "gang", UID: "uid"}, Spec: spec}
-	gang.Spec.Workers = 2
-	gang.Spec.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: "image"}}
 	types := runtime.NewScheme()
 	require.NoError(t, corev1.AddToScheme(types))
 	require.NoError(t, v1alpha1.AddToScheme(types))
-	objects := fake.NewClientBuilder().WithScheme(types).WithObjects(gang).Build()
-	return world{&reconciler{client: objects, steward: steward}, t, cluster, gang}
+	objects := operatortest.Start(t, cluster, types, func(ctx context.Context, mgr ctrl.Manager) error {
+		return setUp(ctx, mgr, operator.Options[*v1alpha1.GangJob]{})
+	})
+	require.NoError(t, objects.Create(t.Context(), gang))
+	return objects
 }
 
-// run reconciles once a second, and returns the pods at the end.
-func (w world) run(duration time.Duration) []corev1.Pod {
-	for range duration / time.Second {
-		time.Sleep(time.Second)
-		_, err := w.Reconcile(w.t.Context(), grouping.JobOf(w.gang))
-		require.NoError(w.t, err)
-	}
-	pods, err := w.cluster.CoreV1().Pods("ns").List(w.t.Context(), metav1.ListOptions{})
-	require.NoError(w.t, err)
+func withTwoWorkers(spec v1alpha1.GangJobSpec) *v1alpha1.GangJob {
+	spec.Workers, spec.Template.Spec.Containers = 2, []corev1.Container{{Name: "main", Image: "image"}}
+	return &v1alpha1.GangJob{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "gang"}, Spec: spec}
+}
+
+func podsAfter(t *testing.T, objects client.Client, wait time.Duration) []corev1.Pod {
+	time.Sleep(wait)
+	var pods corev1.PodList
+	require.NoError(t, objects.List(t.Context(), &pods))
 	return pods.Items
 }
 
 func TestOnlyABudgetThatWasSetReachesTheSteward(t *testing.T) {
-	budget := func(spec v1alpha1.GangJobSpec) *lifecycle.Retries {
-		return specOf(&v1alpha1.GangJob{Spec: spec}, nil).MaxRetries
+	budget := func(want v1alpha1.GangJobSpec) *lifecycle.Retries {
+		spec, err := gangs{}.specOf(t.Context(), &v1alpha1.GangJob{Spec: want})
+		require.NoError(t, err)
+		return spec.MaxRetries
 	}
 	assert.Nil(t, budget(v1alpha1.GangJobSpec{}))
 	assert.Equal(t, &lifecycle.Retries{User: 1, Infrastructure: 3}, budget(v1alpha1.GangJobSpec{UserRetries: 1}))
@@ -76,13 +63,14 @@ func TestOnlyABudgetThatWasSetReachesTheSteward(t *testing.T) {
 
 func TestPodsFindTheirDriverAndGoBeforeTheGangJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, w := t.Context(), newWorld(t, v1alpha1.GangJobSpec{}, func(*corev1.Pod) podtest.Script {
+		ctx, gang := t.Context(), withTwoWorkers(v1alpha1.GangJobSpec{})
+		objects := start(t, gang, func(*corev1.Pod) podtest.Script {
 			return podtest.Script{Fate: podtest.Runs, StopAfter: 10 * time.Second}
 		})
-		pods := w.run(10 * time.Second)
+		pods := podsAfter(t, objects, 10*time.Second)
 		require.Len(t, pods, 3)
-		service := &corev1.Service{}
-		require.NoError(t, w.client.Get(ctx, client.ObjectKey{Namespace: "ns", Name: pods[0].Spec.Subdomain}, service))
+		service, serviceKey := &corev1.Service{}, client.ObjectKey{Namespace: "ns", Name: pods[0].Spec.Subdomain}
+		require.NoError(t, objects.Get(ctx, serviceKey, service))
 		require.NotEmpty(t, service.Spec.Selector)
 		for i, role := range []string{"driver", "worker", "worker"} {
 			assert.Subset(t, pods[i].Labels, service.Spec.Selector)
@@ -92,12 +80,44 @@ func TestPodsFindTheirDriverAndGoBeforeTheGangJob(t *testing.T) {
 			})
 		}
 
-		key := client.ObjectKeyFromObject(w.gang)
-		require.NoError(t, w.client.Delete(ctx, w.gang))
-		assert.Len(t, w.run(2*time.Second), 3, "the pods take a while to stop")
-		require.NoError(t, w.client.Get(ctx, key, &v1alpha1.GangJob{}))
-		assert.Empty(t, w.run(time.Minute))
-		assert.True(t, apierrors.IsNotFound(w.client.Get(ctx, key, &v1alpha1.GangJob{})))
+		key := client.ObjectKeyFromObject(gang)
+		require.NoError(t, objects.Delete(ctx, gang))
+		assert.Len(t, podsAfter(t, objects, 2*time.Second), 3, "the pods take a while to stop")
+		require.NoError(t, objects.Get(ctx, key, gang))
+		assert.Empty(t, podsAfter(t, objects, time.Minute))
+		assert.True(t, apierrors.IsNotFound(objects.Get(ctx, key, gang)))
+		assert.True(t, apierrors.IsNotFound(objects.Get(ctx, serviceKey, service)))
+	})
+}
+
+func TestTheSampleWithGroupsSucceedsAndAnEditOfItsRetentionRerunsNothing(t *testing.T) {
+	text, err := os.ReadFile("config/samples/groups.yaml")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		gang := &v1alpha1.GangJob{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}}
+		require.NoError(t, yaml.UnmarshalStrict(text, gang))
+		objects := start(t, gang, func(pod *corev1.Pod) podtest.Script {
+			if pod.Labels[roleLabel] == "server" {
+				return podtest.Script{Fate: podtest.Runs}
+			}
+			return podtest.Script{Fate: podtest.Exits, After: time.Minute}
+		})
+		pods := podsAfter(t, objects, 90*time.Second)
+		require.Len(t, pods, 1+1+4)
+		service := &corev1.Service{}
+		require.NoError(t, objects.Get(t.Context(), client.ObjectKey{Namespace: "ns", Name: pods[0].Spec.Subdomain}, service))
+		for _, pod := range pods {
+			assert.Subset(t, pod.Labels, service.Spec.Selector)
+			assert.Contains(t, pod.Spec.Containers[0].Env, corev1.EnvVar{Name: "GANG_DOMAIN", Value: service.Name})
+		}
+		assert.Equal(t, "sweep-server-0", pods[1].Spec.Hostname)
+
+		assert.Len(t, podsAfter(t, objects, 10*time.Minute), 1+12)
+		require.NoError(t, objects.Patch(t.Context(), gang, client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"retentionSeconds": 1}}`))))
+		assert.Empty(t, podsAfter(t, objects, time.Minute))
+		require.NoError(t, objects.Get(t.Context(), client.ObjectKeyFromObject(gang), gang))
+		assert.Equal(t, lifecycle.Succeeded, gang.Status.Lifecycle.State)
+		assert.EqualValues(t, 1, gang.Status.Lifecycle.Attempt)
 	})
 }
 
@@ -116,44 +136,21 @@ func TestOnlyAWorkerThatIsLostToTheInfrastructureIsReplaced(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				start := time.Now()
+				began, gang := time.Now(), withTwoWorkers(v1alpha1.GangJobSpec{ReplaceWorkers: test.replace})
 				test.script.After = 10 * time.Second
-				w := newWorld(t, v1alpha1.GangJobSpec{ReplaceWorkers: test.replace}, func(pod *corev1.Pod) podtest.Script {
-					if pod.Labels["podsteward.dev/member"] == test.rank && time.Since(start) < test.script.After {
+				objects := start(t, gang, func(pod *corev1.Pod) podtest.Script {
+					if pod.Labels["podsteward.dev/member"] == test.rank && time.Since(began) < test.script.After {
 						return test.script
 					}
 					return podtest.Script{Fate: podtest.Runs}
 				})
-				assert.Len(t, w.run(2*time.Minute), 3)
-				status, err := w.steward.Status(t.Context(), grouping.JobOf(w.gang))
-				require.NoError(t, err)
-				assert.Equal(t, lifecycle.Running, status.State)
+				assert.Len(t, podsAfter(t, objects, 2*time.Minute), 3)
+				require.NoError(t, objects.Get(t.Context(), client.ObjectKeyFromObject(gang), gang))
+				status := gang.Status.Lifecycle
+				assert.Equal(t, lifecycle.Running, status.State, status.Blocked)
 				assert.Equal(t, test.attempt, status.Attempt)
 				assert.Equal(t, test.replaced, status.Replacements != "")
 			})
 		})
 	}
-}
-
-func TestThePodSourceWaitsInWaitForSyncAndNotInStart(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		cluster, err := podtest.New(podtest.Options{})
-		require.NoError(t, err)
-		steward, err := podsteward.New(cluster.CoreV1(), &lifecycle.MemoryStore{}, podsteward.Options{})
-		require.NoError(t, err)
-		informer := informers.NewSharedInformerFactory(cluster, 0).Core().V1().Pods().Informer()
-		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[grouping.Job]())
-		defer queue.ShutDown()
-		pods := podSource{steward, informer}
-
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		require.NoError(t, pods.Start(ctx, queue))
-		require.NoError(t, ctx.Err(), "Start returns although the informer does not run")
-		require.ErrorIs(t, pods.WaitForSync(ctx), context.DeadlineExceeded)
-
-		go informer.RunWithContext(t.Context())
-		require.NoError(t, pods.WaitForSync(t.Context()))
-		assert.True(t, steward.HasSynced())
-	})
 }

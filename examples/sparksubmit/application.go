@@ -14,6 +14,7 @@ import (
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // application is the part of a SparkApplication that this program reads.
@@ -22,56 +23,77 @@ type application struct {
 	Spec              struct {
 		Image, MainClass, MainApplicationFile string
 		Arguments                             []string
+		Deps                                  struct{ PyFiles []string }
 		SparkConf                             map[string]string
+		Suspend                               bool
 		RestartPolicy                         struct {
-			Type                                         string
-			OnSubmissionFailureRetries, OnFailureRetries int32
+			Type                                                     string
+			OnSubmissionFailureRetries, OnFailureRetries             int32
+			OnSubmissionFailureRetryInterval, OnFailureRetryInterval int32
 		}
 	}
 	Status struct {
-		SubmissionID     string
-		ApplicationState struct{ State string }
-		TerminationTime  metav1.Time
-		DriverInfo       struct{ PodName string }
-		ExecutorState    map[string]string
+		SubmissionID                          string
+		SubmissionAttempts, ExecutionAttempts int32
+		ApplicationState                      struct{ State string }
+		TerminationTime                       metav1.Time
+		DriverInfo                            struct{ PodName string }
+		ExecutorState                         map[string]string
 	}
 }
 
 // adoptAs has the Spark operator's states in which there is something to take over.
 var adoptAs = map[string]lifecycle.State{
 	"SUBMITTED": lifecycle.Pending, "RUNNING": lifecycle.Running, "UNKNOWN": lifecycle.Running, "SUCCEEDING": lifecycle.Running,
-	"FAILING": lifecycle.Running, "COMPLETED": lifecycle.Succeeded, "FAILED": lifecycle.Failed,
+	"FAILING": lifecycle.Running, "COMPLETED": lifecycle.Succeeded, "FAILED": lifecycle.Failed, "SUSPENDED": lifecycle.Suspended,
 }
 
 var showAs = map[lifecycle.State]string{
 	lifecycle.Pending: "SUBMITTED", lifecycle.Running: "RUNNING", lifecycle.Restarting: "PENDING_RERUN", lifecycle.Succeeding: "SUCCEEDING",
 	lifecycle.Succeeded: "COMPLETED", lifecycle.Failing: "FAILING", lifecycle.Failed: "FAILED", lifecycle.Aborting: "FAILING", lifecycle.Aborted: "FAILED",
+	lifecycle.Suspended: "SUSPENDED",
 }
 
 func (a *application) spec(submit submitFunc) podsteward.Spec {
 	spec := podsteward.Spec{
 		Launch:  func(ctx context.Context, s grouping.Submission) error { return submit(ctx, a, s) },
 		Members: 1, MemberOf: func(pod *corev1.Pod) (int, bool) { return 0, scheme.Member(pod) == "driver" },
-		Revision: a.Generation, Rerun: true, MaxRetries: &lifecycle.Retries{},
-		LaunchTimeout: 3 * time.Minute,
-		Retention:     10 * 365 * 24 * time.Hour, // The driver's logs stay as long as the application.
-	}
-	if policy := a.Spec.RestartPolicy; policy.Type == "OnFailure" || policy.Type == "Always" {
-		spec.MaxRetries = &lifecycle.Retries{Infrastructure: policy.OnSubmissionFailureRetries, User: policy.OnFailureRetries}
+		Containers: func(podsteward.Member) []string { return []string{"spark-kubernetes-driver"} },
+		Revision:   a.Generation, Rerun: true, Suspend: a.Spec.Suspend, Retry: a.retry, LaunchTimeout: 3 * time.Minute,
+		// Only an edit of what is submitted runs the application again.
+		RestartKey: fmt.Sprintf("%q", []any{a.Spec.Image, a.Spec.MainClass, a.Spec.MainApplicationFile, a.Spec.Arguments, a.Spec.Deps, a.Spec.SparkConf}),
 	}
 	if state, ok := adoptAs[a.Status.ApplicationState.State]; ok {
-		spec.Adopt = &podsteward.Adoption{SubmissionID: a.Status.SubmissionID, State: state, Since: a.Status.TerminationTime.Time}
+		spent := lifecycle.Retries{User: max(a.Status.ExecutionAttempts-1, 0), Infrastructure: max(a.Status.SubmissionAttempts-max(a.Status.ExecutionAttempts, 1), 0)}
+		spec.Adopt = &podsteward.Adoption{SubmissionID: a.Status.SubmissionID, State: state, Since: a.Status.TerminationTime.Time, Spent: spent}
 	}
 	return spec
 }
 
+// retry has the operator's two budgets, each with a linear backoff. Failed runs are counted as the user's, and failed submits as the infrastructure's.
+func (a *application) retry(f podsteward.Fault) podsteward.Retry {
+	policy := a.Spec.RestartPolicy
+	charge, spent, budget, interval := lifecycle.Retries{User: 1}, f.Spent.User, policy.OnFailureRetries, policy.OnFailureRetryInterval
+	if f.Issue.Kind == jobstatus.ReasonLaunchFailed || f.Issue.Kind == jobstatus.ReasonLaunchTimedOut {
+		charge, spent, budget, interval = lifecycle.Retries{Infrastructure: 1}, f.Spent.Infrastructure, policy.OnSubmissionFailureRetries, policy.OnSubmissionFailureRetryInterval
+	}
+	again := policy.Type == "Always" || policy.Type == "OnFailure" && spent < budget
+	return podsteward.Retry{Again: again, Charge: charge, After: time.Duration(cmp.Or(interval, 5)) * time.Duration(spent+1) * time.Second}
+}
+
 // mirror returns the status fields that the Spark operator's users read.
-func (a *application) mirror(_ grouping.Job, s lifecycle.Status) map[string]any {
+func (a *application) mirror(s lifecycle.Status) map[string]any {
 	state := map[string]string{"state": showAs[s.State], "errorMessage": cmp.Or(s.Blocked, s.Message)}
-	fields := map[string]any{"applicationState": state, "submissionID": s.Submission, "submissionAttempts": s.Attempt, "terminationTime": nil}
-	if s.State.Terminal() && s.Revision < a.Generation && a.DeletionTimestamp == nil {
-		state["state"] = showAs[lifecycle.Restarting]
-	} else if s.State.Terminal() {
+	fields := map[string]any{
+		"applicationState": state, "submissionID": s.Submission, "terminationTime": nil,
+		"submissionAttempts": 1 + s.Retries.User + s.Retries.Infrastructure, "executionAttempts": 1 + s.Retries.User,
+	}
+	switch {
+	case s.IsPlaceholder(): // a state would be taken for the Spark operator's, and adopted
+		state["state"] = ""
+	case s.State == lifecycle.Restarting && s.Reason == jobstatus.ReasonSuspended:
+		state["state"] = "SUSPENDING"
+	case s.State.Terminal():
 		fields["terminationTime"] = s.Since
 	}
 	if a.Status.DriverInfo.PodName == "" {
@@ -87,7 +109,12 @@ func sparkSubmit(program, kubeconfig, server string) submitFunc {
 		if file := a.Spec.MainApplicationFile; file == "" || strings.HasPrefix(file, "-") {
 			return fmt.Errorf("%w: spec.mainApplicationFile %q is not a file", podsteward.ErrInvalid, file)
 		}
-		args := []string{"--master", "k8s://" + server, "--deploy-mode", "cluster", "--name", a.Name, "--class", a.Spec.MainClass}
+		args := []string{"--master", "k8s://" + server, "--deploy-mode", "cluster", "--name", a.Name}
+		for option, value := range map[string]string{"--class": a.Spec.MainClass, "--py-files": strings.Join(a.Spec.Deps.PyFiles, ",")} {
+			if value != "" {
+				args = append(args, option, value)
+			}
+		}
 		conf := func(key, value string) { args = append(args, "--conf", key+"="+value) } // The last of a key wins.
 		conf("spark.kubernetes.container.image", a.Spec.Image)
 		for key, value := range a.Spec.SparkConf {

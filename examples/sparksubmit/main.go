@@ -30,13 +30,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if *kubeconfig == "" {
-		demo(ctx, *namespace)
+		must(0, demo(ctx, *namespace))
 		return
 	}
 	config := must(clientcmd.BuildConfigFromFlags("", *kubeconfig))
 	config.QPS, config.Burst = 50, 100
 	submit := sparkSubmit(must(exec.LookPath(*program)), *kubeconfig, config.Host)
-	run(ctx, must(kubernetes.NewForConfig(config)), must(dynamic.NewForConfig(config)), *namespace, submit)
+	must(0, run(ctx, must(kubernetes.NewForConfig(config)), must(dynamic.NewForConfig(config)), *namespace, submit))
 }
 
 // must ends the program on an error in setting it up.
@@ -48,16 +48,16 @@ func must[T any](value T, err error) T {
 }
 
 // demo serves an in-process cluster for three seconds. Its pods run for half a second.
-func demo(ctx context.Context, namespace string) {
+func demo(ctx context.Context, namespace string) error {
 	ctx, stop := context.WithTimeout(ctx, 3*time.Second)
 	defer stop()
 	cluster := must(podtest.New(podtest.Options{}))
 	go func() { _ = cluster.Run(ctx) }()
 	app := map[string]any{"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "SparkApplication", "metadata": map[string]any{"name": "pi"}}
 	must(cluster.Dynamic().Resource(applications).Namespace(namespace).Create(ctx, &unstructured.Unstructured{Object: app}, metav1.CreateOptions{}))
-	run(ctx, cluster, cluster.Dynamic(), namespace, func(ctx context.Context, _ *application, s grouping.Submission) error {
+	return run(ctx, cluster, cluster.Dynamic(), namespace, func(ctx context.Context, _ *application, s grouping.Submission) error {
 		driver := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pi-driver"}}
-		driver.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "spark", Image: "spark"}}}
+		driver.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "spark-kubernetes-driver", Image: "spark"}}}
 		_, err := cluster.CoreV1().Pods(namespace).Create(ctx, must(driver, scheme.Stamp(driver, s, "driver")), metav1.CreateOptions{})
 		return err
 	})

@@ -77,7 +77,7 @@ func (f *fixture) create(name string) {
 func (f *fixture) serve(d time.Duration) {
 	ctx, cancel := context.WithTimeout(f.t.Context(), d)
 	defer cancel()
-	run(ctx, f.cluster, f.cluster.Dynamic(), namespace, func(_ context.Context, _ *application, s grouping.Submission) error {
+	err := run(ctx, f.cluster, f.cluster.Dynamic(), namespace, func(_ context.Context, _ *application, s grouping.Submission) error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.submitted = append(f.submitted, s.ID); len(f.submitted) <= f.failures {
@@ -85,13 +85,14 @@ func (f *fixture) serve(d time.Duration) {
 		}
 		return f.startPods(s.ID)
 	})
+	require.NoError(f.t, err)
 }
 
 // startPods plays spark-submit and the driver.
 func (f *fixture) startPods(id string) (err error) {
 	for name, member := range map[string]string{"pi-driver": "driver", "pi-exec-1": "executor/1", "pi-exec-2": "executor/2"} {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		pod.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "spark", Image: "spark"}}}
+		pod.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "spark-kubernetes-driver", Image: "spark"}}}
 		stampErr := scheme.Stamp(pod, grouping.Submission{Job: pi, ID: id}, member)
 		_, createErr := f.cluster.CoreV1().Pods(namespace).Create(f.t.Context(), pod, metav1.CreateOptions{})
 		err = errors.Join(err, stampErr, createErr)
@@ -127,7 +128,7 @@ func (f *fixture) pods() []corev1.Pod {
 
 func TestTheDefaultRunCompletes(t *testing.T) {
 	output := captureLog(t)
-	synctest.Test(t, func(t *testing.T) { demo(t.Context(), namespace) })
+	synctest.Test(t, func(t *testing.T) { require.NoError(t, demo(t.Context(), namespace)) })
 	assert.Regexp(t, "(?s)pi SUBMITTED.*pi RUNNING.*pi COMPLETED attempt 1", output.String())
 }
 
@@ -156,7 +157,7 @@ func TestFailedSubmitsAreRetriedAsThePolicySays(t *testing.T) {
 		policy            string
 		failures, submits int
 		state             string
-	}{{"OnFailure", 3, 4, "RUNNING"}, {"OnFailure", 9, 4, "FAILED"}, {"Never", 9, 1, "FAILED"}} {
+	}{{"OnFailure", 3, 4, "RUNNING"}, {"OnFailure", 9, 4, "FAILED"}, {"Never", 9, 1, "FAILED"}, {"Always", 9, 10, "RUNNING"}} {
 		inBubble(t, func(t *testing.T, f *fixture) {
 			f.failures = test.failures
 			f.patch(`{"spec":{"restartPolicy":{"type":"` + test.policy + `"}}}`)
@@ -167,6 +168,67 @@ func TestFailedSubmitsAreRetriedAsThePolicySays(t *testing.T) {
 			assert.Contains(t, f.log.String(), "no route to the server")
 		})
 	}
+}
+
+func TestFailedRunsHaveABudgetOfTheirOwnWhichAnAdoptionCarriesOver(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		require.NoError(t, f.startPods("theirs"))
+		f.patch(`{"spec":{"restartPolicy":{"onFailureRetries":2,"onFailureRetryInterval":100}}}`)
+		f.patch(`{"status":{"submissionID":"theirs","applicationState":{"state":"RUNNING"},"submissionAttempts":2,"executionAttempts":2}}`, "status")
+		f.failures = 1
+		f.serve(time.Minute)
+		f.play("pi-driver", podtest.Script{ExitCode: 1})
+		f.serve(190 * time.Second)
+		assert.Empty(t, f.submitted, "the second retry waits for two intervals")
+		f.serve(time.Minute)
+		assert.Equal(t, "RUNNING", f.state())
+		assert.EqualValues(t, 3, f.status("executionAttempts"))
+		assert.EqualValues(t, 4, f.status("submissionAttempts"))
+
+		f.play("pi-driver", podtest.Script{Fate: podtest.Preempted})
+		f.serve(time.Hour)
+		assert.Equal(t, "FAILED", f.state())
+		assert.Len(t, f.submitted, 2)
+	})
+}
+
+func TestAlwaysRunsAnApplicationAgainAfterItsSuccess(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		f.patch(`{"spec":{"restartPolicy":{"type":"Always"}}}`)
+		f.serve(time.Minute)
+		f.play("pi-driver", podtest.Script{})
+		f.serve(time.Hour)
+		assert.Equal(t, "RUNNING", f.state())
+		assert.Len(t, f.submitted, 2)
+	})
+}
+
+func TestSuspensionIsAdoptedAndFollowedAndAnEditOfTheTTLRunsNothingAgain(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		f.patch(`{"status":{"submissionID":"theirs","applicationState":{"state":"SUSPENDED"},"submissionAttempts":3,"executionAttempts":3}}`, "status")
+		for _, step := range []struct {
+			edit, state   string
+			submits, pods int
+		}{{`"suspend":true`, "SUSPENDED", 0, 0}, {`"suspend":false`, "RUNNING", 1, 3}, {`"timeToLiveSeconds":5`, "RUNNING", 1, 3}, {`"suspend":true`, "SUSPENDED", 1, 0}} {
+			f.patch(`{"spec":{` + step.edit + `}}`)
+			f.serve(time.Hour)
+			assert.Equal(t, step.state, f.state(), step)
+			assert.Len(t, f.submitted, step.submits, step)
+			assert.Len(t, f.pods(), step.pods, step)
+			assert.EqualValues(t, 3, f.status("executionAttempts"), step)
+		}
+	})
+}
+
+func TestAnApplicationThatDoesNotDecodeSaysSoAndStartsOnceItIsMended(t *testing.T) {
+	inBubble(t, func(t *testing.T, f *fixture) {
+		f.patch(`{"spec":{"arguments":7}}`)
+		f.serve(time.Minute)
+		assert.Contains(t, f.status("applicationState.errorMessage"), "Arguments")
+		f.patch(`{"spec":{"arguments":["7"]}}`)
+		f.serve(time.Minute)
+		assert.Equal(t, "RUNNING", f.state())
+	})
 }
 
 func TestARerunWaitsForTheOldRun(t *testing.T) {
@@ -257,7 +319,6 @@ func TestANameThatIsNoLabelValueGetsNoFinalizer(t *testing.T) {
 		app, err := f.apps.Get(t.Context(), name, metav1.GetOptions{})
 		require.NoError(t, err)
 		assert.Empty(t, app.GetFinalizers())
-		assert.Contains(t, f.log.String(), "63")
 		assert.Equal(t, "RUNNING", f.state(), "the others go on")
 	})
 }
@@ -276,6 +337,10 @@ func TestUsersTextStaysTextInTheSubmitCommand(t *testing.T) {
 	require.ErrorContains(t, err, "exit status 1: <config><--master><k8s://https://server>")
 	require.ErrorContains(t, err, "<local:///a b.jar><$(id); --master><>")
 	assert.Regexp(t, "namespace=other>.*namespace=spark>", err.Error())
+
+	assert.NotContains(t, err.Error(), "--class", "a Python application has none")
+	app.Spec.Deps.PyFiles = []string{"a.py", "b.zip"}
+	require.ErrorContains(t, submit(), "<--py-files><a.py,b.zip>")
 
 	app.Spec.MainApplicationFile = "--kill"
 	assert.ErrorIs(t, submit(), podsteward.ErrInvalid)

@@ -9,8 +9,8 @@ rules:
   verbs: [get, list, watch, update]
 - apiGroups: [sparkoperator.k8s.io]
   resources: [sparkapplications/status]
-  verbs: [patch, update]
-# create is for spark-submit alone, as is the last rule.
+  verbs: [update]
+# create is for spark-submit alone, as are the last two rules. Spark 4.2 creates a NetworkPolicy.
 - apiGroups: [""]
   resources: [pods]
   verbs: [create, get, list, watch, patch, delete]
@@ -19,4 +19,7 @@ rules:
   verbs: [list]
 - apiGroups: [""]
   resources: [configmaps, services]
+  verbs: [create, patch]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
   verbs: [create, patch]

@@ -12,13 +12,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/informers"
+	batchinformers "k8s.io/client-go/informers/batch/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/controller"
 	"github.com/podsteward/podsteward/deletion"
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
@@ -31,49 +30,56 @@ func label(key string) []grouping.Source { return []grouping.Source{grouping.Lab
 
 type service struct {
 	client    kubernetes.Interface
-	dynamic   dynamic.Interface
 	namespace string
 	store     store
-	steward   *podsteward.Steward
-	queue     workqueue.TypedDelayingInterface[grouping.Job]
+	runs      *controller.Controller[row]
+}
+
+// row is a run as it is stored.
+type row struct {
+	run
+	job    grouping.Job
+	status lifecycle.Status
 }
 
 func (s *service) start(ctx context.Context) {
-	s.queue = workqueue.NewTypedDelayingQueue[grouping.Job]()
-	context.AfterFunc(ctx, s.queue.ShutDown)
-	jobs := deletion.Dynamic(s.dynamic, batchv1.SchemeGroupVersion.WithResource("jobs"))
-	s.steward = must(podsteward.New(s.client.CoreV1(), s.store, podsteward.Options{Scheme: scheme, Resources: []deletion.Resource{jobs}}))
-	factory := informers.NewSharedInformerFactoryWithOptions(s.client, 0, informers.WithNamespace(s.namespace))
-	must(factory.Batch().V1().Jobs().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, obj any) {
-		submission, _ := scheme.Read(obj.(*batchv1.Job))
-		s.queue.Add(submission.Job)
-	}}))
-	check(s.steward.Attach(factory.Core().V1().Pods().Informer(), s.queue.Add))
-	factory.Start(ctx.Done())
-	cache.WaitForCacheSync(ctx.Done(), s.steward.HasSynced)
-	go wait.UntilWithContext(ctx, func(ctx context.Context) { // takes up runs after an error, and those of a replica that died
-		if err := s.store.eachUnended(ctx, s.namespace, s.queue.Add); err != nil {
+	jobs := deletion.Typed(s.client.BatchV1().Jobs)
+	s.runs = must(controller.New("sqlruns", s.client, controller.Source[row]{Get: s.get, Watch: s.watch}, s.specOf, controller.Options[row]{
+		Namespace: s.namespace, Store: s.store, Steward: podsteward.Options{Scheme: scheme, Resources: []deletion.Resource{jobs}},
+	}))
+	check(s.runs.Check(ctx))
+	go func() { check(s.runs.Run(ctx)) }()
+}
+
+func (s *service) get(ctx context.Context, job grouping.Job) (row, error) {
+	r, record, err := s.store.read(ctx, job)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = controller.ErrSkip
+	}
+	return row{r, job, record.Status}, err
+}
+
+func (s *service) watch(ctx context.Context, changed func(grouping.Job)) error {
+	jobs := batchinformers.NewJobInformer(s.client, s.namespace, 0, nil)
+	go jobs.RunWithContext(ctx)
+	go wait.UntilWithContext(ctx, func(ctx context.Context) { // takes up the runs of a replica that died
+		if err := s.store.eachUnended(ctx, s.namespace, changed); err != nil {
 			slog.Error("Cannot list the runs", "err", err)
 		}
 	}, 10*time.Second)
-	go func() {
-		for job, closed := s.queue.Get(); !closed; job, closed = s.queue.Get() {
-			if err := s.sync(ctx, job); err != nil && !errors.Is(err, sql.ErrNoRows) && ctx.Err() == nil {
-				slog.Error("Will try again", "job", job, "err", err)
-			}
-			s.queue.Done(job)
-		}
-	}()
+	_, err := jobs.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, obj any) {
+		submission, _ := scheme.Read(obj.(*batchv1.Job))
+		changed(submission.Job)
+	}})
+	return err
 }
 
-func (s *service) sync(ctx context.Context, job grouping.Job) error {
-	r, record, err := s.store.read(ctx, job)
-	if err != nil {
-		return err
+// specOf has no members, so no pod decides the run: the Job replaces those that fail.
+func (s *service) specOf(ctx context.Context, r row) (podsteward.Spec, error) {
+	if err := s.reportVerdict(ctx, grouping.Submission{Job: r.job, ID: r.status.Submission}, r.status); err != nil {
+		slog.Error("Cannot pass on the Job's verdict", "job", r.job, "err", err) // the next poll tries again
 	}
-	verdictErr := s.reportVerdict(ctx, grouping.Submission{Job: job, ID: record.Status.Submission}, record.Status)
-	// With no members, no pod decides the run: the Job replaces those that fail.
-	result, err := s.steward.Sync(ctx, job, podsteward.Spec{
+	return podsteward.Spec{
 		Deadline: time.Duration(r.TimeoutSeconds) * time.Second,
 		Launch: func(ctx context.Context, submission grouping.Submission) error {
 			batch := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "run-" + submission.ID}, Spec: batchv1.JobSpec{BackoffLimit: &r.Retries}}
@@ -81,14 +87,10 @@ func (s *service) sync(ctx context.Context, job grouping.Job) error {
 			if err := errors.Join(scheme.Stamp(batch, submission, ""), scheme.Stamp(&batch.Spec.Template, submission, "")); err != nil {
 				return err
 			}
-			_, err := s.client.BatchV1().Jobs(job.Namespace).Create(ctx, batch, metav1.CreateOptions{})
+			_, err := s.client.BatchV1().Jobs(s.namespace).Create(ctx, batch, metav1.CreateOptions{})
 			return err
 		},
-	})
-	if result.RequeueAfter > 0 {
-		s.queue.AddAfter(job, result.RequeueAfter)
-	}
-	return errors.Join(verdictErr, err)
+	}, nil
 }
 
 // reportVerdict passes on the Job's. The Steward refuses one that comes after an abort or the timeout.
@@ -98,12 +100,12 @@ func (s *service) reportVerdict(ctx context.Context, submission grouping.Submiss
 	}
 	batch, err := s.client.BatchV1().Jobs(s.namespace).Get(ctx, "run-"+submission.ID, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		_, err = s.steward.ReportRetryable(ctx, submission, lifecycle.Cause{Reason: "JobMissing", Message: "The run's Job does not exist."})
+		_, err = s.runs.Steward.ReportRetryable(ctx, submission, lifecycle.Cause{Reason: "JobMissing", Message: "The run's Job does not exist."})
 	}
 	outcomes := map[batchv1.JobConditionType]lifecycle.State{batchv1.JobComplete: lifecycle.Succeeded, batchv1.JobFailed: lifecycle.Failed}
 	for _, c := range batch.Status.Conditions {
 		if outcome, ok := outcomes[c.Type]; ok && c.Status == corev1.ConditionTrue {
-			_, err = s.steward.Report(ctx, submission, outcome, lifecycle.Cause{Reason: c.Reason, Message: c.Message})
+			_, err = s.runs.Steward.Report(ctx, submission, outcome, lifecycle.Cause{Reason: c.Reason, Message: c.Message})
 		}
 	}
 	return err

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 	strictjson "sigs.k8s.io/json"
@@ -37,11 +36,11 @@ func main() {
 	if *kubeconfig == "" {
 		cluster := must(podtest.New(podtest.Options{Controllers: true}))
 		go func() { check(cluster.Run(ctx)) }()
-		s.client, s.dynamic = cluster, cluster.Dynamic()
+		s.client = cluster
 	} else {
 		config := must(clientcmd.BuildConfigFromFlags("", *kubeconfig))
 		config.QPS, config.Burst = 50, 100
-		s.client, s.dynamic = must(kubernetes.NewForConfig(config)), must(dynamic.NewForConfig(config))
+		s.client = must(kubernetes.NewForConfig(config))
 	}
 	s.start(ctx)
 	listener := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port)))
@@ -106,14 +105,14 @@ func (s *service) submit(request *http.Request, job grouping.Job) error {
 	} else if r.Image == "" || r.TimeoutSeconds < 1 || r.Retries < 0 {
 		return fmt.Errorf("%w run: send an image, timeoutSeconds from 1 and retries from 0", lifecycle.ErrInvalid)
 	}
-	defer s.queue.Add(job)
+	defer s.runs.Enqueue(job, 0)
 	return s.store.insert(request.Context(), job, r)
 }
 
 // abort returns once the run is Aborted, which either replica writes when the Job and its pods are gone.
 func (s *service) abort(request *http.Request, job grouping.Job) error {
 	return wait.PollUntilContextTimeout(request.Context(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		status, err := s.steward.Abort(ctx, job, lifecycle.RunRef{}, "Aborted by the user.") // a repeat only reads
+		status, err := s.runs.Steward.Abort(ctx, job, lifecycle.RunRef{}, "Aborted by the user.") // a repeat only reads
 		return status.State.Terminal(), err
 	})
 }

@@ -56,7 +56,7 @@ func test(t *testing.T, body func(*testing.T, *fixture)) {
 
 // start adds a replica, which gets the requests from now on.
 func (f *fixture) start() {
-	s := &service{client: f.cluster, dynamic: f.cluster.Dynamic(), namespace: "default", store: f.store}
+	s := &service{client: f.cluster, namespace: "default", store: f.store}
 	ctx, stop := context.WithCancel(f.t.Context())
 	s.start(ctx)
 	f.replica, f.stop = s.handler(), stop

@@ -131,7 +131,7 @@ func (s Status) Upgraded() Status {
 		return s
 	}
 	s.Version, s.FirstAttempt, s.Totals.Retries = statusformat.Version, 1, s.Retries
-	if s.State == Restarting && s.Reason == "Resubmitted" {
+	if s.State == Restarting && s.Reason == ReasonResubmitted {
 		s.FirstAttempt = saturated(int64(s.Attempt) + 1)
 	}
 	s.Totals.Restarts = saturated(int64(s.Retries.User) + int64(s.Retries.Infrastructure))
@@ -143,7 +143,7 @@ func (s Status) Upgraded() Status {
 		s.Totals.Retries.User = saturated(int64(s.Totals.Retries.User) + members*int64(run.User))
 		s.Totals.Retries.Infrastructure = saturated(int64(s.Totals.Retries.Infrastructure) + members*int64(run.Infrastructure))
 	}
-	if !s.DeadlineStart.IsZero() && (s.State == Suspended || s.State == Restarting && s.Reason == "Suspended") {
+	if !s.DeadlineStart.IsZero() && (s.State == Suspended || s.State == Restarting && s.Reason == ReasonSuspended) {
 		s.SuspendedAt = s.Since
 	}
 	if s.PodOrigin == origin.Adopted && s.LaunchDeadline.Year() > 1 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -73,14 +72,3 @@ func (s *site) noteError(_ grouping.Job, _ podsteward.Result, err error) {
 	defer s.mu.Unlock()
 	s.lastErr = cmp.Or(err, s.lastErr)
 }
-
-// intercept makes a transport wrapper of a function.
-func intercept(handle func(*http.Request, http.RoundTripper) (*http.Response, error)) transport.WrapperFunc {
-	return func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) { return handle(request, next) })
-	}
-}
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/test/internal/crash"
 	"github.com/podsteward/podsteward/test/internal/realcluster"
 )
 
@@ -64,7 +65,7 @@ func splitEvenly(room int, jobs []grouping.Job) transport.WrapperFunc {
 		created int
 		full    = make(chan struct{})
 	)
-	return intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	return crash.Intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if request.Method != http.MethodPost || !strings.HasSuffix(request.URL.Path, "/pods") {
 			return next.RoundTrip(request)
 		}

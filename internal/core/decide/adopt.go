@@ -26,7 +26,7 @@ func (d *decider) adopt() {
 		return
 	}
 	if state.Active() && d.Spec.Groups != nil {
-		d.decision.Err = fmt.Errorf("%w: Spec.Adopt: a job with Spec.Groups can be adopted only once it has ended", lifecycle.ErrInvalid)
+		d.decision.Err = fmt.Errorf("%w: Spec.Adopt: a job with Spec.Groups can be adopted only while it is suspended, or once it has ended", lifecycle.ErrInvalid)
 		return
 	}
 	if err := statusformat.CheckID(id); err != nil {

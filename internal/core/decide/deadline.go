@@ -6,6 +6,7 @@ import (
 
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // enforceDeadline fails a run that has been active or restarting for too long, or whose spec asks for that.
@@ -15,7 +16,7 @@ func (d *decider) enforceDeadline() bool {
 	case !counts, d.Spec.Suspend:
 		return false
 	case d.Spec.Fail != nil:
-		return d.fail(d.faultOfJob(cmp.Or(d.Spec.Fail.Reason, "FailureRequested"), d.Spec.Fail.Message))
+		return d.fail(d.faultOfJob(cmp.Or(d.Spec.Fail.Reason, jobstatus.ReasonFailureRequested), d.Spec.Fail.Message))
 	}
 	return limit > 0 && d.Reached(d.Status.DeadlineStart.Add(limit)) &&
 		d.fail(d.faultOfJob(string(issues.KindDeadlineExceeded), fmt.Sprintf("The run exceeded its deadline of %v.", limit)))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/core/ledger"
 	"github.com/podsteward/podsteward/internal/core/members"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // This file says when a group starts, succeeds and fails.
@@ -50,7 +51,7 @@ func (d *decider) advanceGroups() bool {
 	ops := d.groupSuccesses()
 	for i, g := range d.Table.Groups() {
 		if problem := d.cannotSucceed(g); problem != "" {
-			return d.fail(d.faultOfJob("GroupFailed", problem))
+			return d.fail(d.faultOfJob(jobstatus.ReasonGroupFailed, problem))
 		}
 		if !g.Started && d.RunsSpec() && d.mayStart(g) {
 			ops = append(ops, ledger.StartGroup{Group: i})

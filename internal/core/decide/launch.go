@@ -10,6 +10,7 @@ import (
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // launchGrace is how long past its deadline a launch that has not returned is waited for.
@@ -52,7 +53,7 @@ func (d *decider) recordLaunchReturn() bool {
 	case !d.RunsSpec():
 		return false // the result is kept until a Sync has the current spec, with its budget
 	}
-	f := d.faultOfJob("LaunchFailed", "The launch failed: "+launch.Err.Error())
+	f := d.faultOfJob(jobstatus.ReasonLaunchFailed, "The launch failed: "+launch.Err.Error())
 	if f.first = []ledger.Op{ledger.LaunchDone{}}; errors.Is(launch.Err, lifecycle.ErrInvalid) {
 		return d.fail(f)
 	}
@@ -78,7 +79,7 @@ func (d *decider) enforceLaunchDeadline() bool {
 	if planned, complete := d.ListLive(); !complete {
 		return planned
 	}
-	f := d.faultOfJob("LaunchTimedOut", "By its deadline the launch had not returned, and no pod had appeared.")
+	f := d.faultOfJob(jobstatus.ReasonLaunchTimedOut, "By its deadline the launch had not returned, and no pod had appeared.")
 	switch {
 	case launch.Running:
 		f.Message = "The launch did not return by its deadline."

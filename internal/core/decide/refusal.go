@@ -12,6 +12,7 @@ import (
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // minQuotaWait and maxQuotaWait bound the mean wait of a gang that deleted its pods to free the quota.
@@ -31,7 +32,7 @@ func (d *decider) resolveRefusal() bool {
 	f := d.faultOfJob(string(issue.Kind), fmt.Sprintf("Refused for %v: %s", lasted, refusal.Message))
 	switch {
 	case refusal.Invalid:
-		issue.Blame, f = issues.BlameUser, d.faultOfJob("InvalidPod", refusal.Message)
+		issue.Blame, f = issues.BlameUser, d.faultOfJob(jobstatus.ReasonInvalidPod, refusal.Message)
 	case refusal.At.Before(deadline):
 		issue.Action, issue.Deadline = issues.ActionWait, deadline
 	}

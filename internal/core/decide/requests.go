@@ -7,6 +7,7 @@ import (
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // This file records what was asked for. To stop a job takes nothing else of the spec, so that
@@ -37,7 +38,7 @@ func (d *decider) isSuspended() bool { return d.Spec.Suspend && d.Status.PodOrig
 
 func (d *decider) suspend() bool {
 	asked := d.isSuspended() && !d.HasStaleSpec()
-	return asked && d.Status.State.Active() && d.setAside(lifecycle.Cause{Reason: "Suspended", Message: "The job was suspended."}, d.revisionAlone())
+	return asked && d.Status.State.Active() && d.setAside(lifecycle.Cause{Reason: jobstatus.ReasonSuspended, Message: "The job was suspended."}, d.revisionAlone())
 }
 
 // setAside restarts the job at no cost. What has ended in its groups stays so, unless the spec speaks of other pods.
@@ -60,7 +61,7 @@ func (d *decider) revise() bool {
 		return false
 	}
 	revise := ledger.Revise{Revision: spec.Revision, RestartKey: spec.RestartKey}
-	cause := lifecycle.Cause{Reason: "SpecChanged", Message: fmt.Sprintf("The spec changed to revision %d.", spec.Revision)}
+	cause := lifecycle.Cause{Reason: jobstatus.ReasonSpecChanged, Message: fmt.Sprintf("The spec changed to revision %d.", spec.Revision)}
 	//safeguard:never no rerun while suspended
 	heldUp := spec.Suspend || status.OutcomeUndelivered
 	switch {

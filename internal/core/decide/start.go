@@ -18,7 +18,7 @@ var ErrPodsExist = errors.New("the job has no record, but it has pods")
 func (d *decider) startJob() {
 	switch {
 	case d.Spec.Err != nil:
-	case d.Spec.Adopt != nil:
+	case d.Spec.Adopt != nil && d.Spec.Adopt.State != lifecycle.Suspended: // a suspended job has no pods to take over
 		d.adopt()
 	case d.Spec.PodOrigin == origin.External || d.nothingIsUnaccounted():
 		d.open()
@@ -72,6 +72,10 @@ func (d *decider) open() bool {
 			return false
 		}
 		open.ID = d.Step.ChosenID
+	}
+	if d.Status.State == "" && d.Spec.Adopt != nil {
+		open.Suspend = d.Spec.PodOrigin != origin.External
+		return d.record(open, ledger.Inherit{Spent: d.Spec.Adopt.Spent})
 	}
 	if d.Spec.GatedStart && !d.Spec.Suspend {
 		return d.record(open, ledger.Refused{Since: d.Status.CreateRefusedSince.Time}) // see restartToFreeQuota

@@ -244,11 +244,20 @@ func (s *step) saveEvidence(ctx context.Context, rows []*members.Row) {
 	}
 }
 
+type decidingPodKey struct{}
+
+// DecidingPod is podsteward.DecidingPod.
+func DecidingPod(ctx context.Context) *corev1.Pod {
+	pod, _ := ctx.Value(decidingPodKey{}).(*corev1.Pod)
+	return pod
+}
+
 func (s *step) deliverOutcome(ctx context.Context) {
 	job, status := s.job, s.input.Status
 	if status.Attempt < status.FirstAttempt {
 		status.Submission = "" // it is the last run's, whose outcome the hook has had
 	}
+	ctx = context.WithValue(ctx, decidingPodKey{}, s.state.table.DecidingPod())
 	_, err := s.hooks.inTurn(outcomeHook, &s.state.hung, func() error {
 		return s.hooks.run(ctx, func(ctx context.Context) error { return s.config.Hooks.Outcome(ctx, job, status) })
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/podsteward/podsteward/internal/origin"
 	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
+	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
 // Open starts a job or its next submission, or resumes or revises a suspended one.
@@ -52,9 +53,6 @@ func (Placeholder) apply(e *edit) {
 	}
 }
 
-// reasonAdopted is the Reason of a job that had ended when it was adopted.
-const reasonAdopted = "Adopted"
-
 // Adopt follows the Open of a job that other code started. Its launch is done, so that nothing starts.
 type Adopt struct {
 	State lifecycle.State
@@ -65,17 +63,22 @@ type Adopt struct {
 
 func (op Adopt) apply(e *edit) {
 	e.State, e.Since, e.AdoptedAt = op.State, timestamp.RoundDown(cmp.Or(op.Since, e.now)), timestamp.RoundUp(e.now)
-	if e.Retries, e.Totals.Retries = op.Spent, op.Spent; e.PodOrigin != origin.External {
+	if (Inherit{op.Spent}).apply(e); e.PodOrigin != origin.External {
 		e.PodOrigin, e.LaunchDeadline, e.LaunchDone = origin.Adopted, timestamp.RoundUp(op.MembersBy), true
 	}
 	if op.State.Terminal() {
-		e.Reason = reasonAdopted
+		e.Reason = jobstatus.ReasonAdopted
 	}
 }
 
+// Inherit follows the first Open of a job that other code has run, and takes over the retries that it spent there.
+type Inherit struct{ Spent lifecycle.Retries }
+
+func (op Inherit) apply(e *edit) { e.Retries, e.Totals.Retries = op.Spent, op.Spent }
+
 // WasAdoptedEnded reports whether the job had ended when it was adopted.
 func WasAdoptedEnded(status *lifecycle.Status) bool {
-	return status.State.Terminal() && status.Reason == reasonAdopted && !status.AdoptedAt.IsZero()
+	return status.State.Terminal() && status.Reason == jobstatus.ReasonAdopted && !status.AdoptedAt.IsZero()
 }
 
 // Launch claims the submission's one launch for the process that knows Token.

@@ -65,6 +65,9 @@ type Object struct {
 	DeleteSent bool
 }
 
+// KeepAnnotation is podsteward.KeepAnnotation.
+const KeepAnnotation = "podsteward.dev/keep"
+
 // Refusal is why the last batch of pods was not created. The zero value is none.
 type Refusal struct {
 	Message string

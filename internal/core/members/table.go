@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/kube/teardown"
 	"github.com/podsteward/podsteward/internal/layout"
@@ -173,6 +175,20 @@ func (t *Table) RecordedCreated() int { return t.createdCount }
 
 // Named returns the row of the pod of that name, or nil.
 func (t *Table) Named(name string) *Row { return cmp.Or(t.named(name)) }
+
+// DecidingPod returns the last known state of the pod that the status names, or else of the first decider's, or nil.
+func (t *Table) DecidingPod() *corev1.Pod {
+	for _, r := range t.rows {
+		if r == nil || r.Pod == nil {
+			continue
+		}
+		decides := r.Member >= 0 && !r.Follower && !r.Group.Auxiliary
+		if r.Pod.Name == t.status.Pod || t.status.Pod == "" && decides {
+			return r.Pod
+		}
+	}
+	return nil
+}
 
 // PodOfSubmission returns the row of a pod that has that submission ID, or nil.
 func (t *Table) PodOfSubmission(id string) *Row {

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -44,7 +45,7 @@ const (
 type Options struct {
 	ObserveOnly                         bool
 	Backoff, MaxBackoff, CreateDeadline time.Duration
-	Retention, Hold                     time.Duration
+	Retention, FailedRetention, Hold    time.Duration
 	AssumeTTL, DeleteTTL                time.Duration
 	RecoverAttempts                     int
 	Teardown                            teardown.Policy
@@ -70,10 +71,13 @@ type Spec struct {
 	Fail       *lifecycle.Cause
 	Owner      types.UID
 	// ChoosesID says that Step.ChosenID replaces the random submission ID.
-	ChoosesID                                    bool
-	Suspend, Abort, Rerun, TrackPods, GatedStart bool
-	Deadline, LaunchTimeout, Backoff, Retention  time.Duration
+	ChoosesID                                                    bool
+	Suspend, Abort, Rerun, TrackPods, GatedStart                 bool
+	Deadline, LaunchTimeout, Backoff, Retention, FailedRetention time.Duration
 }
+
+// Forever is podsteward.Forever.
+const Forever = math.MaxInt64
 
 // Adoption is podsteward.Adoption.
 type Adoption struct {

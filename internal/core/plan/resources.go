@@ -19,12 +19,19 @@ func (p *planner) rejects(obj members.Object) bool {
 		return false // nothing says whose it is
 	case finalizing(p.View):
 		return true
+	case s.State.Outcome() != "" && s.State.Outcome() != lifecycle.Aborted && isKept(obj, s):
+		return false
 	case s.State.Outcome() != "":
-		return !ledger.WasAdoptedEnded(s) || !p.Now.Before(s.AdoptedAt.Add(retention(p.View)))
+		return !ledger.WasAdoptedEnded(s) || !p.Now.Before(s.AdoptedAt.Add(retention(p.View, s.State == lifecycle.Failed)))
 	case obj.Submission == "" || s.PodOrigin == origin.External, s.PodOrigin == origin.Adopted && s.State.Active():
 		return false
 	}
 	return obj.Submission != s.Submission || s.State == lifecycle.Restarting
+}
+
+func isKept(obj members.Object, s *lifecycle.Status) bool {
+	_, asked := obj.GetAnnotations()[members.KeepAnnotation]
+	return asked && (obj.Submission == "" || obj.Submission == s.Submission)
 }
 
 // undeletedObjects returns the objects that must go and are not going.

@@ -9,9 +9,14 @@ import (
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
+	"github.com/podsteward/podsteward/lifecycle"
 )
 
-func retention(in *members.View) time.Duration {
+// retention returns how long pods stay that have succeeded, or that have failed.
+func retention(in *members.View, failed bool) time.Duration {
+	if failed {
+		return cmp.Or(max(in.Spec.FailedRetention, 0), max(in.Spec.Retention, 0), in.Options.FailedRetention, in.Options.Retention)
+	}
 	return cmp.Or(max(in.Spec.Retention, 0), in.Options.Retention)
 }
 
@@ -52,9 +57,13 @@ func (m *marker) markStopping(finished, decided time.Time) {
 
 // retentionHasPassed counts from an adoption if that came later.
 func (m *marker) retentionHasPassed(finished time.Time) bool {
+	kept := m.retention
+	if m.Row.HasFailed() || m.state.Outcome() == lifecycle.Failed && !m.Row.HasEnded() {
+		kept = m.failedRetention
+	}
 	// Each group of deletes costs a list of the job, so pods go in groups.
-	grain := m.retention / 100
-	return m.Reached(timestamp.Latest(finished, time.Unix(m.adoptedAt, 0)).Add(m.retention).Add(grain).Truncate(grain))
+	grain := kept / 100
+	return kept != members.Forever && m.Reached(timestamp.Latest(finished, time.Unix(m.adoptedAt, 0)).Add(kept).Add(grain).Truncate(grain))
 }
 
 // markExiting reports whether a running pod still has time to exit by itself. A workload

@@ -33,6 +33,7 @@ type Rules struct {
 	owner              types.UID
 	causePod           string
 	retention          time.Duration
+	failedRetention    time.Duration
 	skew               time.Duration
 	runsSpec           bool
 	tracks             bool
@@ -48,7 +49,7 @@ func RulesOf(in *members.View) Rules {
 	status := &in.Status
 	r := Rules{
 		options: in.Options, call: in.Call, submission: status.Submission, origin: status.PodOrigin, state: status.State,
-		retention: retention(in), skew: in.Skew,
+		retention: retention(in, false), failedRetention: retention(in, true), skew: in.Skew,
 		runsSpec: in.RunsSpec(), tracks: in.Spec.TrackPods || !in.HasCurrentSpec(),
 		outcomeUndelivered: status.OutcomeUndelivered, finalizing: finalizing(in), finalized: in.Notes.Finalized, owner: cmp.Or(in.Spec.Owner, status.Owner),
 	}

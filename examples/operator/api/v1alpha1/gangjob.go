@@ -7,7 +7,7 @@ import (
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
 
-// GangJob is a driver and its workers, which start, restart and stop together.
+// GangJob is a driver and its workers, which start, restart and stop together, or else groups of pods.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -26,25 +26,30 @@ type GangJob struct {
 	Status GangJobStatus `json:"status,omitempty,omitzero"`
 }
 
-// GangJobSpec says what to run. Any edit restarts the job, or runs it again if it
-// has ended, unless Abort is set.
+// GangJobSpec says what to run. Unless Abort is set, an edit restarts the job, or runs it again if
+// it has ended: any edit, or with Groups, one of their templates or their shape.
 //
 // Every number needs a maximum, since the server admits values that overflow int32.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.gatedStart) || !self.gatedStart || self.workers < 50000",message="a gated start takes at most 49999 workers",fieldPath=".workers"
+// +kubebuilder:validation:XValidation:rule="has(self.groups) ? !has(self.template) && !has(self.workers) && !has(self.replaceWorkers) : has(self.template)",message="give either groups, or template with workers"
+// +kubebuilder:validation:XValidation:rule="!has(self.gatedStart) || !self.gatedStart || !has(self.workers) || self.workers < 50000",message="a gated start takes at most 49999 workers",fieldPath=".workers"
 type GangJobSpec struct {
+	// Groups are roles, arrays and slices, in place of Template, Workers and ReplaceWorkers.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	Groups []Group `json:"groups,omitempty"`
+
 	// Template is the pod of the driver and of each worker. The driver decides
 	// the result.
-	Template corev1.PodTemplateSpec `json:"template"`
-
-	// TemplateError says why the stored template could not be decoded. Template is
-	// then empty, so patch such a GangJob: an update would erase its template.
-	TemplateError string `json:"-"`
+	Template corev1.PodTemplateSpec `json:"template,omitempty,omitzero"`
 
 	// Workers is the number of pods beside the driver.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=99999
-	Workers int32 `json:"workers"`
+	// +optional
+	Workers int32 `json:"workers,omitempty"`
 
 	// UserRetries is how often a run is retried for its own faults.
 	// +kubebuilder:validation:Minimum=0
@@ -63,7 +68,8 @@ type GangJobSpec struct {
 	// worker's budget. A fault of the driver still restarts the job.
 	ReplaceWorkers bool `json:"replaceWorkers,omitempty"`
 
-	// TrackPods keeps each pod behind a finalizer until its result is recorded.
+	// TrackPods insists on a finalizer that keeps each pod until its result is recorded.
+	// Without it, pods have the finalizer if the operator may patch them.
 	TrackPods bool `json:"trackPods,omitempty"`
 
 	// GatedStart lets no pod be scheduled until all of them exist.
@@ -87,6 +93,29 @@ type GangJobSpec struct {
 	// Abort ends the run as Aborted, unless its outcome is already decided.
 	Abort bool `json:"abort,omitempty"`
 }
+
+// Group is a podsteward.Group, whose rules the operator checks.
+type Group struct {
+	// +kubebuilder:validation:MaxLength=63
+	Name     string                 `json:"name"`
+	Template corev1.PodTemplateSpec `json:"template"`
+
+	Size         Count `json:"size"`
+	Slice        Count `json:"slice,omitempty"`
+	Parallelism  Count `json:"parallelism,omitempty"`
+	MaxFailed    Count `json:"maxFailed,omitempty"`
+	MinSucceeded Count `json:"minSucceeded,omitempty"`
+
+	Auxiliary      bool     `json:"auxiliary,omitempty"`
+	AfterReady     []string `json:"afterReady,omitempty"`
+	AfterSucceeded []string `json:"afterSucceeded,omitempty"`
+}
+
+// Count is a number of pods.
+//
+// +kubebuilder:validation:Minimum=0
+// +kubebuilder:validation:Maximum=100000
+type Count int32
 
 // GangJobStatus is written by a lifecycle.CustomResourceStore.
 type GangJobStatus struct {

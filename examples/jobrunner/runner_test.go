@@ -57,13 +57,13 @@ func (f *fixture) launch(limit time.Duration, launch func(context.Context, group
 	ctx, cancel := context.WithTimeout(f.t.Context(), limit)
 	defer cancel()
 	f.opts.launch = "/bin/sh"
-	c, err := newController(ctx, f.cluster, f.opts, f.printer())
+	c, err := newRunner(ctx, f.cluster, f.opts, f.printer())
 	if err != nil {
 		return lifecycle.Status{}, err
 	}
 	c.spec.Launch = launch
 	_, runErr := c.run(ctx, nil)
-	status, err := c.steward.Status(f.t.Context(), f.opts.job)
+	status, err := c.controller.Steward.Status(f.t.Context(), f.opts.job)
 	require.NoError(f.t, err)
 	return status, runErr
 }

@@ -1,0 +1,119 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/podsteward/podsteward"
+	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
+)
+
+var (
+	// ErrGone, from [Source.Get], says that the job has been deleted. It is stopped if it still runs, and its pods and
+	// its record are removed. An external job that is undecided is only forgotten, and another controller's is left alone.
+	ErrGone = errors.New("the job has been deleted")
+	// ErrSkip, from [Source.Get] or the spec function, leaves a job as it is, with its pods and its record.
+	// Only pods that no record needs are released: see [podsteward.Steward.ReleaseOrphans].
+	ErrSkip = errors.New("the job is not to be synced")
+)
+
+// Source is where jobs come from. T is what describes one.
+type Source[T any] struct {
+	// Get returns the job's description, ErrGone or ErrSkip. It is asked at each step, and about the job of each pod
+	// that the scheme can read. It may be out of date, but ErrGone must be certain. An error that wraps
+	// [podsteward.ErrInvalid] shows in the job's status. After any other, the step is tried again.
+	Get func(ctx context.Context, job grouping.Job) (T, error)
+	// Watch, if set, calls changed for each job there is, and returns. It goes on calling it, for
+	// each job that is added, edited or deleted, until ctx ends.
+	Watch func(ctx context.Context, changed func(grouping.Job)) error
+
+	// The rest is for this package's own sources, and each may be nil.
+
+	// bind is called once, before anything else. Its error is one of the arguments'.
+	bind func(scope) error
+	// rights are needed beside the Steward's, and probe finds out whether the kind is served.
+	rights []right
+	probe  func(context.Context) error
+	// store replaces the default one.
+	store lifecycle.Store
+	// complete fills in what the job's object implies.
+	complete func(grouping.Job, *podsteward.Spec)
+	// claims reports whether a pod with no controller's label is of one of the source's jobs.
+	claims func(*corev1.Pod) bool
+	// confirm follows an ErrGone from a cache, and reports whether it is true.
+	confirm func(context.Context, grouping.Job) (gone bool, err error)
+	// forget is called once nothing is left of a job that is gone.
+	forget func(context.Context, grouping.Job) error
+}
+
+// scope is what a source must know of its controller.
+type scope struct {
+	name, namespace string
+	scheme          grouping.Scheme
+	client          kubernetes.Interface
+}
+
+// Jobs is a set of jobs in memory, for a service that is told of them. The zero value is empty and ready for
+// use. A job that it does not have, as after a restart, is left as it is until it is set again.
+type Jobs[T any] struct {
+	mu      sync.Mutex
+	jobs    map[grouping.Job]*T // nil for one that is being removed
+	changed func(grouping.Job)
+}
+
+// Set adds a job, or replaces its description. To use the name of a deleted job afresh, wait until its record is gone.
+func (j *Jobs[T]) Set(job grouping.Job, description T) { j.put(job, &description) }
+
+// Delete stops the job if it still runs, and removes its pods and its record.
+func (j *Jobs[T]) Delete(job grouping.Job) { j.put(job, nil) }
+
+func (j *Jobs[T]) put(job grouping.Job, description *T) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.jobs == nil {
+		j.jobs = map[grouping.Job]*T{}
+	}
+	if j.jobs[job] = description; j.changed != nil {
+		j.changed(job)
+	}
+}
+
+// Source returns the set as the source of one controller.
+func (j *Jobs[T]) Source() Source[T] { return Source[T]{Get: j.get, Watch: j.watch, forget: j.forget} }
+
+func (j *Jobs[T]) get(_ context.Context, job grouping.Job) (none T, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch description, known := j.jobs[job]; {
+	case !known:
+		return none, ErrSkip
+	case description == nil:
+		return none, ErrGone
+	default:
+		return *description, nil
+	}
+}
+
+func (j *Jobs[T]) watch(_ context.Context, changed func(grouping.Job)) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.changed = changed
+	for job := range j.jobs {
+		changed(job)
+	}
+	return nil
+}
+
+func (j *Jobs[T]) forget(_ context.Context, job grouping.Job) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.jobs[job] == nil {
+		delete(j.jobs, job)
+	}
+	return nil
+}
