@@ -40,8 +40,8 @@ func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 
 	for path, page := range pages {
 		for _, match := range snippets.FindAllStringSubmatch(page, -1) {
-			// test/consumer compiles and runs the tutorial from its page.
-			if path != filepath.Join("docs", "tutorial.md") && !strings.Contains(source, squeeze(match[1])) {
+			// test/consumer compiles and runs each whole program from its page.
+			if !strings.HasPrefix(match[1], "package main") && !strings.Contains(source, squeeze(match[1])) {
 				t.Errorf("%s has code that no compiled file has:\n%s", path, match[1])
 			}
 		}

@@ -255,7 +255,7 @@ func (c *CustomResourceStore) read(obj *unstructured.Unstructured) (Record, erro
 // server puts in front of a strict decoding error.
 func shorten(err error) error {
 	const marker = "strict decoding error: "
-	if at := strings.LastIndex(err.Error(), marker); at >= 0 && apierrors.IsInvalid(err) {
+	if at := strings.LastIndex(err.Error(), marker); at >= 0 && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) { // of a patch, and of an update
 		return fmt.Errorf("the CRD's schema is incomplete; generate and apply it again: %s", err.Error()[at+len(marker):])
 	}
 	return err

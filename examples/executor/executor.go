@@ -59,6 +59,15 @@ func (e *executor) watch(ctx context.Context, changed func(grouping.Job)) error 
 		job := entry.Submission.Job
 		e.leases[job.Name] = lease{Queue: job.Project, JobID: entry.Submission.ID, RunID: job.Name, found: true}
 	}
+	services, err := e.client.CoreV1().Services(e.namespace).List(ctx, metav1.ListOptions{LabelSelector: "armada_job_run_id"})
+	for i := 0; err == nil && i < len(services.Items); i++ { // a crash may have left one whose run has no pod
+		if run, ok := scheme.Read(&services.Items[i]); ok && !e.leases[run.Job.Name].found {
+			err = e.client.CoreV1().Services(e.namespace).Delete(ctx, services.Items[i].Name, metav1.DeleteOptions{})
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("remove the Services that have no pod: %w", err)
+	}
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		var reply changes
 		if err := post(ctx, e, "/leases", e.holdings(), &reply); err != nil {

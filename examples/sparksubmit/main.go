@@ -1,4 +1,4 @@
-// Sparksubmit runs the Spark operator's SparkApplications on a Steward. See README.md.
+// Sparksubmit runs the Spark operator's SparkApplications on package controller. See README.md.
 package main
 
 import (

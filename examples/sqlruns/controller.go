@@ -43,9 +43,8 @@ type row struct {
 }
 
 func (s *service) start(ctx context.Context) {
-	jobs := deletion.Typed(s.client.BatchV1().Jobs)
 	s.runs = must(controller.New("sqlruns", s.client, controller.Source[row]{Get: s.get, Watch: s.watch}, s.specOf, controller.Options[row]{
-		Namespace: s.namespace, Store: s.store, Steward: podsteward.Options{Scheme: scheme, Resources: []deletion.Resource{jobs}},
+		Namespace: s.namespace, Store: s.store, Steward: podsteward.Options{Scheme: scheme, Resources: []deletion.Resource{deletion.Typed(s.client.BatchV1().Jobs)}},
 	}))
 	check(s.runs.Check(ctx))
 	go func() { check(s.runs.Run(ctx)) }()

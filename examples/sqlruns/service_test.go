@@ -238,7 +238,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 func TestTheCommandReachesTheJobAsItWasSent(t *testing.T) {
 	test(t, func(t *testing.T, f *fixture) {
 		f.ok("POST", "train", `{"image": "runs", "command": ["café", "\ud83d\ude00", "\\ud83d > }"]}`+"\r\n")
-		synctest.Wait()
+		time.Sleep(time.Second)
 		assert.Equal(t, []string{"café", "😀", `\ud83d > }`}, f.jobs()[0].Spec.Template.Spec.Containers[0].Command)
 	})
 }

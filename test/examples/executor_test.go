@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,9 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/podsteward/podsteward/test/internal/process"
@@ -29,24 +28,27 @@ import (
 
 const runLabel = "armada_job_run_id"
 
-func TestTheExecutorsDefaultRunIsLeasedAgainAfterAPreemption(t *testing.T) {
+func TestTheExecutorsDefaultRunSucceeds(t *testing.T) {
 	t.Parallel()
 	executor := process.Run(t, executorBinary)
 	assert.Zero(t, executor.Wait(t, patience))
-	assert.Regexp(t, `^{RunID:run-0 State:Failed Reason:Disrupted .* Retryable:true}\n{RunID:run-1 State:Succeeded .*}\n$`, executor.Stdout())
-	assert.Empty(t, executor.Stderr())
+	assert.Regexp(t, `^{"RunID":"run-0","State":"Succeeded",.*"Retryable":false}\n$`, executor.Stdout())
 }
 
 // The executor leaves its mark only through writes and reports, so to kill it on both
 // sides of each is to kill it at every point that can be told apart.
-func TestAnExecutorKilledAtAnyWriteReportsEveryRunAndRepeatsNoPod(t *testing.T) {
+func TestAnExecutorKilledAtAnyWriteRunsTheWorkOnceAndLeavesNoService(t *testing.T) {
 	t.Parallel()
 	user := userOf(t, "executor", "")
 	realcluster.Shared().Node(t, 1)
 	undisturbed := &killer{}
-	t.Run("never", func(t *testing.T) { assert.Equal(t, 2, runOneJob(t, user, undisturbed)) })
+	t.Run("never", func(t *testing.T) {
+		s := runOneJob(t, user, undisturbed)
+		failed, succeeded := report{"run-0", "Failed", true}, report{"run-1", "Succeeded", false}
+		assert.Equal(t, map[string][]report{"run-0": {failed, failed}, "run-1": {succeeded, succeeded}}, s.reports, "a refused report is repeated")
+	})
 	require.False(t, t.Failed())
-	require.Greater(t, undisturbed.writes, 20)
+	require.Greater(t, undisturbed.writes, 8)
 
 	var kills atomic.Int32
 	t.Run("killed", func(t *testing.T) {
@@ -55,7 +57,7 @@ func TestAnExecutorKilledAtAnyWriteReportsEveryRunAndRepeatsNoPod(t *testing.T) 
 				t.Run(fmt.Sprint(side, " write ", write), func(t *testing.T) {
 					t.Parallel()
 					k := &killer{at: write, lands: lands}
-					assert.LessOrEqual(t, runOneJob(t, user, k), 3, "a crash costs at most the run that it was launching")
+					assert.LessOrEqual(t, runOneJob(t, user, k).retries, 2, "a crash costs at most the run that it was launching")
 					if k.process.Exited() {
 						kills.Add(1)
 					}
@@ -64,26 +66,24 @@ func TestAnExecutorKilledAtAnyWriteReportsEveryRunAndRepeatsNoPod(t *testing.T) 
 		}
 	})
 	t.Logf("%d writes, %d kills", undisturbed.writes, kills.Load())
-	assert.Greater(t, kills.Load(), int32(2*20))
+	assert.Greater(t, kills.Load(), int32(2*8))
 }
 
-// runOneJob has a job's first pod evicted and its second succeed, and returns how many runs that took.
-func runOneJob(t *testing.T, user realcluster.Access, k *killer) (runs int) {
+// runOneJob has the first run's pod rejected by its kubelet, and a later run's succeed.
+func runOneJob(t *testing.T, user realcluster.Access, k *killer) *scheduler {
 	cluster := realcluster.Shared()
 	namespace := cluster.Namespace(t)
 	pods, services := watchCreates(t, namespace, podsResource, runLabel), watchCreates(t, namespace, servicesResource, runLabel)
-	var evicted atomic.Pointer[types.UID]
-	cluster.Kubelet().Play(t, namespace, realcluster.Behavior{Scheduled: true, Exit: func(pod *corev1.Pod) (int32, bool) {
-		if evicted.CompareAndSwap(nil, &pod.UID) {
-			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: namespace}}
-			assert.NoError(t, cluster.Client.CoreV1().Pods(namespace).EvictV1(t.Context(), eviction))
+	cluster.Kubelet().Play(t, namespace, realcluster.Behavior{Scheduled: true, Exit: realcluster.Succeed, Frozen: func(pod *corev1.Pod) bool {
+		isRejected := pod.Labels[runLabel] == runID(0) && pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending
+		if isRejected {
+			_ = cluster.Kubelet().UpdateStatus(t.Context(), pod, func(s *corev1.PodStatus) { s.Phase, s.Reason = corev1.PodFailed, "OutOfcpu" }) // it may have gone
 		}
-		return 0, *evicted.Load() != pod.UID
+		return isRejected
 	}})
 	s := &scheduler{reports: map[string][]report{}}
 	start := func(kubeconfig string, scheduler http.Handler) *process.Process {
-		return process.Run(t, executorBinary,
-			"-kubeconfig", kubeconfig, "-scheduler", serve(t, scheduler), "-namespace", namespace, "-launch-timeout", "8s")
+		return process.Run(t, executorBinary, "-kubeconfig", kubeconfig, "-scheduler", serve(t, scheduler), "-namespace", namespace)
 	}
 	kubeconfig := kubeconfigFor(t, serve(t, k.guard(proxyFor(t, user))))
 	func() {
@@ -93,11 +93,11 @@ func runOneJob(t *testing.T, user realcluster.Access, k *killer) (runs int) {
 	}()
 
 	restart := sync.OnceFunc(func() { start(user.Kubeconfig, s) })
-	waitUntil(t, "the job is done and nothing is left", func() bool {
+	waitUntil(t, "the job is done and no Service is left", func() bool {
 		if k.process.Exited() {
 			restart()
 		}
-		return s.done.Load() && len(names(t, namespace, "", podsResource, servicesResource, configMapsResource)) == 0
+		return s.done.Load() && len(names(t, namespace, "", servicesResource, configMapsResource)) == 0
 	})
 
 	k.mu.Lock()
@@ -105,22 +105,17 @@ func runOneJob(t *testing.T, user realcluster.Access, k *killer) (runs int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	assert.Equal(t, k.at > 0 && k.writes >= k.at, k.process.Exited(), "it ends only when it is killed")
-	assert.Len(t, s.reports, s.retries+1, "no report names a run that was not leased")
-	for i := range s.retries + 1 {
-		run, want := runID(i), report{runID(i), "Failed", true}
-		if i == s.retries {
-			want.State, want.Retryable = "Succeeded", false
-			assert.Len(t, pods(run), 1)
-		}
-		assert.GreaterOrEqual(t, len(s.reports[run]), 2, "the refused report of %s is repeated", run)
-		for _, got := range s.reports[run] {
-			assert.Equal(t, want, got)
-		}
-		if len(pods(run)) > 0 && assert.Len(t, pods(run), 1, run) && assert.Len(t, services(run), 1, run) {
-			assert.Less(t, services(run)[0], pods(run)[0], "the Service of %s comes first", run)
-		}
+	last := runID(s.retries)
+	for _, got := range s.reports[last] {
+		assert.Equal(t, report{last, "Succeeded", false}, got)
 	}
-	return s.retries + 1
+	if assert.Len(t, pods(last), 1) && assert.NotEmpty(t, services(last)) {
+		assert.Less(t, services(last)[0], pods(last)[0], "the Service comes first")
+	}
+	for i := 1; i < s.retries; i++ {
+		assert.Empty(t, pods(runID(i)), "a run that had a pod was lost")
+	}
+	return s
 }
 
 type report struct {
@@ -128,12 +123,14 @@ type report struct {
 	Retryable    bool
 }
 
-// scheduler leases one job until a run's outcome is not retryable. It refuses each run's first report.
+// scheduler leases one job until a run succeeds. It refuses each run's first report.
 type scheduler struct {
 	done atomic.Bool
 
 	mu      sync.Mutex
 	retries int
+	// wasHeld says that the executor has listed the present run.
+	wasHeld bool
 	reports map[string][]report
 }
 
@@ -142,23 +139,32 @@ func runID(retries int) string { return fmt.Sprint("run-", retries) }
 func (s *scheduler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply := "[]"
-	var r report
+	var body struct {
+		report
+		Runs []string
+	}
+	if err := json.NewDecoder(request.Body).Decode(&body); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	reply, run := "{}", runID(s.retries)
 	switch {
-	case request.URL.Path == "/leases" && !s.done.Load():
-		reply = fmt.Sprintf(`[{"queue": "vision", "jobID": "train", "runID": %q, "attempt": %d, "ports": [{"port": 80}],
-			"pod": {"containers": [{"name": "main", "image": "trainer"}]}}]`, runID(s.retries), s.retries+1)
-	case request.URL.Path == "/reports" && json.NewDecoder(request.Body).Decode(&r) == nil:
-		reply, s.reports[r.RunID] = "{}", append(s.reports[r.RunID], r)
-		switch {
-		case len(s.reports[r.RunID]) == 1:
+	case request.URL.Path == "/reports":
+		if s.reports[body.RunID] = append(s.reports[body.RunID], body.report); len(s.reports[body.RunID]) == 1 {
 			w.WriteHeader(http.StatusServiceUnavailable)
-		case r.RunID != runID(s.retries):
-		case r.Retryable:
-			s.retries++
-		default:
+		} else if body.State == "Succeeded" {
 			s.done.Store(true)
+		} else if body.RunID == run {
+			s.retries, s.wasHeld = s.retries+1, false
 		}
+	case s.done.Load():
+	case slices.Contains(body.Runs, run):
+		s.wasHeld = true
+	case s.wasHeld: // and is lost
+		s.retries, s.wasHeld = s.retries+1, false
+	default:
+		reply = fmt.Sprintf(`{"start": [{"queue": "vision", "jobID": "train", "runID": %q, "ports": [{"port": 80}],
+			"pod": {"containers": [{"name": "main", "image": "trainer"}]}}]}`, run)
 	}
 	_, _ = io.WriteString(w, reply)
 }
@@ -175,7 +181,7 @@ type killer struct {
 
 func (k *killer) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.Method == http.MethodGet || request.URL.Path == "/leases" {
+		if request.Method == http.MethodGet || request.URL.Path == "/leases" || strings.HasSuffix(request.URL.Path, "accessreviews") {
 			next.ServeHTTP(w, request)
 			return
 		}

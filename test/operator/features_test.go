@@ -16,6 +16,15 @@ func resilientSampleSucceeds(t *testing.T, s session) {
 	assert.Empty(t, pods[0].Finalizers, "it is released before the outcome is written")
 }
 
+func groupsSampleSucceeds(t *testing.T, s session) {
+	_, err := s.try(manifestWith("job", "quick", 1, `"groups": [{"name": "a", "size": 1, "template": {}}]`), "apply", "-f", "-")
+	require.ErrorContains(t, err, "give either groups, or template with workers")
+
+	s.kubectl("apply", "-f", config("samples/groups.yaml"))
+	s.await("Succeeded")
+	assert.Len(t, s.remains(), 1+12, "the finished pods stay, and neither the server nor the Service")
+}
+
 func lostWorkerThenDriver(t *testing.T, s session) {
 	s.applyText(manifestWith("job", "forever", 2, `"replaceWorkers": true, "trackPods": true, "gatedStart": true`))
 	s.await("Running")

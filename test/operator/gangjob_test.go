@@ -48,6 +48,7 @@ func TestGangJobsUnderTheShippedRBAC(t *testing.T) {
 		"a worker is replaced, a driver restarts": lostWorkerThenDriver,
 		"a deadline fails the run":                deadline,
 		"finished pods go after the retention":    retention,
+		"the sample with groups succeeds":         groupsSampleSucceeds,
 		"a tracked job is deleted":                deleteTracked,
 	})
 }
@@ -190,16 +191,16 @@ func unreadableTemplate(t *testing.T, s session) {
 		return strings.Replace(manifest("job", "forever", 1), `"image"`, field+`, "image"`, 1)
 	}
 	s.applyText(withField(`"livenessProbe": {"tcpSocket": {"port": 4294967296}}`))
-	s.await("Failed")
-	assert.Regexp(t, `^InvalidPod .*invalid spec.template.*4294967296.*port`, s.status("reason", "message"))
+	blocked := []string{"get", "gangjob/job", "-o", "jsonpath={.status.lifecycle.blocked}"}
+	s.eventually(`invalid GangJob.*4294967296.*port`, blocked...)
 	assert.Empty(t, s.remains())
 
 	s.apply("job", "forever", 1)
 	s.await("Running")
+	running := s.remains()
 	s.applyText(withField(`"resources": {"limits": {"cpu": "1e1.5"}}`))
-	s.await("Failed")
-	assert.Regexp(t, `^InvalidPod .*invalid spec.template.*quantit`, s.status("reason", "message"))
-	assert.Empty(t, s.remains())
+	s.eventually(`invalid GangJob.*quantit`, blocked...)
+	assert.Equal(t, running, s.remains(), "a bad edit stops nothing")
 
 	neighbour := newSession(t)
 	neighbour.apply("job", "quick", 1)

@@ -21,12 +21,12 @@ func TestMetricsCountWhatHappenedAndNameNoJob(t *testing.T) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		body := fetch(c, "http://"+address+"/metrics")
 		for _, series := range []string{
-			`podsteward_transitions_total{from="None",to="Pending"}`,
-			`podsteward_transitions_total{from="Failing",to="Failed"}`,
-			`podsteward_issues_total{kind="BadImage"}`,
-			`podsteward_teardown_seconds_count{state="Succeeding"}`,
-			`podsteward_forced_deletions_total`,
-			`podsteward_cache_pods{state="observed"}`,
+			`podsteward_transitions_total{controller="gangjob-operator",from="None",to="Pending"}`,
+			`podsteward_transitions_total{controller="gangjob-operator",from="Failing",to="Failed"}`,
+			`podsteward_issues_total{controller="gangjob-operator",kind="BadImage"}`,
+			`podsteward_teardown_seconds_count{controller="gangjob-operator",state="Succeeding"}`,
+			`podsteward_forced_deletions_total{controller="gangjob-operator"}`,
+			`podsteward_cache_pods{controller="gangjob-operator",state="observed"}`,
 		} {
 			assert.Regexp(c, `\n\Q`+series+`\E [1-9]`, body)
 		}

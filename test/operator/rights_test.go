@@ -43,7 +43,7 @@ func TestMissingRightIsNamed(t *testing.T) {
 		verb, resource string
 		inStatus       bool
 	}{
-		{"create", "pods", true}, {"delete", "pods", true},
+		{"create", "pods", true}, {"delete", "pods", false},
 		{"get", "services", true}, {"create", "services", true}, {"list", "services", true}, {"delete", "services", true},
 		{"get", "gangjobs", false}, {"patch", "gangjobs", false}, {"patch", "gangjobs/status", false},
 	} {
@@ -58,6 +58,9 @@ func TestMissingRightIsNamed(t *testing.T) {
 				s.eventually(denial, "get", "gangjobs", "-o", "wide")
 			}
 			assert.NotEqual(t, "Succeeded", s.status("state"))
+			if !right.inStatus {
+				assert.NotZero(t, operator.Wait(t, patience), "it is named at the start")
+			}
 		})
 	}
 }

@@ -3,6 +3,7 @@ package operator_test
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,7 +17,7 @@ import (
 )
 
 // session is a user at a terminal, with a namespace and a kubelet of their own.
-// A driver succeeds at once and a worker runs on, except with the images
+// A worker or server runs on, and any other pod succeeds at once, except with the images
 // "forever" (neither exits), "crash" (the driver fails) and "Invalid".
 type session struct {
 	t         *testing.T
@@ -43,7 +44,7 @@ func newSessionOn(t *testing.T, cluster *realcluster.Cluster) session {
 			if image == "crash" {
 				code = 1
 			}
-			return code, pod.Labels[roleLabel] == "driver" && image != "forever"
+			return code, !slices.Contains([]string{"worker", "server"}, pod.Labels[roleLabel]) && image != "forever"
 		},
 	})
 	return s

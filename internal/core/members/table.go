@@ -114,6 +114,7 @@ func (t *Table) refile(old *Row) {
 		r = t.rowFor(old.Pod, id)
 		t.fill(r, old.Pod, id)
 		r.inherit(old)
+		r.UnansweredAt = time.Time{} // another former row's: a pod has the name now, as in place
 	case !old.UnansweredAt.IsZero():
 		t.Unanswered(old.Name, old.UnansweredAt)
 	}

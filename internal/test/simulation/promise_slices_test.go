@@ -112,7 +112,10 @@ func (c *checker) checkSliceEndsJob(by *call, status lifecycle.Status) bool {
 func (c *checker) checkPlace(sub *submissionFacts, pod *podFacts) {
 	job, read := c.job(pod.job), c.requests[pod.creator].status
 	limit, slice := pod.creator.call.owner.Groups[pod.member/stride].Parallelism, sliceOf(read, pod.member)
-	unexited, doubtful := 0, false
+	isLateTwin := func(pod *podFacts) bool { // a create that had no answer, and landed once its retry's pod had gone
+		return pod.creator.unanswered && slices.ContainsFunc(sub.pods[pod.member], func(p *podFacts) bool { return p.Name == pod.Name && p.born < pod.born })
+	}
+	unexited, doubtful := 0, isLateTwin(pod)
 	for _, other := range job.pods {
 		if !other.own || other.submission != pod.submission || other.member/stride != pod.member/stride {
 			continue
@@ -121,7 +124,7 @@ func (c *checker) checkPlace(sub *submissionFacts, pod *podFacts) {
 			c.violate(4, pod.job, "%s was created while %s of its slice's last epoch exists", pod.Name, other.Name)
 		}
 		if !hasExited(other.Pod) && !stopped(other.Pod) {
-			unexited, doubtful = unexited+1, doubtful || other.late || !labelled(other.Pod)
+			unexited, doubtful = unexited+1, doubtful || other.late || !labelled(other.Pod) || isLateTwin(other)
 		}
 	}
 	switch {

@@ -113,6 +113,19 @@ func TestRandomHistoriesKeepThePromises(t *testing.T) {
 	}
 }
 
+// These histories are too rare for the seeds above. A change to what a seed draws needs new ones.
+func TestRareHistoriesKeepThePromises(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a slice's fault is due as its pod's finalizer is overdue":        504904328,
+		"a record is lost, with a late pod and a create of the same name": 1112229981,
+		"a late create exceeds a Parallelism":                             1112205427,
+	} {
+		if w := simulate(t, seed); w.checker.violation != nil {
+			t.Errorf("%s: %s", name, w.failure())
+		}
+	}
+}
+
 // mustReach keeps the simulation from passing by doing nothing.
 var mustReach = []topic{
 	{states, "Suspended"}, {states, "Succeeded"}, {states, "Failed"}, {states, "Aborted"},

@@ -31,6 +31,7 @@ spec:
                 type: object
                 properties: {podName: {type: string}, webUIPort: {type: integer}}
               executorState: {type: object, additionalProperties: {type: string}}
+              executionAttempts: {type: integer}
               submissionAttempts: {type: integer}
               submissionID: {type: string}
               terminationTime: {type: string, format: date-time, nullable: true}
