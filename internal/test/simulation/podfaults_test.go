@@ -86,6 +86,10 @@ func (w *world) play(pod *corev1.Pod, script podtest.Script) {
 
 func (w *world) playNow(pod *corev1.Pod, script podtest.Script) {
 	script.Container = pod.Spec.Containers[0].Name
+	// A late create may have taken the name since, and the checker knows that pod's fate from its arguments.
+	if now, err := w.cluster.CoreV1().Pods(pod.Namespace).Get(w.ctx, pod.Name, metav1.GetOptions{}); err == nil && now.UID != pod.UID && hasArg(now, unhealthyArg) {
+		return
+	}
 	w.tolerate(w.cluster.Play(pod.Namespace, pod.Name, script))
 }
 

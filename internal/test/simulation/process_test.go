@@ -185,8 +185,8 @@ func (p *process) work(job grouping.Job) {
 
 func (p *process) step(job grouping.Job) (podsteward.Result, error) {
 	c := &call{process: p.name, method: callSync, job: job}
-	anchor := p.beginStep(c, p.OwnerLag[p.replica])
-	defer anchor()
+	anchor, end := p.beginStep(c, p.OwnerLag[p.replica])
+	defer end()
 	switch {
 	case c.owner.Life == 0 && p.Features == basicFeatures:
 		return podsteward.Result{}, nil

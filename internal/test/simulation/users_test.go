@@ -28,8 +28,8 @@ func (w *world) declare(job grouping.Job) {
 // beginStep gives c the owner as a cache with that lag shows it. Sync and
 // Finalize know a job by name alone, so the caller must not begin one for an
 // owner whose name has been reused: the lag stops at an owner's removal, and its
-// successor waits until the returned function is called.
-func (w *world) beginStep(c *call, lag time.Duration) (anchor func()) {
+// successor waits until anchor is called.
+func (w *world) beginStep(c *call, lag time.Duration) (anchor, end func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	job := w.jobs[c.job]
@@ -38,8 +38,9 @@ func (w *world) beginStep(c *call, lag time.Duration) (anchor func()) {
 		i--
 	}
 	c.owner = job.owners[i].owner
-	job.unanchored++
-	return sync.OnceFunc(func() { w.locked(func() { job.unanchored-- }) })
+	job.unanchored, job.steps = job.unanchored+1, job.steps+1
+	anchor = sync.OnceFunc(func() { w.locked(func() { job.unanchored-- }) })
+	return anchor, func() { anchor(); w.locked(func() { job.steps-- }) }
 }
 
 // edit changes the job's owner, and reports whether it did.
@@ -86,8 +87,11 @@ func (w *world) release(job grouping.Job, life int) {
 	// Pods with no submission key serve the whole job, so no successor would remove them.
 	if s := w.dice.roll("re-create", job.String()); s.chance(0.8) && last.Source != external && !last.Unlabelled && !w.isCalm() {
 		w.after(s.between(time.Millisecond, 10*time.Second), func() {
-			w.await(100*time.Millisecond, func() bool { return w.jobs[job].unanchored == 0 })
-			w.submit(job, w.drawOwner(s, life+1))
+			next := w.drawOwner(s, life+1)
+			// While the old record stands, a step of the old job takes the pods that other code makes for the new one for its own.
+			sharesRecord := !w.OwnedRecords && next.Adopt != ""
+			w.await(100*time.Millisecond, func() bool { return w.jobs[job].unanchored == 0 && (!sharesRecord || w.jobs[job].steps == 0) })
+			w.submit(job, next)
 		})
 	}
 }

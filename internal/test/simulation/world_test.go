@@ -72,8 +72,8 @@ type world struct {
 type jobState struct {
 	owners   []ownerVersion
 	statuses []lifecycle.Status // each state that it has been in
-	// unanchored counts the steps under way that have not read a record yet.
-	unanchored int
+	// steps counts those that are under way, and unanchored those that have not read a record yet.
+	steps, unanchored int
 }
 
 func newWorld(t *testing.T, dice *dice, settings settings) *world {
