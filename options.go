@@ -47,7 +47,8 @@ type Options struct {
 	Metrics     Metrics
 
 	// Backoff is the wait before a run's first retry, 5 seconds by default. It
-	// doubles up to MaxBackoff, 5 minutes. Recovery attempts are spaced alike.
+	// doubles up to MaxBackoff, 5 minutes. Recovery attempts are spaced alike. While neither it nor
+	// Spec.Backoff is set, a first or free retry after a preemption, drain or lost node does not wait.
 	Backoff, MaxBackoff time.Duration
 	// CreateDeadline is how long creates may be refused, for quota or a taken name, before
 	// the job fails. The default is 30 minutes. A refusal that no other pod's end can lift has 5 at most.

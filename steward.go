@@ -28,6 +28,7 @@ type Steward struct {
 // server's time. It needs permission to create, get, list and delete pods. Without
 // permission to list events or patch pods it runs jobs too, and logs once what is lost.
 func New(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) (*Steward, error) {
+	defaultBackoff := opts.Backoff == 0
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, asInvalid(err)
@@ -37,7 +38,9 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, opts Options) (*Ste
 	} else if opts.Hooks.Events == nil {
 		klog.Background().Info("The pod client cannot read events, and Hooks.Events is not set", "lost", execute.LostWithoutEvents)
 	}
-	executor, err := execute.New(pods, store, opts.config())
+	config := opts.config()
+	config.Plan.DefaultBackoff = defaultBackoff
+	executor, err := execute.New(pods, store, config)
 	if err != nil {
 		return nil, asInvalid(err)
 	}

@@ -75,7 +75,7 @@ func New[T any](name string, client kubernetes.Interface, source Source[T], spec
 	if opts.Steward.Scheme == (grouping.Scheme{}) {
 		opts.Steward.Scheme = grouping.OwnerScheme()
 	}
-	c := &Controller[T]{scope: scope{name, opts.Namespace, opts.Steward.Scheme, client}, opts: opts, source: source, specOf: specOf, launching: sets.New[grouping.Job]()}
+	c := &Controller[T]{scope: scope{name, opts.Namespace, opts.Steward.Scheme, client, opts.Orphan}, opts: opts, source: source, specOf: specOf, launching: sets.New[grouping.Job]()}
 	err := c.validate()
 	if err == nil && source.bind != nil {
 		err = source.bind(c.scope)
@@ -87,7 +87,7 @@ func New[T any](name string, client kubernetes.Interface, source Source[T], spec
 	if err != nil {
 		return nil, fmt.Errorf("%w controller %.70q: %w", podsteward.ErrInvalid, name, err)
 	}
-	if c.Steward, err = podsteward.New(client.CoreV1(), c.opts.Store, opts.Steward); err != nil {
+	if c.Steward, err = podsteward.New(client.CoreV1(), c.guardedStore(), opts.Steward); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -186,7 +186,7 @@ func TestAResourceHoldsItsStatusAndOutlastsItsPods(t *testing.T) {
 			assert.Regexp(t, "invalid Sweep.*Tasks", w.after(0, c.Steward, bad).Blocked)
 			obj, err := w.sweeps().Get(t.Context(), "good", metav1.GetOptions{})
 			require.NoError(t, err)
-			assert.Equal(t, []string{"podsteward.dev/teardown"}, obj.GetFinalizers())
+			assert.Equal(t, []string{"teardown.podsteward.dev/test"}, obj.GetFinalizers())
 			assert.Subset(t, obj.Object["status"], map[string]string{"summary": "2 Running"})
 			assert.Empty(t, w.records())
 

@@ -25,7 +25,8 @@ import (
 //	controller.Objects[*batchv1.Job](client.BatchV1().Jobs)
 //
 // The job is that of [grouping.JobOf], without the UID if the scheme has no project. Spec.Revision defaults to the object's
-// generation, and Spec.Owner to the object. It needs list and watch on the kind, and puts no finalizer on the objects.
+// generation, and Spec.Owner to the object, if its type is in client-go's scheme.
+// It needs list and watch on the kind, and puts no finalizer on the objects.
 func Objects[T metav1.Object, List runtime.Object, Client listerWatcher[List]](in func(namespace string) Client) Source[T] {
 	o := &objects[T]{}
 	if in != nil {
@@ -124,16 +125,21 @@ func (o *objects[T]) complete(job grouping.Job, spec *podsteward.Spec) {
 		return
 	}
 	spec.Revision = cmp.Or(spec.Revision, obj.GetGeneration())
-	if typed, ok := metav1.Object(obj).(runtime.Object); ok && spec.Owner == nil && obj.GetUID() != "" {
-		if kinds, _, err := clientgoscheme.Scheme.ObjectKinds(typed); err == nil {
-			spec.Owner = metav1.NewControllerRef(obj, kinds[0])
-		}
+	typed, ok := metav1.Object(obj).(runtime.Object)
+	if !ok || spec.Owner != nil || obj.GetUID() == "" {
+		return
+	}
+	kinds, _, _ := clientgoscheme.Scheme.ObjectKinds(typed) // a typed client leaves the kind out of its objects
+	if kind := append(kinds, typed.GetObjectKind().GroupVersionKind())[0]; kind.Kind != "" {
+		spec.Owner = metav1.NewControllerRef(obj, kind)
+	} else if o.orphans {
+		spec.Err = cmp.Or(spec.Err, fmt.Errorf("with Options.Orphan the pods need an owner: set Spec.Owner, or add %T to client-go's scheme", obj))
 	}
 }
 
 // confirm reads live, since the informer may have yet to show an object for which another replica has started a job.
 func (o *objects[T]) confirm(ctx context.Context, job grouping.Job) (gone bool, err error) {
-	if _, terminating := o.pinnedFor(job); terminating && !o.keyless {
+	if obj, exists := o.pinnedFor(job); exists && obj.GetDeletionTimestamp() != nil && !o.keyless {
 		return true, nil
 	}
 	list, err := o.client(job.Namespace).ListWithContext(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", job.Name).String()})

@@ -55,15 +55,10 @@ func (r *records) claim(job grouping.Job) {
 	r.ofJobs.Insert(job)
 }
 
-// Delete deletes the job's record.
-func (r *records) Delete(ctx context.Context, job grouping.Job) error {
-	if err := r.ConfigMapStore.Delete(ctx, job); err != nil {
-		return err
-	}
+func (r *records) forget(job grouping.Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ofJobs.Delete(job)
-	return nil
 }
 
 func (r *records) has(job grouping.Job) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 	"github.com/podsteward/podsteward/podcache"
 )
@@ -29,6 +30,9 @@ func (c *Controller[T]) remove(ctx context.Context, job grouping.Job) (result po
 			return result, err
 		}
 	}
+	if c.records != nil && ours {
+		c.records.forget(job)
+	}
 	if err == nil && c.source.forget != nil {
 		err = c.source.forget(ctx, job)
 	}
@@ -43,23 +47,27 @@ func (c *Controller[T]) remove(ctx context.Context, job grouping.Job) (result po
 
 // stop sets Finalized once the job's pods need nothing more, and its record is deleted.
 func (c *Controller[T]) stop(ctx context.Context, job grouping.Job) (result podsteward.Result, err error) {
+	store, deletes := c.opts.Store.(interface {
+		Delete(context.Context, grouping.Job) error
+	})
 	status, err := c.Steward.Status(ctx, job)
+	if errors.Is(err, lifecycle.ErrDamaged) && deletes { // no one is left to mend it, and without it our own pods can go
+		err = store.Delete(ctx, job)
+	}
 	switch {
-	case errors.Is(err, podsteward.ErrInvalid): // the scheme has no room for its name, so it never had a pod or a record
+	case errors.Is(err, podsteward.ErrInvalid): // the scheme has no room for its name, or the record is another controller's
 		return podsteward.Result{Finalized: true}, nil
 	case apierrors.IsNotFound(err): // the record went with its owner, whose pods the garbage collector has
 		return podsteward.Result{Finalized: true}, nil
 	case err != nil:
-		return result, err
+		return c.releaseDespite(ctx, job, err)
 	case c.opts.Orphan, status.PodOrigin == jobstatus.OriginExternal && status.State.Outcome() == "":
 	default:
 		if result, err = c.Steward.Finalize(ctx, job); !result.Finalized {
 			return result, err
 		}
 	}
-	if store, ok := c.opts.Store.(interface {
-		Delete(context.Context, grouping.Job) error
-	}); ok {
+	if deletes {
 		err = store.Delete(ctx, job)
 	}
 	return podsteward.Result{Finalized: err == nil}, err
@@ -67,16 +75,15 @@ func (c *Controller[T]) stop(ctx context.Context, job grouping.Job) (result pods
 
 // isOurs tells the controller's jobs from another's, whose pods the same scheme can read.
 func (c *Controller[T]) isOurs(ctx context.Context, job grouping.Job) (bool, error) {
-	read := c.Steward.Status
 	switch {
 	case c.hasPodsOf(job):
 		return true, nil
+	case c.source.holds != nil:
+		return c.source.holds(job), nil
 	case c.records != nil:
 		return c.records.has(job), nil
-	case c.source.store != nil: // its cache is the one that shows the deletion, and so is not behind
-		read = c.Recorded
 	}
-	status, err := read(ctx, job)
+	status, err := c.Steward.Status(ctx, job)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -96,4 +103,10 @@ func (c *Controller[T]) release(ctx context.Context, job grouping.Job) (podstewa
 		return podsteward.Result{}, nil
 	}
 	return c.Steward.ReleaseOrphans(ctx, job)
+}
+
+// releaseDespite keeps an error that lasts from holding a deleted pod, and so a drain, for good.
+func (c *Controller[T]) releaseDespite(ctx context.Context, job grouping.Job, err error) (podsteward.Result, error) {
+	result, _ := c.release(ctx, job) // it is tried again for err
+	return podsteward.Result{RequeueAfter: result.RequeueAfter}, err
 }

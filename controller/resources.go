@@ -31,7 +31,7 @@ import (
 type ResourceOptions[T any] struct {
 	// Status says where the status is kept, and how it is written. With Update, the finalizer is set by update too.
 	Status lifecycle.CustomResourceOptions
-	// Finalizer is on each resource until its pods are gone. The default is podsteward.dev/teardown.
+	// Finalizer is on each resource until its pods are gone. The default is teardown.podsteward.dev/ and the controller's name.
 	Finalizer string
 	// Mirror, if set, returns other fields of the resource's status, which are set in the same write as the next Status.
 	// obj has the spec and the earlier status. See [lifecycle.CustomResourceStore.WithMirror].
@@ -44,7 +44,6 @@ type ResourceOptions[T any] struct {
 // [lifecycle.CustomResourceStore]. Each is decoded from JSON into a T, so one that does not decode says so in its own status.
 // Otherwise it is like [Objects], with a finalizer. It needs get, list, watch and patch on the kind, and patch on its status.
 func Resources[T any](client dynamic.Interface, resource schema.GroupVersionResource, opts ResourceOptions[T]) Source[T] {
-	opts.Finalizer = cmp.Or(opts.Finalizer, "podsteward.dev/teardown")
 	r := &resources[T]{opts: opts, dynamic: client, resource: resource}
 	r.informer, r.client = opts.Informer, func(namespace string) *cache.ListWatch { return listWatch(r.in(namespace), "") }
 	write := "patch"
@@ -53,7 +52,7 @@ func Resources[T any](client dynamic.Interface, resource schema.GroupVersionReso
 	}
 	return Source[T]{
 		Get: r.get, Watch: r.watch, bind: r.bind, probe: r.probe, store: r, complete: r.complete, claims: r.claims, confirm: r.confirm, forget: r.forget,
-		rights: append(rightsTo(resource.GroupResource(), "", "get", "list", "watch", write), rightsTo(resource.GroupResource(), "status", write)...),
+		hold: r.hold, holds: r.holds, rights: append(rightsTo(resource.GroupResource(), "", "get", "list", "watch", write), rightsTo(resource.GroupResource(), "status", write)...),
 	}
 }
 
@@ -72,6 +71,7 @@ func (r *resources[T]) in(namespace string) dynamic.ResourceInterface {
 }
 
 func (r *resources[T]) bind(s scope) (err error) {
+	r.opts.Finalizer = cmp.Or(r.opts.Finalizer, "teardown.podsteward.dev/"+s.name)
 	if problems := validation.IsQualifiedName(r.opts.Finalizer); len(problems) > 0 {
 		return fmt.Errorf("finalizer %q: %s", r.opts.Finalizer, problems[0])
 	}
@@ -102,11 +102,22 @@ func (r *resources[T]) get(ctx context.Context, job grouping.Job) (none T, err e
 		return none, err
 	case r.scheme.Validate(job) != nil: // it can have neither a pod nor a status
 		return none, fmt.Errorf("%w: %w", podsteward.ErrInvalid, r.scheme.Validate(job))
-	case !slices.Contains(obj.GetFinalizers(), r.opts.Finalizer):
-		// The write wakes the job. A Sync now would go by an outdated copy, and conflict.
-		return none, cmp.Or(r.setFinalizers(ctx, obj, append(obj.GetFinalizers(), r.opts.Finalizer)), ErrSkip)
 	}
 	return decode[T](obj)
+}
+
+func (r *resources[T]) holds(job grouping.Job) bool {
+	obj, exists := r.pinnedFor(job)
+	return exists && slices.Contains(obj.GetFinalizers(), r.opts.Finalizer)
+}
+
+func (r *resources[T]) hold(ctx context.Context, job grouping.Job) error {
+	obj, exists := r.pinnedFor(job)
+	if !exists || r.holds(job) {
+		return nil
+	}
+	// The write wakes the job. A Sync now would go by an outdated copy, and conflict.
+	return cmp.Or(r.setFinalizers(ctx, obj, append(obj.GetFinalizers(), r.opts.Finalizer)), ErrSkip)
 }
 
 func decode[T any](obj *unstructured.Unstructured) (decoded T, err error) {
@@ -118,10 +129,10 @@ func decode[T any](obj *unstructured.Unstructured) (decoded T, err error) {
 }
 
 func (r *resources[T]) forget(ctx context.Context, job grouping.Job) error {
-	obj, exists := r.pinnedFor(job)
-	if !exists || !slices.Contains(obj.GetFinalizers(), r.opts.Finalizer) {
+	if !r.holds(job) {
 		return nil
 	}
+	obj, _ := r.pinnedFor(job)
 	return r.setFinalizers(ctx, obj, slices.DeleteFunc(obj.GetFinalizers(), func(name string) bool { return name == r.opts.Finalizer }))
 }
 
@@ -166,15 +177,17 @@ func (r *resources[T]) GetCached(ctx context.Context, job grouping.Job) (lifecyc
 
 // Swap implements lifecycle.Store.
 func (r *resources[T]) Swap(ctx context.Context, job grouping.Job, old lifecycle.Record, next lifecycle.Status) (lifecycle.Record, error) {
-	return r.store.WithMirror(func(_ grouping.Job, next lifecycle.Status) map[string]any { return r.mirror(job, next) }).Swap(ctx, r.withUID(job), old, next)
+	return r.store.WithMirror(func(_ grouping.Job, next lifecycle.Status) map[string]any { return r.mirror(ctx, job, next) }).Swap(ctx, r.withUID(job), old, next)
 }
 
 // mirror gives a resource that does not decode as far as it did, so that its own status can say so.
-func (r *resources[T]) mirror(job grouping.Job, next lifecycle.Status) map[string]any {
+func (r *resources[T]) mirror(ctx context.Context, job grouping.Job, next lifecycle.Status) map[string]any {
 	obj, ok := r.pinnedFor(job)
 	if !ok || r.opts.Mirror == nil {
 		return nil
 	}
 	decoded, _ := decode[T](obj)
-	return r.opts.Mirror(decoded, next)
+	// After a panic, which is logged, the status is written without them. Otherwise the resource could not even be deleted.
+	fields, _ := recovering(ctx, func() (map[string]any, error) { return r.opts.Mirror(decoded, next), nil })
+	return fields
 }

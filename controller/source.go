@@ -25,7 +25,8 @@ var (
 // Source is where jobs come from. T is what describes one.
 type Source[T any] struct {
 	// Get returns the job's description, ErrGone or ErrSkip. It is asked at each step, and about the job of each pod
-	// that the scheme can read. It may be out of date, but ErrGone must be certain. An error that wraps
+	// that the scheme can read. It may be out of date, but ErrGone must be certain, and with several replicas
+	// it must not show a job that one of them has seen deleted: that would start again. An error that wraps
 	// [podsteward.ErrInvalid] shows in the job's status. After any other, the step is tried again.
 	Get func(ctx context.Context, job grouping.Job) (T, error)
 	// Watch, if set, calls changed for each job there is, and returns. It goes on calling it, for
@@ -45,7 +46,10 @@ type Source[T any] struct {
 	complete func(grouping.Job, *podsteward.Spec)
 	// claims reports whether a pod with no controller's label is of one of the source's jobs.
 	claims func(*corev1.Pod) bool
-	// confirm follows an ErrGone from a cache, and reports whether it is true.
+	// hold comes before a Sync, and has that skipped with ErrSkip. holds reports whether it has been done for the job.
+	hold  func(context.Context, grouping.Job) error
+	holds func(grouping.Job) bool
+	// confirm reports, past any cache, whether the job is gone.
 	confirm func(context.Context, grouping.Job) (gone bool, err error)
 	// forget is called once nothing is left of a job that is gone.
 	forget func(context.Context, grouping.Job) error
@@ -56,6 +60,7 @@ type scope struct {
 	name, namespace string
 	scheme          grouping.Scheme
 	client          kubernetes.Interface
+	orphans         bool
 }
 
 // Jobs is a set of jobs in memory, for a service that is told of them. The zero value is empty and ready for

@@ -27,7 +27,7 @@ func (c *Controller[T]) step(ctx context.Context, job grouping.Job) (again time.
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	result, err := recovering(ctx, func() (podsteward.Result, error) { return c.reconcile(ctx, job) })
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, errDraining) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, errDraining) || errors.Is(err, ErrGone) {
 		log.V(2).Info("Will try again", "err", err) // a cache is behind, most likely
 	} else if err != nil {
 		log.Error(err, "Will try again")
@@ -45,11 +45,18 @@ func (c *Controller[T]) reconcile(ctx context.Context, job grouping.Job) (podste
 	case errors.Is(err, podsteward.ErrInvalid):
 		return c.sync(ctx, job, podsteward.Spec{Err: err})
 	case err != nil:
-		return podsteward.Result{}, err
+		return c.releaseDespite(ctx, job, err)
 	}
 	spec, err := recovering(ctx, func() (podsteward.Spec, error) { return c.specOf(ctx, obj) })
 	if errors.Is(err, ErrSkip) {
 		return c.release(ctx, job)
+	}
+	if err == nil && c.source.hold != nil {
+		if err := c.source.hold(ctx, job); errors.Is(err, ErrSkip) {
+			return podsteward.Result{}, nil
+		} else if err != nil {
+			return c.releaseDespite(ctx, job, err)
+		}
 	}
 	spec.Err = cmp.Or(err, spec.Err)
 	result, err := recovering(ctx, func() (podsteward.Result, error) { return c.sync(ctx, job, spec) })

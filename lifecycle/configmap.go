@@ -39,6 +39,7 @@ type ConfigMapOptions struct {
 	// a job that was deleted cannot start again by accident.
 	NoCreate bool
 	// Controller, if set, is put in the label [grouping.ControllerLabel] of each ConfigMap that is written.
+	// One that has another name there is not read, and is ErrInvalid.
 	Controller string
 }
 
@@ -121,6 +122,9 @@ func (c *ConfigMapStoreOf[S]) get(ctx context.Context, job grouping.Job, get fun
 	}
 	if err != nil {
 		return RecordOf[S]{}, fmt.Errorf("get configmap %s: %w", name, err)
+	}
+	if theirs := cm.Labels[grouping.ControllerLabel]; theirs != "" && c.opts.Controller != "" && theirs != c.opts.Controller {
+		return RecordOf[S]{}, fmt.Errorf("%w job: its record, configmap %s, is that of the controller %s", ErrInvalid, name, theirs)
 	}
 	text := cm.Data[statusKey]
 	var status S

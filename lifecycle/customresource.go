@@ -138,6 +138,7 @@ func (c *CustomResourceStore) recordOf(job grouping.Job, obj *unstructured.Unstr
 	if err != nil {
 		return Record{}, fmt.Errorf("status.%s of %s %s: %w", c.field, c.kind, job.Name, err)
 	}
+	record.IsNew = job.Project != "" && obj.Object["status"] == nil
 	return record, nil
 }
 

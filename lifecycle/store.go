@@ -55,4 +55,7 @@ type RecordOf[S comparable] struct {
 	// Token is whatever the store needs to tell that the record has not changed
 	// since, such as a resource version. Only the store reads it.
 	Token string
+	// IsNew may be set by a store that knows that the job has never had a status, under a key that no earlier job
+	// can have had. That spares the list of its pods before its first record.
+	IsNew bool
 }

@@ -27,7 +27,7 @@ var scheme = must(grouping.NewScheme(grouping.Layout{
 func label(key string) []grouping.Source { return []grouping.Source{grouping.Label(key)} }
 
 // serve runs the Jobs of every namespace until ctx ends.
-func serve(ctx context.Context, client kubernetes.Interface) error {
+func serve(ctx context.Context, client kubernetes.Interface, track bool) error {
 	var c *controller.Controller[*batchv1.Job]
 	c = must(controller.New("batchjob", client, controller.Objects[*batchv1.Job](client.BatchV1().Jobs), func(ctx context.Context, job *batchv1.Job) (podsteward.Spec, error) {
 		if ptr.Deref(job.Spec.ManagedBy, "") != managedBy || conditionOf(job, batchv1.JobComplete, batchv1.JobFailed) != nil {
@@ -38,7 +38,7 @@ func serve(ctx context.Context, client kubernetes.Interface) error {
 	}, controller.Options[*batchv1.Job]{
 		// Crash loops are left to backoffLimit. A Job's pods stay until it is deleted, and then go as that asks.
 		Steward: podsteward.Options{Scheme: scheme, Classifier: must(issues.New(issues.Options{CrashLoopRestarts: math.MaxInt32})), Retention: podsteward.Forever},
-		Orphan:  true,
+		Orphan:  true, NoTracking: !track,
 		After: func(ctx context.Context, old *batchv1.Job, result podsteward.Result, err error) error {
 			if result.Status.State == "" {
 				return err

@@ -24,6 +24,7 @@ import (
 
 func main() {
 	kubeconfig := flag.String("kubeconfig", "", "the cluster; without it, a small array runs on podtest")
+	qps, track := flag.Int("qps", 50, "the most requests a second"), flag.Bool("track", true, "keep each pod until its result is recorded")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -32,8 +33,8 @@ func main() {
 		return
 	}
 	config := must(clientcmd.BuildConfigFromFlags("", *kubeconfig))
-	config.QPS, config.Burst = 50, 100
-	check(serve(ctx, must(kubernetes.NewForConfig(config))))
+	config.QPS, config.Burst = float32(*qps), 2**qps
+	check(serve(ctx, must(kubernetes.NewForConfig(config)), *track))
 }
 
 // demonstrate runs five indexes, two at a time. Index 3 always fails.
@@ -45,7 +46,7 @@ func demonstrate(ctx context.Context, out io.Writer) error {
 		return script
 	}}))
 	go func() { check(cluster.Run(ctx)) }()
-	go func() { check(serve(ctx, cluster)) }()
+	go func() { check(serve(ctx, cluster, true)) }()
 	jobs := cluster.BatchV1().Jobs("default")
 	job, err := jobs.Create(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "sweep"}, Spec: batchv1.JobSpec{
 		ManagedBy: ptr.To(managedBy), CompletionMode: ptr.To(batchv1.IndexedCompletion),

@@ -31,7 +31,7 @@ func run(t *testing.T, script podtest.Script, edit func(*batchv1.JobSpec)) (job 
 		cluster, err := podtest.New(podtest.Options{Controllers: true, Kubelet: func(*corev1.Pod) podtest.Script { return script }})
 		require.NoError(t, err)
 		go func() { assert.NoError(t, cluster.Run(t.Context())) }()
-		go func() { assert.NoError(t, serve(t.Context(), cluster)) }()
+		go func() { assert.NoError(t, serve(t.Context(), cluster, true)) }()
 		job = &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "sweep"}, Spec: batchv1.JobSpec{
 			ManagedBy: ptr.To(managedBy), CompletionMode: ptr.To(batchv1.IndexedCompletion), Completions: ptr.To[int32](3),
 			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main", Image: "sweep"}}}},

@@ -73,10 +73,20 @@ func (e *executor) watch(ctx context.Context, changed func(grouping.Job)) error 
 		if err := post(ctx, e, "/leases", e.holdings(), &reply); err != nil {
 			slog.Error("Cannot ask for leases", "err", err)
 		} else {
+			reply.Start = slices.DeleteFunc(reply.Start, func(l lease) bool { return e.refuses(ctx, l) })
 			e.apply(reply, changed)
 		}
 	}, time.Second)
 	return nil
+}
+
+// refuses reports a lease whose IDs are not label values. If that fails, the scheduler will send it again.
+func (e *executor) refuses(ctx context.Context, l lease) bool {
+	err := scheme.Stamp(&corev1.Pod{}, grouping.Submission{Job: grouping.Job{Namespace: e.namespace, Project: l.Queue, Name: l.RunID}, ID: l.JobID}, "0")
+	if err != nil {
+		_ = post(ctx, e, "/reports", report{RunID: l.RunID, State: string(lifecycle.Failed), Reason: "InvalidLease", Message: err.Error()}, &struct{}{})
+	}
+	return err != nil
 }
 
 func (e *executor) holdings() holdings {
@@ -164,6 +174,7 @@ func (e *executor) report(ctx context.Context, job grouping.Job, s lifecycle.Sta
 	err := post(ctx, e, "/reports", r, &struct{}{})
 	if e.mu.Lock(); err == nil {
 		delete(e.leases, job.Name)
+		e.runs.Enqueue(job, 0) // with no pod, it is now gone
 	}
 	e.mu.Unlock()
 	return err

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -17,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/podtest"
 )
 
@@ -24,6 +27,7 @@ import (
 type fixture struct {
 	t       *testing.T
 	cluster *podtest.Cluster
+	latest  *executor
 
 	mu      sync.Mutex
 	pending changes // sent once
@@ -84,6 +88,7 @@ func (f *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 func (f *fixture) start() (client *podtest.Client, stop func()) {
 	client = f.cluster.NewClient("executor")
 	e := &executor{client: client, http: &http.Client{Transport: f}, scheduler: "http://127.0.0.1", namespace: "default"}
+	f.latest = e
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() { assert.NoError(f.t, e.run(ctx)) })
@@ -225,5 +230,32 @@ func TestUsageCountsAPodBeforeTheInformerShowsIt(t *testing.T) {
 		f.with(func() { assert.Equal(t, map[string]int{"vision": 2}, f.held.Usage) })
 		time.Sleep(2 * time.Minute)
 		f.with(func() { assert.Equal(t, map[string]int{"vision": 1}, f.held.Usage) })
+	})
+}
+
+func TestALeaseWhoseIDsAreNotLabelValuesIsReportedAndNotHeld(t *testing.T) {
+	test(t, nil, func(t *testing.T, f *fixture) {
+		f.start()
+		bad := start("a", "b")
+		bad.Start[0].Queue, bad.Start[1].JobID = "team vision", "a b"
+		f.send(time.Minute, bad)
+		f.with(func() {
+			assert.Empty(t, f.held.Runs)
+			assert.Equal(t, 2, strings.Count(fmt.Sprint(f.reports), "InvalidLease"))
+		})
+	})
+}
+
+func TestARunIsForgottenOnceItsReportGetsThrough(t *testing.T) {
+	test(t, nil, func(t *testing.T, f *fixture) {
+		f.start()
+		f.send(10*time.Second, start("a"))
+		f.with(func() { f.down = "/reports" })
+		f.send(time.Minute, changes{Cancel: []string{"a"}})
+		f.with(func() { f.down = "" })
+		time.Sleep(time.Hour)
+		status, err := f.latest.runs.Steward.Status(t.Context(), grouping.Job{Namespace: "default", Project: "vision", Name: "a"})
+		require.NoError(t, err)
+		assert.Zero(t, status)
 	})
 }

@@ -125,9 +125,9 @@ func TestARestart(t *testing.T) {
 func TestFinalize(t *testing.T) {
 	check(t, []row{
 		{
-			name: "lists even for a job that has ended",
+			name: "reads by name the pods of a job that has ended, and had no others",
 			call: members.Finalize, status: ended,
-			want: "list",
+			want: "get 0 1",
 		},
 		{
 			name: "is done once nothing is left",

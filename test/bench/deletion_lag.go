@@ -11,7 +11,7 @@ func init() {
 }
 
 func deletionLag(ctx context.Context, s *session) ([]finding, error) {
-	const size = 200
+	const size, rounds = 200, 21 // a lag of a few milliseconds is noisy
 	stage, err := newTeardownStage()
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func deletionLag(ctx context.Context, s *session) ([]finding, error) {
 			return result.lag, err
 		}
 	}
-	m, err := s.interleave(ctx, serverRounds, lagOf(deleterWaiter(deleter)), lagOf(stage.pollEverySecond), lagOf(stage.listAndWatch))
+	m, err := s.interleave(ctx, rounds, lagOf(deleterWaiter(deleter)), lagOf(stage.pollEverySecond), lagOf(stage.listAndWatch))
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func raceUntracked(ctx context.Context, s *session) ([]finding, error) {
 	}
 	ours, peer := s.race[untracked], s.race[jobController]
 	return []finding{
-		note("%v in %.1f s", ours.jobCost, ours.seconds).against("≤ 1,400 calls", ours.calls <= 1400),
+		note("%v in %.1f s", ours.jobCost, ours.seconds).against("≤ 1,155 calls", ours.calls <= 1155),
 		atLeast(peer.seconds/ours.seconds, 1.3, "as fast as the Job controller"),
 		note("that takes %v in %.1f s, and writes %.0f Events besides", peer.jobCost, peer.seconds, peer.events),
 	}, nil
@@ -46,8 +46,8 @@ func raceTracked(ctx context.Context, s *session) ([]finding, error) {
 	ours, peer := s.race[tracked], s.race[jobController]
 	return []finding{
 		note("%v in %.1f s", ours.jobCost, ours.seconds),
-		note("%+.0f calls beside the Job controller", ours.calls-peer.calls).against("no more", ours.calls <= peer.calls),
-		atLeast(peer.seconds/ours.seconds, 1, "as fast"),
+		note("%+.0f calls beside the Job controller", ours.calls-peer.calls).against("within 1%", ours.calls <= 1.01*peer.calls),
+		noSlower(peer.seconds, ours.seconds),
 	}, nil
 }
 

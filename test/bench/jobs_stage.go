@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -81,19 +80,8 @@ func (s *jobStage) startJobController(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "bench-")
+	kubeconfig, err := s.writeKubeconfig()
 	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }() // The file is read once, at the start.
-	const name = "proxy"
-	kubeconfig, via := filepath.Join(dir, "kubeconfig"), s.proxy.Config
-	if err := clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: via.Host, CertificateAuthorityData: via.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: via.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}, kubeconfig); err != nil {
 		return err
 	}
 	if s.manager, err = process.Start(binary, "--kubeconfig="+kubeconfig, "--controllers=job-controller", "--secure-port=0",
@@ -106,6 +94,18 @@ func (s *jobStage) startJobController(ctx context.Context) error {
 		return fmt.Errorf("start the Job controller: %w\n%s", err, s.manager.Stderr())
 	}
 	return nil
+}
+
+// writeKubeconfig returns a file that leads through the proxy.
+func (s *jobStage) writeKubeconfig() (string, error) {
+	const name = "proxy"
+	path, via := filepath.Join(s.cluster.Dir(), "kubeconfig-proxy"), s.proxy.Config
+	return path, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: via.Host, CertificateAuthorityData: via.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: via.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path)
 }
 
 // newRound returns a new namespace and its meter.
@@ -193,6 +193,8 @@ func costOf(rounds []meter.Usage) jobCost {
 	}
 }
 
-func (c jobCost) String() string {
-	return note("%.0f calls (%.0f pod writes, %.0f status writes, %.0f reads) and %.1f MB", c.calls, c.podWrites, c.statusWrites, c.reads, c.megabytes).text
+func (c jobCost) callsText() string {
+	return note("%.0f calls (%.0f pod writes, %.0f status writes, %.0f reads)", c.calls, c.podWrites, c.statusWrites, c.reads).text
 }
+
+func (c jobCost) String() string { return note("%s and %.1f MB", c.callsText(), c.megabytes).text }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -88,6 +89,11 @@ func (f finding) against(target string, met bool) finding {
 // atLeast reads "31.00× errgroup", against "≥ 15×".
 func atLeast(ratio, target float64, of string) finding {
 	return note("%.2f× %s", ratio, of).against(fmt.Sprintf("≥ %g×", target), ratio >= target)
+}
+
+// noSlower compares two times under one rate limit, at the two places that it prints.
+func noSlower(peer, ours float64) finding {
+	return atLeast(math.Round(100*peer/ours)/100, 1, "as fast")
 }
 
 // atMost reads "1.05× the ideal time", against "≤ 1.2×".

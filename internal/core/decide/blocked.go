@@ -23,7 +23,20 @@ func (d *decider) blocked(message string) ledger.Block {
 	if d.Step.Failure != "" && d.Status.Blocked != "" && d.Now.Before(d.Notes.FailureWrittenAt.Add(members.Recheck)) {
 		return ledger.Block{Message: d.Status.Blocked}
 	}
-	return ledger.Block{Message: cmp.Or(d.Step.Failure, message)}
+	if block := (ledger.Block{Message: cmp.Or(d.Step.Failure, message)}); !d.yieldsOn(block) {
+		return block
+	}
+	return ledger.Block{Message: d.Status.Blocked}
+}
+
+// yieldsOn reports whether another replica has replaced these very words, and it is too soon to insist. Two
+// that know different things would otherwise answer each other's write at once, for as long as the job waits.
+func (d *decider) yieldsOn(block ledger.Block) bool {
+	ours := &d.Notes.Blocked
+	if ours.At.IsZero() || ours.Message == d.Status.Blocked || d.apply(d.Status, block).Blocked != ours.Message {
+		return false
+	}
+	return !d.Reached(ours.At.Add(members.RecheckAfter(2 * ours.At.Sub(ours.Since))))
 }
 
 // blockOnSpec records why the spec is not followed, if it is not. A lower revision says nothing

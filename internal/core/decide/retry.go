@@ -109,9 +109,16 @@ func mayPass(issue issues.Issue) bool {
 
 func (p Policy) byBudget(view *members.View, c *Case, ran time.Duration) Retry {
 	wait := backoff(view, c.Spent.User+c.Spent.Infrastructure)
+	afterDisruption := backoff(view, 0)
+	if view.Options.DefaultBackoff && view.Spec.Backoff == 0 {
+		afterDisruption = 0 // a backoff is for a fault that is likely to come again
+	}
+	if c.Spent == (lifecycle.Retries{}) && wasTakenAway(c.Pod, c.Issue) {
+		wait = afterDisruption
+	}
 	switch {
 	case p.DefaultBudget && ran >= longRun && wasTakenAway(c.Pod, c.Issue):
-		return Retry{Again: true, After: backoff(view, 0)}
+		return Retry{Again: true, After: afterDisruption}
 	case c.Issue.Blame == issues.BlameUser:
 		return Retry{Again: c.Spent.User < p.Budget.User, After: wait, Charge: lifecycle.Retries{User: 1}}
 	}

@@ -75,17 +75,18 @@ type Result struct {
 
 // Executor runs the steps of all of a Steward's jobs.
 type Executor struct {
-	config   Config
-	clock    *serverClock
-	pods     typedcorev1.PodsGetter
-	server   server.Server
-	rights   *rights
-	cache    *podcache.Cache
-	deleter  *deletion.Deleter
-	records  records
-	jobs     *jobs
-	launcher *launcher
-	hooks    *hookCaller
+	config     Config
+	clock      *serverClock
+	pods       typedcorev1.PodsGetter
+	server     server.Server
+	rights     *rights
+	cache      *podcache.Cache
+	deleter    *deletion.Deleter
+	records    records
+	jobs       *jobs
+	launcher   *launcher
+	firstLists *firstLists
+	hooks      *hookCaller
 	// mayPatch has the namespaces in which permission to patch pods was seen lately.
 	mayPatch *utilcache.LRUExpireCache
 
@@ -109,7 +110,10 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 		mayPatch: utilcache.NewLRUExpireCacheWithClock(maxPatchChecks, config.Clock),
 		records:  stores, server: server.Of(pods), rights: &rights{clock: config.Clock, denials: lru.New(maxDenials)},
 	}
-	e.launcher = &launcher{limit: config.MaxConcurrentLaunches, enqueue: e.enqueue}
+	e.launcher = &launcher{limit: config.MaxConcurrentLaunches, enqueue: e.enqueue, clock: config.Clock}
+	e.firstLists = &firstLists{
+		clock: config.Clock, pods: pods, scheme: config.Scheme, namespaces: utilcache.NewLRUExpireCacheWithClock(maxListNamespaces, config.Clock),
+	}
 	var err error
 	e.cache, err = podcache.New(timedClient{pods, e.clock}, podcache.Options{
 		Scheme: config.Scheme, AssumeTTL: options.AssumeTTL, DeleteTTL: options.DeleteTTL, Parallelism: config.Parallelism, Clock: config.Clock,

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/podsteward/podsteward/grouping"
 	"github.com/podsteward/podsteward/internal/core"
 	"github.com/podsteward/podsteward/internal/core/decide"
@@ -31,27 +33,37 @@ type launch struct {
 type launcher struct {
 	limit   int
 	enqueue func(grouping.Job)
+	clock   clock.PassiveClock
 
 	mu      sync.Mutex
 	running int
 	// waiting has the jobs that found no slot, the first to ask first.
-	waiting []grouping.Job
+	waiting []slotWait
 	// idle is closed once running falls to zero.
 	idle chan struct{}
 }
+
+type slotWait struct {
+	job     grouping.Job
+	askedAt time.Time
+}
+
+// slotWaitLasts outlasts the time between the steps of a job that waits. One that stays away for longer was deleted.
+const slotWaitLasts = members.MaxRecheck + time.Minute
 
 // reserve takes a slot, or else has the job enqueued when one is free.
 func (l *launcher) reserve(job grouping.Job) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	at := slices.Index(l.waiting, job)
+	at := slices.IndexFunc(l.waiting, func(w slotWait) bool { return w.job == job })
 	switch {
 	case l.running < l.limit && at >= 0:
 		l.waiting = slices.Delete(l.waiting, at, at+1)
 	case l.running >= l.limit:
 		if at < 0 {
-			l.waiting = append(l.waiting, job)
+			at, l.waiting = len(l.waiting), append(l.waiting, slotWait{job: job})
 		}
+		l.waiting[at].askedAt = l.clock.Now()
 		return false
 	}
 	if l.running++; l.running == 1 {
@@ -73,7 +85,7 @@ func (l *launcher) free() {
 // withdraw is for a job that found no slot and has stopped asking. One that it was woken for goes to the next.
 func (l *launcher) withdraw(job grouping.Job) {
 	l.mu.Lock()
-	l.waiting = slices.DeleteFunc(l.waiting, func(waiting grouping.Job) bool { return waiting == job })
+	l.waiting = slices.DeleteFunc(l.waiting, func(w slotWait) bool { return w.job == job })
 	l.mu.Unlock()
 	l.wakeWaiting()
 }
@@ -81,12 +93,14 @@ func (l *launcher) withdraw(job grouping.Job) {
 // wakeWaiting wakes a job for every free slot.
 func (l *launcher) wakeWaiting() {
 	l.mu.Lock()
+	now := l.clock.Now()
+	l.waiting = slices.DeleteFunc(l.waiting, func(w slotWait) bool { return now.Sub(w.askedAt) > slotWaitLasts })
 	n := min(len(l.waiting), l.limit-l.running)
 	woken := slices.Clone(l.waiting[:n])
 	l.waiting = slices.Delete(l.waiting, 0, n)
 	l.mu.Unlock()
-	for _, job := range woken {
-		l.enqueue(job)
+	for _, w := range woken {
+		l.enqueue(w.job)
 	}
 }
 

@@ -253,7 +253,10 @@ func (s *step) write(ctx context.Context, p *decide.Decision) (won bool, err err
 		s.logWrite(ctx, p.Ops)
 		notes := &s.state.notes
 		if notes.UnrecordedSince = (time.Time{}); to.Blocked != from.Blocked {
-			notes.FailureWrittenAt = time.Time{}
+			if notes.Blocked.At.IsZero() || notes.Blocked.Message != to.Blocked {
+				notes.Blocked = members.BlockedWrite{Message: to.Blocked, Since: s.now()}
+			}
+			notes.Blocked.At, notes.FailureWrittenAt = s.now(), time.Time{}
 			since(&notes.FailureWrittenAt, s.now(), s.input.Step.Failure != "")
 		}
 		if to = s.input.Status; from.State == "" && to.State == lifecycle.Pending {

@@ -12,6 +12,9 @@ import (
 
 // Follow brings the table in line with a valid status and with the spec.
 func (t *Table) Follow(status lifecycle.Status, policy Policy) {
+	if t.hollow = t.hollow && t.needsNoRows(&status, policy); t.hollow {
+		status = lifecycle.Status{}
+	}
 	old, oldPolicy, groups := t.status, t.policy, t.layout
 	if t.policy = policy; status.Groups != old.Groups || status.Members != old.Members {
 		groups = layout.Read(status.Groups, status.Members)
@@ -28,6 +31,12 @@ func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 	if status.RecentFailures != old.RecentFailures {
 		t.failures = status.RecentFailures.All()
 	}
+}
+
+// needsNoRows reports whether the job is at rest and has no pod, so that a step need not pay for its size.
+func (t *Table) needsNoRows(status *lifecycle.Status, policy Policy) bool {
+	atRest := status.State == lifecycle.Suspended || status.State.Terminal() && !status.OutcomeUndelivered
+	return atRest && policy.FromSpec && t.Learned == 0 && len(t.others) == 0
 }
 
 func (t *Table) followSlots(old *lifecycle.Status) {

@@ -29,12 +29,19 @@ type Notes struct {
 	// WrittenAt is the last status write that could have waited, and FailureWrittenAt
 	// the last that told of a failure, unless one that told of none has followed.
 	WrittenAt, FailureWrittenAt time.Time
+	Blocked                     BlockedWrite
 	// UnrecordedSince is when this process came to know more than the status.
 	UnrecordedSince time.Time
 	// Delivered says that the outcome hook has succeeded.
 	Delivered bool
 	// Finalized says that Finalize has found nothing left, and nothing has turned up since.
 	Finalized bool
+}
+
+// BlockedWrite is what this process last put in Blocked, At that time, and Since when it has put nothing else there.
+type BlockedWrite struct {
+	Message   string
+	Since, At time.Time
 }
 
 // Failure is an unbroken run of failed calls. The zero value is none.

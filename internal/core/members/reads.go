@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/podsteward/podsteward/internal/origin"
+	"github.com/podsteward/podsteward/issues"
 )
 
 // podsPerPage is how many pods one call of a list returns.
@@ -11,9 +12,10 @@ const podsPerPage = 500
 
 // Reads is what to read from the API server. List lists the job's pods, after its other objects if
 // ListObjects is set. ListNamespace lists all pods, whatever their labels, and Get reads pods by name.
+// With Unbound, those of Get can have no node and a list has missed them, so they are sought among the other unbound pods.
 type Reads struct {
-	List, ListObjects, ListNamespace bool
-	Get                              []*Row
+	List, ListObjects, ListNamespace, Unbound bool
+	Get                                       []*Row
 }
 
 // Any reports whether anything is to be read.
@@ -25,15 +27,39 @@ func (p *Pass) ReadPods() bool {
 	if p.Count(Unread) == 0 {
 		return false
 	}
-	nameless := p.Status.PodOrigin != origin.Created
-	if n := p.Count(ToRead); n > 0 && (nameless || p.ListIsCheaper(max(n, p.Count(NotInInformer)))) {
+	if n := p.Count(ToRead); n > 0 && (p.ListIsCheaper(max(n, p.Count(NotInInformer))) || p.lacksNames(n)) {
 		return p.List()
+	}
+	if rows := p.neverLetIn(); len(rows) > unboundLists && p.May(Getting) {
+		p.Reads.Get, p.Reads.Unbound = rows, true
+		return true
 	}
 	if p.Count(ToReadByName) > p.Step.Batch {
 		p.Reads.ListNamespace = p.May(Listing)
 		return p.Reads.ListNamespace
 	}
 	return p.Pick(&p.Reads.Get, Unread, Getting)
+}
+
+// lacksNames reports whether only a list can find the pods that are to be read. While a launched
+// submission runs, a member's pod may have a successor of another name.
+func (p *Pass) lacksNames(toRead int) bool {
+	if p.Status.PodOrigin == origin.Created {
+		return false
+	}
+	return p.Status.State.Active() || slices.ContainsFunc(p.Table.First(ToRead, toRead), func(r *Row) bool { return !r.Present() })
+}
+
+// unboundLists is what a search among the unbound pods costs, at most.
+const unboundLists = 2
+
+// neverLetIn returns the members that are still to be read, of a gated gang that was refused. The status
+// has no pod of theirs, so no gate of theirs was lifted. A quota turns such a gang away again and again.
+func (p *Pass) neverLetIn() []*Row {
+	if !p.Spec.GatedStart || !p.HasCurrentSpec() || p.Status.Reason != string(issues.KindCreateRefused) {
+		return nil
+	}
+	return slices.DeleteFunc(p.Table.All(ToReadByName), func(r *Row) bool { return r.Member < 0 || r.Recorded.Created || r.Pod != nil })
 }
 
 // ListIsCheaper reports whether a list costs less than so many reads by name.

@@ -52,6 +52,8 @@ type Table struct {
 	createdCount                      int
 	histories                         replacements.Runs
 	failures                          []jobstatus.Failure
+	// hollow says that the table has followed no status yet, as none has needed its rows.
+	hollow bool
 	// doubted says that a slice may have a pod which only a list would show.
 	doubted bool
 
@@ -75,6 +77,7 @@ type Table struct {
 func New(scheme grouping.Scheme, job grouping.Job) *Table {
 	t := &Table{Submission: grouping.Submission{Job: job}, scheme: scheme, reads: 1}
 	t.rebuild(lifecycle.Status{})
+	t.hollow = true
 	return t
 }
 

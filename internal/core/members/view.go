@@ -43,6 +43,8 @@ const (
 
 // Options is the data of podsteward.Options.
 type Options struct {
+	// DefaultBackoff says that the caller has not set Backoff.
+	DefaultBackoff                      bool
 	ObserveOnly                         bool
 	Backoff, MaxBackoff, CreateDeadline time.Duration
 	Retention, FailedRetention, Hold    time.Duration

@@ -35,7 +35,7 @@ func (m *marker) markDeletion() {
 	}
 	switch {
 	case !m.Marks.Blocker.Due || sent && !m.Reached(row.DeleteSentAt.Add(m.options.DeleteTTL)):
-	case !row.Verified && !(row.HasEnded() && row.IsShownFinished()):
+	case !row.Verified && !m.isFinal():
 		// The informer may be behind, and show as unfinished a pod that is to be kept.
 		m.Set(members.ToVerify, !row.NeedsLiveRead)
 	//safeguard:always owners before their pods
@@ -45,6 +45,13 @@ func (m *marker) markDeletion() {
 	default:
 		m.Set(members.ToDeleteAfterOwners, true)
 	}
+}
+
+// isFinal reports whether a live read could tell nothing that would keep the pod.
+func (m *marker) isFinal() bool {
+	row := m.Row
+	ofEndedJob := m.state.Terminal() && row.Own && row.Member >= 0
+	return row.IsShownFinished() && row.DeleteSentAt.IsZero() && (row.HasEnded() || ofEndedJob)
 }
 
 // isOutOfTheWay reports whether a pod that must go is no longer waited for, though it exists.

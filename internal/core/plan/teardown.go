@@ -27,6 +27,7 @@ func (p *planner) backsOff() bool {
 
 // informerProvesEnd reports whether a last list would add nothing: there is nothing but the members' pods to
 // remove, and each is shown in its final phase, which keeps its name taken, or was seen to go after the first list.
+// A job that has ended, and never had pods of other names, was listed for its outcome.
 func (p *planner) informerProvesEnd() bool {
 	s, size := &p.Status, int(p.Status.Members)
 	if s.PodOrigin != origin.Created || p.Options.HasResources {
@@ -34,6 +35,9 @@ func (p *planner) informerProvesEnd() bool {
 	}
 	if keepsPods := s.State == lifecycle.Succeeding || s.State == lifecycle.Failing; keepsPods && p.Call == members.Sync {
 		return p.Count(members.Present) == size && p.Count(members.Completed) == size
+	}
+	if oneNameEach := s.Attempt == 1 && s.Replacements == "" && s.LastEpoch == 0; oneNameEach && s.State.Terminal() {
+		return p.Count(members.Present) == p.Count(members.Completed) // the others are read by name
 	}
 	noneLeft := p.Count(members.Present) == 0 && (s.Unstarted || size > 0 && p.Count(members.SeenToGo) == size)
 	return noneLeft && !p.Notes.List.At.IsZero()

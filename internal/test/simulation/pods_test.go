@@ -149,6 +149,10 @@ func endedWell(pod *corev1.Pod) bool {
 
 func healthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && has(pod, corev1.PodReady) }
 
+func hasRestarted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.RestartCount > 1 })
+}
+
 func stopped(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil && (ended(pod) || pod.Spec.NodeName == "")
 }

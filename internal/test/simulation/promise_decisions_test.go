@@ -243,7 +243,7 @@ func (c *checker) checkBlamed(by *call, old lifecycle.Status, had []*podFacts, s
 		c.tally.add(excuses, excuseRemovedUnrecorded)
 	case seen.endedWell && orderIsInDoubt(seen.Pod):
 		c.tally.add(excuses, excuseOrderInDoubt)
-	case healthy(seen.Pod), seen.endedWell:
+	case healthy(seen.Pod) && !hasRestarted(seen.Pod), seen.endedWell: // a crash loop runs between its crashes
 		c.violate(6, by.job, "%s is blamed, which was %s at the last look", pod.Name, describePod(seen.Pod))
 	case c.Evidence && !c.evidence.Has(identify(pod.Pod)):
 		c.violate(6, by.job, "%s is condemned, and its evidence is not saved", identify(pod.Pod))

@@ -54,6 +54,7 @@ func TestOnePreemptionCostsOneRetryHoweverItsPeersEnd(t *testing.T) {
 					}
 					return podtest.Script{After: peersExitAfter, ExitCode: 1}
 				})
+				w.opts.Backoff = 5 * time.Second // so that the cause stays in the status for a while
 				w.start()
 				victim := w.podName(5)
 				assert.Equal(t, victim, w.after(12*time.Second).Pod)
@@ -82,7 +83,7 @@ func TestRetriesBackOffByThemselvesUntilTheBudgetIsSpent(t *testing.T) {
 		status := w.after(time.Hour)
 		assert.Equal(t, lifecycle.Failed, status.State)
 		assert.Equal(t, int32(4), status.Attempt)
-		assert.Equal(t, []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second}, opened)
+		assert.Equal(t, []time.Duration{time.Second, 10 * time.Second, 20 * time.Second}, opened, "the first waits only for the pod to go")
 	})
 }
 

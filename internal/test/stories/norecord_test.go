@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/deletion"
@@ -65,6 +66,11 @@ func TestAFirstSyncLeavesOtherCodesPodsAlone(t *testing.T) {
 			forEachStore(t, 2, func(t *testing.T, w *world) {
 				if w.script = always(c.script); name != "unseen" {
 					w.createTheirMembers(c.submission)
+				}
+				if w.job != job { // a custom resource, to which their controller has given a status: see TestANewResourceCostsNoList
+					_, err := w.cluster.Dynamic().Resource(trainingsKind).Namespace(job.Namespace).Patch(t.Context(), job.Name, types.MergePatchType,
+						[]byte(`{"status": {"phase": "Running"}}`), metav1.PatchOptions{}, "status")
+					require.NoError(t, err)
 				}
 				if c.edit != nil {
 					c.edit(w)

@@ -27,7 +27,7 @@ func TestRetentionCountsFromEachPodsFinish(t *testing.T) {
 	})
 }
 
-func TestRetentionDoesNotListTheJobOncePerPod(t *testing.T) {
+func TestRetentionCostsNoList(t *testing.T) {
 	inWorld(t, 120, func(t *testing.T, w *world) {
 		w.script = func(_, member int) podtest.Script { return podtest.Script{After: time.Duration(member) * time.Second} }
 		w.start()
@@ -35,7 +35,7 @@ func TestRetentionDoesNotListTheJobOncePerPod(t *testing.T) {
 		before := w.count("list pods")
 		w.after(5 * time.Minute)
 		assert.Empty(t, w.pods())
-		assert.Equal(t, 4, w.count("list pods")-before, "120 s of finishes, in groups of 36 s")
+		assert.Equal(t, before, w.count("list pods"))
 	})
 }
 
@@ -58,7 +58,7 @@ func TestPodsOfAFinishedJobThatGoOneByOneCostNoFurtherList(t *testing.T) {
 				w.after(time.Second)
 			}
 			assert.Empty(t, w.pods())
-			assert.Equal(t, 1, w.count("list pods")-before, "until %v", until)
+			assert.Equal(t, before, w.count("list pods"), "until %v", until)
 		})
 	}
 }

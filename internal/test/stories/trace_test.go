@@ -35,7 +35,7 @@ func TestOnePreemptionCallByCall(t *testing.T) {
 		const list, write = "list pods", "patch configmaps"
 		assert.Equal(t, []string{
 			"list events", "Issue", list, "Evidence", list, write, // the decision
-			list, "delete pods", write, write, write, // the teardown, and what it waits for
+			list, "delete pods", write, write, // the teardown, and what it waits for
 			write, "create pods", "create pods", write, write, // the next attempt
 		}, trace)
 	})

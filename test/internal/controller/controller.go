@@ -33,7 +33,9 @@ type Options struct {
 	Cached bool
 	// WatchRecords enqueues a job when its ConfigMap changes, as another process may make it.
 	WatchRecords bool
-	Steward      podsteward.Options
+	// Store, if set, takes the place of the ConfigMaps.
+	Store   lifecycle.Store
+	Steward podsteward.Options
 	// Spec, if set, takes the place of Submit. A job for which it has no spec is released.
 	Spec func(grouping.Job) (podsteward.Spec, bool)
 	// Synced, if set, is called after each step that Stop did not cut short.
@@ -95,6 +97,9 @@ func (c *Controller) start(ctx context.Context, client kubernetes.Interface) err
 }
 
 func (c *Controller) newStore(ctx context.Context, client kubernetes.Interface) (lifecycle.Store, error) {
+	if c.opts.Store != nil {
+		return c.opts.Store, nil
+	}
 	store, err := lifecycle.NewConfigMapStore(client.CoreV1(), lifecycle.ConfigMapOptions{})
 	if err != nil || !c.opts.Cached && !c.opts.WatchRecords {
 		return store, err
