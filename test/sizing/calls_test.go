@@ -177,3 +177,46 @@ func TestAJobCostsTheCallsThatTheManualSays(t *testing.T) {
 		run("is aborted", func(ctx context.Context, s *story) { s.isAborted(ctx, c.spread) })
 	}
 }
+
+func TestAnArrayCostsTheCallsThatTheManualSays(t *testing.T) {
+	f := readFormula(t)
+	for _, c := range []struct {
+		tasks, parallelism, slice int
+		track                     bool
+	}{{200, 10, 1, false}, {200, 10, 1, true}, {600, 200, 1, true}, {96, 32, 8, false}} {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			var pods atomic.Int64
+			opts := podtest.Options{Kubelet: func(*corev1.Pod) podtest.Script { // no two end together, which would save calls
+				return podtest.Script{After: time.Minute + time.Duration(pods.Add(1)*7919%60_000)*time.Millisecond}
+			}}
+			require.NoError(t, virtual.Run(t, opts, func(ctx context.Context, w virtual.World) error {
+				replica, err := w.Start(ctx, 100, controller.Options{Workers: 1, Cached: true})
+				if err != nil {
+					return err
+				}
+				replica.Meter.Reset()
+				job := controller.Jobs("default", "job", 1)[0]
+				replica.Submit(podsteward.Spec{TrackPods: c.track, Groups: []podsteward.Group{
+					{Name: "task", Size: c.tasks, Slice: c.slice, Parallelism: c.parallelism, Template: corev1.PodTemplateSpec{Spec: controller.SmallPod().Spec}},
+				}}, job)
+				time.Sleep(50 * time.Minute)
+				require.Equal(t, lifecycle.Succeeded, replica.Status(job).State)
+
+				sum, terms := 0.0, []string{"Group"}
+				if c.track {
+					terms = append(terms, "Tracking")
+				}
+				for _, name := range terms {
+					require.Contains(t, f, name)
+					sum += f[name].perPod*float64(c.tasks) + f[name].perJob
+				}
+				calls := replica.Meter.Usage().Calls
+				got := float64(calls.Count(func(call meter.Call) bool { return call.Verb != "watch" }))
+				t.Log(got/float64(c.tasks), calls)
+				assert.LessOrEqual(t, got, sum, calls)
+				assert.GreaterOrEqual(t, got, 0.45*sum, "the manual overstates it: %v", calls)
+				return nil
+			}))
+		})
+	}
+}

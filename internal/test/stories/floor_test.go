@@ -34,7 +34,7 @@ func TestANewResourceCostsNoList(t *testing.T) {
 		w.after(time.Minute)
 		assert.True(t, w.lastResult().Finalized)
 		assert.Empty(t, w.pods())
-		assert.Zero(t, w.count("list pods"))
+		assert.Equal(t, 1, w.count("list pods"), "the informer's")
 	})
 }
 
