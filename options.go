@@ -28,7 +28,7 @@ var ErrInvalid = grouping.ErrInvalid
 // Forever is a retention that never ends. The pods go once their job is finalized, or runs again.
 const Forever time.Duration = members.Forever
 
-// KeepAnnotation, with any value, has one of Options.Resources outlast Succeeded and Failed, as the Service of
+// KeepAnnotation with any value has one of Options.Resources outlast Succeeded and Failed, as the Service of
 // a job's web UI should. It still goes with an abort, with Finalize, and if it has a submission's keys, with the next submission.
 const KeepAnnotation = members.KeepAnnotation
 

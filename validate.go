@@ -110,6 +110,7 @@ func (s Spec) validateGroups() error {
 	return nil
 }
 
+//nolint:staticcheck // Each message starts with the name of a field.
 func (s Spec) validateName(i int) error {
 	switch name := s.Groups[i].Name; {
 	case len(validation.IsDNS1123Label(name)) > 0:
@@ -120,6 +121,7 @@ func (s Spec) validateName(i int) error {
 	return nil
 }
 
+//nolint:staticcheck // Each message starts with the name of a field.
 func (g *Group) validateCounts() error {
 	for _, count := range []struct {
 		field                  string

@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	// ErrGone, from [Source.Get], says that the job has been deleted. It is stopped if it still runs, and its pods and
+	// ErrGone from [Source.Get] says that the job has been deleted. It is stopped if it still runs, and its pods and
 	// its record are removed. An external job that is undecided is only forgotten, and another controller's is left alone.
 	ErrGone = errors.New("the job has been deleted")
-	// ErrSkip, from [Source.Get] or the spec function, leaves a job as it is, with its pods and its record.
+	// ErrSkip from [Source.Get] or the spec function leaves a job as it is, with its pods and its record.
 	// Only pods that no record needs are released: see [podsteward.Steward.ReleaseOrphans].
 	ErrSkip = errors.New("the job is not to be synced")
 )

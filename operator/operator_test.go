@@ -44,7 +44,8 @@ type Sweep struct {
 
 func (s *Sweep) DeepCopyObject() runtime.Object {
 	c := *s
-	c.ObjectMeta, c.Status.Conditions = *s.ObjectMeta.DeepCopy(), slices.Clone(s.Status.Conditions)
+	s.DeepCopyInto(&c.ObjectMeta)
+	c.Status.Conditions = slices.Clone(s.Status.Conditions)
 	return &c
 }
 

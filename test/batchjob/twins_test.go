@@ -54,7 +54,8 @@ func runAndKill(t *testing.T) {
 	killer.Go(func() {
 		for life := 0; t.Context().Err() == nil; life++ {
 			p, err := process.Start(binary, "-kubeconfig", user.Kubeconfig)
-			if !assert.NoError(t, err) {
+			if err != nil {
+				t.Error(err)
 				return
 			}
 			select {

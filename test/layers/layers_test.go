@@ -50,7 +50,7 @@ type Sweep struct {
 	metav1.ObjectMeta `json:"metadata"`
 }
 
-func (s *Sweep) DeepCopyObject() runtime.Object { return &Sweep{s.TypeMeta, *s.ObjectMeta.DeepCopy()} }
+func (s *Sweep) DeepCopyObject() runtime.Object { return &Sweep{s.TypeMeta, *s.DeepCopy()} }
 
 // life is one run of a controller's process.
 type life struct {

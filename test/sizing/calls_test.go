@@ -4,18 +4,17 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"regexp"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/grouping"
+	"github.com/podsteward/podsteward/internal/test/callcosts"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podtest"
 	"github.com/podsteward/podsteward/test/internal/controller"
@@ -23,32 +22,17 @@ import (
 	"github.com/podsteward/podsteward/test/internal/virtual"
 )
 
-// A term is a line of the manual's table of calls.
-type term struct{ perPod, perJob, perSecond float64 }
-
-// formula has the terms by name.
-type formula map[string]term
-
-func readFormula(t *testing.T) formula {
-	page, err := os.ReadFile("../../docs/performance.md")
+func readFormula(t *testing.T) callcosts.Table {
+	table, err := callcosts.Read("../../docs/performance.md")
 	require.NoError(t, err)
-	number := func(text string) float64 {
-		n, err := strconv.ParseFloat(text, 64)
-		require.NoError(t, err)
-		return n
-	}
-	f := formula{}
-	for _, line := range regexp.MustCompile(`(?m)^\| \*\*(\w+)\*\*[^|]*\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|`).FindAllStringSubmatch(string(page), -1) {
-		f[line[1]] = term{number(line[2]), number(line[3]), number(line[4])}
-	}
-	return f
+	return table
 }
 
 // A story is one job whose calls are compared with the formula, stage by stage.
 type story struct {
 	virtual.World
 	replica virtual.Replica
-	formula formula
+	formula callcosts.Table
 	job     grouping.Job
 	spec    podsteward.Spec
 	cached  bool
@@ -66,15 +50,15 @@ func (s *story) expect(state lifecycle.State, attempt int32, terms ...string) {
 	require.Equal(s.T, state, status.State)
 	require.Equal(s.T, attempt, status.Attempt)
 
-	sum := 0.0
-	if steps := s.steps.Swap(0); !s.cached {
-		sum, terms = float64(steps), append(terms, "Uncached")
+	reads := s.steps.Swap(0)
+	if s.cached {
+		reads = 0
+	} else {
+		terms = append(terms, "Uncached")
 	}
-	for _, name := range terms {
-		require.Contains(s.T, s.formula, name)
-		term := s.formula[name]
-		sum += term.perPod*float64(s.spec.Members) + term.perJob + term.perSecond*s.spread.Seconds()
-	}
+	sum, err := s.formula.Sum(s.spec.Members, s.spread, terms...)
+	require.NoError(s.T, err)
+	sum += float64(reads)
 	calls := s.replica.Meter.Usage().Calls
 	s.replica.Meter.Reset()
 	got := float64(calls.Count(func(call meter.Call) bool { return call.Verb != "watch" }))
@@ -202,17 +186,14 @@ func TestAnArrayCostsTheCallsThatTheManualSays(t *testing.T) {
 				time.Sleep(50 * time.Minute)
 				require.Equal(t, lifecycle.Succeeded, replica.Status(job).State)
 
-				sum, terms := 0.0, []string{"Group"}
+				terms := []string{"Array"}
 				if c.track {
 					terms = append(terms, "Tracking")
 				}
-				for _, name := range terms {
-					require.Contains(t, f, name)
-					sum += f[name].perPod*float64(c.tasks) + f[name].perJob
-				}
+				sum, err := f.Sum(c.tasks, 0, terms...)
+				require.NoError(t, err)
 				calls := replica.Meter.Usage().Calls
 				got := float64(calls.Count(func(call meter.Call) bool { return call.Verb != "watch" }))
-				t.Log(got/float64(c.tasks), calls)
 				assert.LessOrEqual(t, got, sum, calls)
 				assert.GreaterOrEqual(t, got, 0.45*sum, "the manual overstates it: %v", calls)
 				return nil

@@ -17,16 +17,7 @@ import (
 // older than a grace period, or than the retention, by the time that the owner appears.
 func (w *world) createForeignPods(job grouping.Job, o owner) {
 	s := w.dice.roll("foreign pods", job.String())
-	create := func(id string, member int) {
-		o.Endless = o.Endless && o.Source == external // an adopted job's spec may lose its deadline
-		pod := o.foreignPod(grouping.Submission{Job: job, ID: id}, member)
-		if id == "" && o.Unlabelled {
-			pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, legacyArg)
-		}
-		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
-		w.tolerate(err)
-		w.letOthersReact()
-	}
+	create := func(id string, member int) { w.createForeignPod(job, o, id, member) }
 	switch {
 	case o.Source == external:
 		for member := range o.Members + s.IntN(2) {
@@ -41,6 +32,17 @@ func (w *world) createForeignPods(job grouping.Job, o owner) {
 		}
 		w.sleep(w.ctx, pick(s, 0, 0, 30*time.Second, 6*time.Minute))
 	}
+}
+
+func (w *world) createForeignPod(job grouping.Job, o owner, id string, member int) {
+	o.Endless = o.Endless && o.Source == external // an adopted job's spec may lose its deadline
+	pod := o.foreignPod(grouping.Submission{Job: job, ID: id}, member)
+	if id == "" && o.Unlabelled {
+		pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, legacyArg)
+	}
+	_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(w.ctx, pod, metav1.CreateOptions{})
+	w.tolerate(err)
+	w.letOthersReact()
 }
 
 // loseRecord deletes the record of a job that is still wanted. A submission ID that the
