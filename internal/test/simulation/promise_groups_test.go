@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podsteward/podsteward"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -12,7 +13,11 @@ import (
 // fits reports whether the owner speaks of the status's pods, so that its rules for the groups apply.
 func (c *checker) fits(by *call, status lifecycle.Status) bool {
 	opened := c.job(by.job).submission(status.Submission).openedFor
-	return by.owner.hasGroups() && (by.owner.Revision == status.Revision || by.owner.wantsThePodsOf(opened))
+	sameShape := slices.EqualFunc(by.owner.specGroups(), groupsOf(status), func(asked podsteward.Group, stored storedGroup) bool {
+		return asked.Size == stored.size && asked.Slice == stored.slice
+	})
+	suspends := by.owner.Suspend && sameShape // that discards no success, though with no key it is an edit
+	return by.owner.hasGroups() && (by.owner.Revision == status.Revision || by.owner.wantsThePodsOf(opened) || suspends)
 }
 
 func (c *checker) rulesOf(by *call, status lifecycle.Status, i int) group {

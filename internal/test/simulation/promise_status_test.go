@@ -237,10 +237,22 @@ func (c *checker) checkGone(promise rule, by *call, claim string, needsList bool
 			c.tally.add(excuses, excuseLateAtTeardown)
 		case !needsList && c.isSurplus(job.status, pod) && pod.born > view.lastLook(pod) && !c.awaits(by.process, pod):
 			c.tally.add(excuses, excuseLateAtTeardown) // it was sent on a status that did not have the member's result
+		case job.status.State.Terminal() && cameAfterItsNameWasFree(view, job, pod) && !c.awaits(by.process, pod):
+			c.tally.add(excuses, excuseLateAtTeardown)
 		default:
 			c.violate(promise, by.job, "%s while pod %s is %s", claim, identify(pod.Pod), describePod(pod.Pod))
 		}
 	}
+}
+
+// cameAfterItsNameWasFree reports whether a late pod of a job's only attempt was created after the process had
+// last looked for it, and could know its name to be free: by that look, or by the end of an earlier pod of that name.
+func cameAfterItsNameWasFree(view *view, job *jobFacts, pod *podFacts) bool {
+	look := view.lastLook(pod)
+	if !pod.late || job.status.Attempt > 1 || pod.born < look {
+		return false
+	}
+	return look > job.decided || job.submission(pod.submission).pods[pod.member][0] != pod
 }
 
 // awaits reports whether the process had to hold back for the pod's create: one

@@ -119,6 +119,8 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a slice's fault is due as its pod's finalizer is overdue":        504904328,
 		"a record is lost, with a late pod and a create of the same name": 1112229981,
 		"a late create exceeds a Parallelism":                             1112205427,
+		"a late create lands as an ended job is finalized":                681287860446,
+		"MinSucceeded is met as a job with no key is suspended":           681287870595,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
