@@ -19,8 +19,8 @@
 //
 // A [Target] says what to delete: [Pods], a [Job] or a [Submission], the last two with their owners
 // and other resources if wanted. [Deleter.Delete] blocks until the target is gone. [Deleter.Step]
-// makes one pass, for a reconciler. [Deleter.Request] and [Deleter.Inspect] serve a caller that
-// reads the pods itself. All return a [Result] that says what remains and why.
+// makes one pass, for a reconciler. [Deleter.Request] serves a caller that reads the pods
+// itself. All return a [Result] that says what remains and why.
 //
 // Deletes run in parallel, each with a UID precondition, so a new pod under an old name is safe.
 // A pod that is missing from a selector or a cache counts as gone only after a live read.

@@ -62,11 +62,6 @@ func (d *Deleter) Request(ctx context.Context, pods []*corev1.Pod) (Result, erro
 	return result, err
 }
 
-// Inspect says why each of pods remains, without any API call.
-func (d *Deleter) Inspect(pods []*corev1.Pod) Result {
-	return d.summarize(distinct(pods), nil, d.opts.Clock.Now())
-}
-
 func (d *Deleter) summarize(pods []*corev1.Pod, answers map[identity]answer, now time.Time) Result {
 	result := Result{Total: len(pods), until: d.opts.Until}
 	next, soon := now.Add(d.opts.Recheck), false

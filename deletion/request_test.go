@@ -121,7 +121,7 @@ func TestForceWhoseReplyWasLostIsReported(t *testing.T) {
 	})
 }
 
-func TestInspectSaysWhatHoldsEachPod(t *testing.T) {
+func TestAResultSaysWhatHoldsEachPod(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	deleting := func(in time.Duration, grace int64) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) {
@@ -146,7 +146,7 @@ func TestInspectSaysWhatHoldsEachPod(t *testing.T) {
 		{newPod(t, first, "being-removed", deleting(-40*time.Second, 0)), ReasonGracePeriod, false, 20 * time.Second},
 		{newPod(t, first, "removal-interrupted", deleting(-time.Minute, 0)), ReasonOverdue, true, lookSoon},
 	} {
-		result := d.Inspect([]*corev1.Pod{tc.pod, nil})
+		result := d.summarize(distinct([]*corev1.Pod{tc.pod, nil}), nil, d.opts.Clock.Now())
 		require.Equal(t, tc.reason, result.Remaining[0].Reason, tc.pod.Name)
 		require.Equal(t, tc.due, result.Remaining[0].Due, tc.pod.Name)
 		require.Equal(t, tc.requeue, result.RequeueAfter, tc.pod.Name)

@@ -21,7 +21,7 @@ type Result struct {
 	// no clear answer counts. Their processes may still be running.
 	Forced []string
 	// Waited is the time since the teardown began, which for a job or submission may be several
-	// calls ago. Request and Inspect leave it zero.
+	// calls ago. Request leaves it zero.
 	Waited time.Duration
 	// RequeueAfter is when to look again if no pod changes first. It is zero once done.
 	RequeueAfter time.Duration

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/podsteward/podsteward/lifecycle/jobstatus"
+	"github.com/podsteward/podsteward/internal/statusformat"
 )
 
 // codec reads a state from its JSON.
@@ -45,7 +45,29 @@ func (strictJSON[S]) decode(text string) (state S, err error) {
 
 type statusJSON struct{}
 
-func (statusJSON) decode(text string) (Status, error) { return jobstatus.Parse([]byte(text)) }
+// decode reads a Status of any version, as it was stored.
+func (statusJSON) decode(text string) (status Status, err error) {
+	// A newer format may have changed anything but the version.
+	var header struct {
+		Version int32 `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(text), &header); err != nil {
+		return Status{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if header.Version > statusformat.Version {
+		return Status{}, Status{Version: header.Version}.Validate()
+	}
+	if status, err = (strictJSON[Status]{}).decode(text); err != nil {
+		return Status{}, err
+	}
+	if status == (Status{}) {
+		return Status{}, fmt.Errorf("%w: it holds no status", ErrDamaged)
+	}
+	if err := status.Validate(); err != nil {
+		return Status{}, err
+	}
+	return status, nil
+}
 
 // checkStorable refuses a type that JSON would not store whole, or whose copies would share a part.
 func checkStorable(t reflect.Type) error {

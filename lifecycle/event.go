@@ -41,8 +41,6 @@ type Report struct {
 	State      State
 	// Cause is recorded by the report that decides the outcome.
 	Cause Cause
-	// HoldUntil is recorded as Status.NotBefore when State is Succeeding or Failing.
-	HoldUntil time.Time
 	// Retryable, with the State Failing, decides nothing: it records the cause and
 	// Status.RetryRequested, for whoever knows the budget to restart or fail the job.
 	Retryable bool
@@ -83,14 +81,6 @@ type Block struct {
 	Submission string
 	State      State
 	Message    string
-}
-
-// Recovery records how often recovery from an active submission's present issue
-// was tried, and when to look again. Zero values say that the issue is over.
-type Recovery struct {
-	Submission string
-	Attempts   int32
-	NotBefore  time.Time
 }
 
 // Cause says why a decision was made. Long text is cut, and control characters

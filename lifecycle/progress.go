@@ -43,17 +43,6 @@ func (e Block) apply(s Status, _ time.Time, _ string) (Status, error) {
 	return s, nil
 }
 
-func (e Recovery) apply(s Status, _ time.Time, _ string) (Status, error) {
-	if e.Attempts < 0 {
-		return s, fmt.Errorf("%w: %d recovery attempts", ErrInvalid, e.Attempts)
-	}
-	if err := expectActive(s, e.Submission); err != nil {
-		return s, err
-	}
-	s.Recoveries, s.NotBefore = e.Attempts, timestamp.RoundUp(e.NotBefore)
-	return s, nil
-}
-
 func expectActive(s Status, submission string) error {
 	if err := expect(s, submission); err != nil {
 		return err

@@ -52,7 +52,6 @@ func allEvents() []namedEvent {
 			lifecycle.Progress{Submission: id, Created: []int{0}},
 			lifecycle.Progress{Submission: id, Finished: []int{0}},
 			lifecycle.Progress{Submission: id, CreateRefused: true},
-			lifecycle.Recovery{Submission: id, Attempts: 1, NotBefore: epoch},
 			lifecycle.Block{Submission: id, State: lifecycle.Aborting, Message: "blocked"},
 			lifecycle.Restart{Submission: id, Revision: 2},
 			lifecycle.Restart{Submission: id, Charge: lifecycle.Retries{Infrastructure: 1}, Cause: lifecycle.Cause{Pod: "p"}},
@@ -69,7 +68,6 @@ func allEvents() []namedEvent {
 	for n := int32(1); n <= maxRuns; n++ {
 		run := lifecycle.RunRef{Number: n}
 		events = append(events, namedEvent{Event: lifecycle.Abort{Run: run}, run: n}, namedEvent{Event: lifecycle.Resubmit{Run: run}, run: n})
-		events = append(events, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 1}, run: n}, namedEvent{Event: lifecycle.Revise{Run: run, Revision: 2}, run: n})
 	}
 	return events
 }

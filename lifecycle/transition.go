@@ -121,10 +121,8 @@ func (e Report) apply(s Status, now time.Time, _ string) (Status, error) {
 		return enter(s, e.State, now), nil
 	case rank(e.State) == rankDecided:
 		s.Reported = true
-		return decide(s, e.State, e.Cause, now, e.HoldUntil)
-	default:
-		return decide(s, e.State, e.Cause, now, time.Time{})
 	}
+	return decide(s, e.State, e.Cause, now, time.Time{})
 }
 
 func (e Report) askForRetry(s Status, now time.Time) (Status, error) {

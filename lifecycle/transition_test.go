@@ -102,7 +102,6 @@ func TestNonsenseIsInvalid(t *testing.T) {
 		lifecycle.Progress{Submission: "s1", Created: []int{4}},
 		lifecycle.Progress{Submission: "s1", Finished: []int{-1}},
 		lifecycle.Restart{Submission: "s1", Charge: lifecycle.Retries{User: -1}},
-		lifecycle.Recovery{Submission: "s1", Attempts: -1},
 		lifecycle.Abort{Run: lifecycle.RunRef{Number: -1}},
 	}) {
 		_, err := next(after(t, start), event)

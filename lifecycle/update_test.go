@@ -153,14 +153,9 @@ func TestAGuardRefusesAnEventThatItCouldNotReadBack(t *testing.T) {
 		record, err := guard.Apply(t.Context(), job, start)
 		require.NoError(t, err)
 		for _, at := range []time.Time{time.Date(9999, 12, 31, 23, 59, 59, 999_999_000, time.UTC), time.Unix(1772366400000, 0), time.Unix(-1<<40, 0)} {
-			for _, event := range (story{
-				lifecycle.Restart{Submission: "s1", NotBefore: at}, lifecycle.Recovery{Submission: "s1", NotBefore: at},
-				lifecycle.Report{Submission: "s1", State: lifecycle.Failing, HoldUntil: at},
-			}) {
-				_, err := guard.Apply(t.Context(), job, event)
-				require.ErrorIs(t, err, lifecycle.ErrInvalid, name)
-				require.ErrorContains(t, err, "in the year")
-			}
+			_, err := guard.Apply(t.Context(), job, lifecycle.Restart{Submission: "s1", NotBefore: at})
+			require.ErrorIs(t, err, lifecycle.ErrInvalid, name)
+			require.ErrorContains(t, err, "in the year")
 		}
 		record.Status.Retries.User = math.MaxInt32
 		_, err = lifecycle.Transition(record.Status, lifecycle.Restart{Submission: "s1", Charge: lifecycle.Retries{User: 1}}, time.Now(), "s2")

@@ -1,8 +1,6 @@
 package jobstatus
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,32 +21,6 @@ var (
 	// ErrNewerFormat means that a later release wrote the record. It is left as it is.
 	ErrNewerFormat = errors.New("the status record is in a newer format")
 )
-
-// Parse reads the JSON of a Status of any version, as it was stored. An unknown field is damage.
-func Parse(data []byte) (Status, error) {
-	// A newer format may have changed anything but the version.
-	var header struct {
-		Version int32 `json:"version"`
-	}
-	if err := json.Unmarshal(data, &header); err != nil {
-		return Status{}, fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	status := Status{Version: header.Version}
-	if header.Version <= statusformat.Version {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&status); err != nil {
-			return Status{}, fmt.Errorf("%w: %w", ErrDamaged, err)
-		}
-	}
-	if status == (Status{}) {
-		return Status{}, fmt.Errorf("%w: it holds no status", ErrDamaged)
-	}
-	if err := status.Validate(); err != nil {
-		return Status{}, err
-	}
-	return status, nil
-}
 
 // Validate refuses a record that no release could have written.
 func (s Status) Validate() error {

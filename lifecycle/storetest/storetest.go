@@ -168,7 +168,6 @@ func history() ([]lifecycle.Status, error) {
 	statuses := []lifecycle.Status{status}
 	for _, event := range []lifecycle.Event{
 		lifecycle.Progress{Submission: id, Finished: scattered, CreateRefused: true},
-		lifecycle.Recovery{Submission: id, Attempts: 1, NotBefore: now},
 		lifecycle.Restart{
 			Submission: id, Charge: lifecycle.Retries{User: 1, Infrastructure: 1}, NotBefore: now,
 			Cause: lifecycle.Cause{Reason: "Disrupted", Message: text, Pod: "pod", Member: 1},

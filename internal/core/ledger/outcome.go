@@ -3,6 +3,7 @@ package ledger
 import (
 	"time"
 
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/lifecycle/jobstatus"
 )
@@ -29,8 +30,8 @@ func (op Fail) apply(e *edit) {
 	if e.State == lifecycle.Restarting { // no report overrules a restart, but this does
 		e.State, e.Members = lifecycle.Pending, max(members, 1)
 	}
-	e.transition(lifecycle.Report{Submission: e.Submission, State: lifecycle.Failing, Cause: op.Cause, HoldUntil: op.HoldUntil})
-	e.Members, e.Retryable, e.Reported = members, op.Retryable, reported
+	e.transition(lifecycle.Report{Submission: e.Submission, State: lifecycle.Failing, Cause: op.Cause})
+	e.Members, e.Retryable, e.Reported, e.NotBefore = members, op.Retryable, reported, timestamp.RoundUp(op.HoldUntil)
 	e.logFailure(op.Failure)
 }
 

@@ -73,7 +73,8 @@ type Recovery struct {
 }
 
 func (op Recovery) apply(e *edit) {
-	e.transition(lifecycle.Recovery{Submission: e.Submission, Attempts: op.Attempts, NotBefore: op.NotBefore})
+	e.transition(lifecycle.Progress{Submission: e.Submission}) // refused unless the job is Pending or Running
+	e.Recoveries, e.NotBefore = op.Attempts, timestamp.RoundUp(op.NotBefore)
 }
 
 // Dismiss drops the report of a retryable failure, once it is dealt with or has proved stale.
