@@ -5,7 +5,7 @@ go 1.26.0
 replace github.com/podsteward/podsteward => ../
 
 require (
-	github.com/podsteward/podsteward v0.0.0
+	github.com/podsteward/podsteward v0.0.0-00010101000000-000000000000 // below every commit, so that the importer's choice wins
 	github.com/stretchr/testify v1.11.1
 	k8s.io/client-go v0.37.2
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd

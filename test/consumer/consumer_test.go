@@ -1,5 +1,5 @@
-// Package consumer_test depends on the library from outside the checkout, in
-// the two ways that work while its module path is unpublished. It tests the
+// Package consumer_test depends on the library and its operator module from outside the
+// checkout, in the two ways that work while their paths are unpublished. It tests the
 // last commit, not the working tree. It also follows the tutorial.
 //
 // The consumers share the user's module cache, since any other would mean
@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,9 +30,10 @@ import (
 const (
 	library   = "github.com/podsteward/podsteward"
 	jobrunner = library + "/examples/jobrunner"
+	operator  = library + "/operator"
 )
 
-func TestJobrunnerRunsFromALocalGitURL(t *testing.T) {
+func TestBothModulesRunAJobFromALocalGitURL(t *testing.T) {
 	c := newConsumer(t)
 	c.env = append(c.env,
 		"GOPRIVATE="+library,
@@ -42,28 +44,33 @@ func TestJobrunnerRunsFromALocalGitURL(t *testing.T) {
 		"GIT_CONFIG_VALUE_0=https://"+library,
 	)
 	c.runJobrunner(c.commit)
+	c.runOperator(c.commit)
 }
 
-func TestJobrunnerRunsFromAModuleZip(t *testing.T) {
+func TestBothModulesRunAJobFromModuleZips(t *testing.T) {
 	c := newConsumer(t)
 	version := "v0.0.0-zip.g" + c.commit
 
-	var archive bytes.Buffer
-	require.NoError(t, zip.CreateFromVCS(&archive, module.Version{Path: library, Version: version}, process.Checkout(), c.commit, ""))
 	proxy := t.TempDir()
-	folder := filepath.Join(proxy, library, "@v")
-	require.NoError(t, os.MkdirAll(folder, 0o750))
-	for name, content := range map[string]string{
-		"list":            version,
-		version + ".info": fmt.Sprintf(`{"Version":%q}`, version),
-		version + ".mod":  c.run(process.Checkout(), "git", "show", c.commit+":go.mod") + "\n",
-		version + ".zip":  archive.String(),
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	for _, subdir := range []string{"", "operator"} {
+		var archive bytes.Buffer
+		name := path.Join(library, subdir)
+		require.NoError(t, zip.CreateFromVCS(&archive, module.Version{Path: name, Version: version}, process.Checkout(), c.commit, subdir))
+		folder := filepath.Join(proxy, name, "@v")
+		require.NoError(t, os.MkdirAll(folder, 0o750))
+		for file, content := range map[string]string{
+			"list":            version,
+			version + ".info": fmt.Sprintf(`{"Version":%q}`, version),
+			version + ".mod":  c.run(process.Checkout(), "git", "show", c.commit+":"+path.Join(subdir, "go.mod")) + "\n",
+			version + ".zip":  archive.String(),
+		} {
+			require.NoError(t, os.WriteFile(filepath.Join(folder, file), []byte(content), 0o600))
+		}
 	}
 
 	c.env = append(c.env, "GONOPROXY=none", "GOPROXY=file://"+proxy+","+c.dependencies())
 	c.runJobrunner(version)
+	c.runOperator(version)
 }
 
 // consumer is a module in a temporary folder.
@@ -78,6 +85,7 @@ func newConsumer(t *testing.T) *consumer {
 	c.commit = c.run(process.Checkout(), "git", "rev-parse", "HEAD")
 	c.modCache = c.run(c.dir, "go", "env", "GOMODCACHE")
 	c.run(process.Checkout(), "go", "mod", "download")
+	c.run(filepath.Join(process.Checkout(), "operator"), "go", "mod", "download")
 	c.run(c.dir, "go", "mod", "init", "example.com/consumer")
 	// The dependencies were verified as they entered the cache; the library is in no checksum database.
 	c.env = append(c.env, "GOSUMDB=off")
@@ -101,7 +109,7 @@ func (c *consumer) run(dir, name string, args ...string) string {
 
 func (c *consumer) runJobrunner(query string) {
 	t := c.t
-	c.removeAfterwards(query)
+	c.removeAfterwards(library, query)
 	c.run(c.dir, "go", "get", jobrunner+"@"+query)
 	source := c.run(c.dir, "go", "list", "-m", "-f", "{{.Dir}}", library)
 	require.True(t, strings.HasPrefix(source, c.modCache), "the library came from %s", source)
@@ -113,9 +121,18 @@ func (c *consumer) runJobrunner(query string) {
 	assert.Contains(t, runner.Stdout(), `"state":"Succeeded"`)
 }
 
+// runOperator runs the installed module's own test of a job on a manager.
+func (c *consumer) runOperator(query string) {
+	c.removeAfterwards(operator, query)
+	c.run(c.dir, "go", "get", "-t", library+"@"+query, operator+"@"+query)
+	source := c.run(c.dir, "go", "list", "-m", "-f", "{{.Dir}}", operator)
+	require.True(c.t, strings.HasPrefix(source, c.modCache), "the module came from %s", source)
+	assert.Contains(c.t, c.run(c.dir, "go", "test", "-v", "-run", "^TestASweepSucceeds$", operator), "--- PASS: TestASweepSucceeds")
+}
+
 // removeAfterwards takes the version that query resolves to, and Go's clone of
 // the repository, out of the module cache when the test ends.
-func (c *consumer) removeAfterwards(query string) {
+func (c *consumer) removeAfterwards(name, query string) {
 	t := c.t
 	t.Cleanup(func() {
 		notes, err := filepath.Glob(filepath.Join(c.modCache, "cache", "vcs", "*.info"))
@@ -126,10 +143,10 @@ func (c *consumer) removeAfterwards(query string) {
 			}
 		}
 	})
-	version := c.run(c.dir, "go", "list", "-m", "-f", "{{.Version}}", library+"@"+query)
+	version := c.run(c.dir, "go", "list", "-m", "-f", "{{.Version}}", name+"@"+query)
 	t.Cleanup(func() {
-		downloads := filepath.Join(c.modCache, "cache", "download", library, "@v")
-		removeAll(t, filepath.Join(c.modCache, library+"@"+version))
+		downloads := filepath.Join(c.modCache, "cache", "download", name, "@v")
+		removeAll(t, filepath.Join(c.modCache, name+"@"+version))
 		removeAll(t, filepath.Join(downloads, version+".*"))
 		removeAll(t, filepath.Join(downloads, "list")) // Go derives it from the files beside it.
 	})
