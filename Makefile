@@ -27,7 +27,7 @@ lint:
 e2e:
 	@$(with-kubernetes); $(call each,$(NESTED),go test -p 1 -count 1 -timeout 20m ./...)
 
-# Real containers, on a kubelet in a QEMU guest: see docs/real-node.md. RUN selects
+# Real containers, on a kubelet in a QEMU guest: see docs/contributing/real-node.md. RUN selects
 # tests, and RECORD=1 saves their histories. CLUSTER names the kubeconfig of a cluster
 # to use in the guest's place, and IMAGE its busybox. The environment sets none of them.
 RUN := .

@@ -1,6 +1,7 @@
 package podsteward_test
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,6 +28,14 @@ func filesEndingIn(t *testing.T, suffix string) map[string]string {
 	return files
 }
 
+func anchorsOf(page string) (anchors []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*?)\r?$`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
+}
+
 func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var all strings.Builder
@@ -35,7 +44,7 @@ func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 	}
 	source, pages := all.String(), filesEndingIn(t, ".md")
 	snippets := regexp.MustCompile("(?s)```go\r?\n(.*?)```")
-	tests, links := regexp.MustCompile("`(Test[A-Z]\\w+)`"), regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	tests, links := regexp.MustCompile("`(Test[A-Z]\\w+)`"), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	require.Regexp(t, snippets, pages["README.md"])
 
 	for path, page := range pages {
@@ -51,8 +60,12 @@ func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 			}
 		}
 		for _, match := range links.FindAllStringSubmatch(snippets.ReplaceAllString(page, ""), -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(path), match[1]))
+			target := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path)))
+			_, err := os.Stat(target)
 			assert.NoError(t, err, "a link in %s", path)
+			if match[2] != "" {
+				assert.Contains(t, anchorsOf(pages[target]), match[2], "a link in %s to %s", path, target)
+			}
 		}
 	}
 }

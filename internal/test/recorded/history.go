@@ -1,6 +1,6 @@
 // Package recorded holds what a real kubelet did to the pods of the jobs in
 // test/node, for tests that run without one. "make node RECORD=1" writes the
-// files anew, and docs/real-node.md describes each job.
+// files anew, and docs/contributing/real-node.md describes each job.
 package recorded
 
 import (

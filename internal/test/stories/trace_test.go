@@ -12,7 +12,7 @@ import (
 	"github.com/podsteward/podsteward/podtest"
 )
 
-// docs/architecture.md follows this story call by call.
+// docs/contributing/architecture.md follows this story call by call.
 func TestOnePreemptionCallByCall(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		var trace []string
