@@ -9,7 +9,10 @@
 //
 // # Running jobs
 //
-// A controller is a pod informer, a workqueue and a [Steward]. [Steward.Attach]
+// Package [github.com/podsteward/podsteward/controller] makes a whole controller from a function
+// that returns a [Spec], and the module operator does so on controller-runtime.
+//
+// Without those, a controller is a pod informer, a workqueue and a [Steward]. [Steward.Attach]
 // feeds the queue, and a worker calls [Steward.Sync] for each job that comes out
 // of it. The [Spec] says where the pods come from: the Steward creates them, calls
 // a launch function that does, or only watches pods from elsewhere.

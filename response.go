@@ -12,7 +12,7 @@ const (
 	// instead if the budget for the blame is spent.
 	RestartJob Response = Response(members.Restart)
 	// RestartJobFree is RestartJob at no cost in retries. Its backoff doubles with
-	// each of the job's attempts.
+	// each restart of the run for a fault.
 	RestartJobFree Response = Response(members.RestartFree)
 	// ReplacePod gives this member a new pod, once its old one is gone, and leaves the
 	// others running. The job fails if the member's own budget is spent. In a slice, it restarts

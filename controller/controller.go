@@ -43,8 +43,8 @@ type Options[T any] struct {
 	// Orphan only forgets a job that is gone, and leaves its pods to the garbage collector, which honours
 	// kubectl delete --cascade=orphan. The job gets no outcome.
 	Orphan bool
-	// After, if set, follows each Sync, as for a status of your own. It is given the error of Sync, and
-	// returns it or another. After an error the step is tried again, with backoff.
+	// After, if set, follows each Sync of a job that the source could get, as for a status of your own. It is given
+	// the error of Sync, and returns it or another. After an error the step is tried again, with backoff.
 	After func(ctx context.Context, obj T, result podsteward.Result, err error) error
 }
 

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 )
 
@@ -40,15 +42,17 @@ func (r right) String() string {
 // Check returns an error that names each right that the Role lacks, or a kind that is not served, or else why the server
 // does not answer. [Controller.Run] calls it, unless it has succeeded before.
 func (c *Controller[T]) Check(ctx context.Context) (err error) {
-	for try := 1; !c.checked.Load(); try++ {
-		if err = c.check(ctx); err == nil {
-			c.checked.Store(true)
-		} else if try == checkTries || ctx.Err() != nil {
-			return fmt.Errorf("controller %s: %w", c.name, err)
-		} else {
-			time.Sleep(time.Duration(try) * 250 * time.Millisecond)
-		}
+	if c.checked.Load() {
+		return nil
 	}
+	stopped := wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: checkTries}, func(ctx context.Context) (bool, error) {
+		err = c.check(ctx)
+		return err == nil, nil
+	})
+	if stopped != nil {
+		return fmt.Errorf("controller %s: %w", c.name, cmp.Or(err, stopped))
+	}
+	c.checked.Store(true)
 	return nil
 }
 

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
 	"github.com/podsteward/podsteward/internal/kube/apierr"
@@ -26,16 +25,6 @@ const (
 )
 
 var errNotSent = errors.New("not sent")
-
-// identity tells an object from any other of its kind, including a later one of the same name.
-type identity struct {
-	namespace, name string
-	uid             types.UID
-}
-
-func identify(obj metav1.Object) identity {
-	return identity{obj.GetNamespace(), obj.GetName(), obj.GetUID()}
-}
 
 // An answer is the result of one delete request.
 type answer struct {

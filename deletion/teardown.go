@@ -1,7 +1,6 @@
 package deletion
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -228,12 +227,4 @@ func (t *progress) result() Result {
 		result.RequeueAfter = min(max(lookSoon, result.Waited/4), t.opts.Recheck)
 	}
 	return result
-}
-
-func byName(pod *corev1.Pod) identity {
-	return identity{namespace: pod.Namespace, name: pod.Name}
-}
-
-func compareIdentities(a, b identity) int {
-	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.uid, b.uid))
 }

@@ -58,7 +58,7 @@ func (e *exam) byPodReason() (finding, bool) {
 	kind, action, blame, end, what := KindDisrupted, ActionRetry, BlameInfrastructure, interrupted, "was disrupted"
 	switch reason {
 	case "Evicted":
-		if e.condition(corev1.DisruptionTarget, corev1.ConditionTrue) == nil && ownStorageLimit.in(message) {
+		if podstate.Condition(e.Pod, corev1.DisruptionTarget, corev1.ConditionTrue) == nil && ownStorageLimit.in(message) {
 			kind, action, blame, end, what = KindStorageExceeded, ActionFail, BlameUser, stopped, exceededStorage
 		}
 	case "Preempting", "NodeShutdown", "Shutdown", "Terminated":
@@ -116,7 +116,7 @@ func (e *exam) disruption(own finding, deleted deletion, cutShort bool, order po
 		return nil
 	}
 	for _, kind := range [...]corev1.PodConditionType{corev1.DisruptionTarget, terminationTarget} {
-		mark := e.condition(kind, corev1.ConditionTrue)
+		mark := podstate.Condition(e.Pod, kind, corev1.ConditionTrue)
 		if mark == nil {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 
+	"github.com/podsteward/podsteward/internal/kube/podstate"
 	"github.com/podsteward/podsteward/internal/timestamp"
 )
 
@@ -100,7 +101,7 @@ type eventWindow struct {
 }
 
 func (e *exam) eventWindow(since time.Time) eventWindow {
-	c := eventWindow{since, e.condition(corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
+	c := eventWindow{since, podstate.Condition(e.Pod, corev1.PodReadyToStartContainers, corev1.ConditionTrue) != nil}
 	for i := range e.Events {
 		event := &e.Events[i]
 		if !e.concerns(event) || !isProgress(event) {

@@ -181,16 +181,6 @@ func (e *exam) timer(since time.Time, grace time.Duration) (deadline time.Time, 
 	return deadline, !e.now.Before(deadline)
 }
 
-// condition returns the pod's condition of that type and status, or nil.
-func (e *exam) condition(kind corev1.PodConditionType, status corev1.ConditionStatus) *corev1.PodCondition {
-	for i := range e.Pod.Status.Conditions {
-		if c := &e.Pod.Status.Conditions[i]; c.Type == kind && c.Status == status {
-			return c
-		}
-	}
-	return nil
-}
-
 // seconds saturates instead of overflowing.
 func seconds(n int64) time.Duration {
 	return time.Duration(min(max(n, 0), math.MaxInt64/int64(time.Second))) * time.Second

@@ -31,7 +31,7 @@ type lateStart struct {
 func (e *exam) lateStart(name string) lateStart {
 	created := e.Pod.CreationTimestamp.Time
 	var scheduled time.Time
-	if c := e.condition(corev1.PodScheduled, corev1.ConditionTrue); c != nil {
+	if c := podstate.Condition(e.Pod, corev1.PodScheduled, corev1.ConditionTrue); c != nil {
 		scheduled = c.LastTransitionTime.Time
 	}
 	done := timestamp.Latest(scheduled, podstate.FirstStart(e.Pod))

@@ -42,7 +42,7 @@ func (e *exam) unscheduled() finding {
 		reason, detail = refusal.Reason, refusal.Message
 	case event != nil:
 		detail = event.Message
-	case since.IsZero() && e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil:
+	case since.IsZero() && podstate.Condition(e.Pod, corev1.PodScheduled, corev1.ConditionFalse) != nil:
 		detail = "its gates were lifted, and no scheduler has reported on it"
 	default:
 		grace := e.grace.Scheduling
@@ -71,7 +71,7 @@ func (e *exam) gated() bool {
 	if len(e.Pod.Spec.SchedulingGates) > 0 {
 		return true
 	}
-	c := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
+	c := podstate.Condition(e.Pod, corev1.PodScheduled, corev1.ConditionFalse)
 	return c != nil && c.Reason == corev1.PodReasonSchedulingGated && e.Pod.Generation == 1 && podstate.GateLifted(e.Pod).IsZero()
 }
 
@@ -97,7 +97,7 @@ func (e *exam) bindingStart(scheduling, failure time.Time) time.Time {
 // zero if that is unknown.
 func (e *exam) schedulingStart() time.Time {
 	created, lifted := e.Pod.CreationTimestamp.Time, podstate.GateLifted(e.Pod)
-	unplaced := e.condition(corev1.PodScheduled, corev1.ConditionFalse)
+	unplaced := podstate.Condition(e.Pod, corev1.PodScheduled, corev1.ConditionFalse)
 	if unplaced == nil || !lifted.IsZero() && e.Pod.Generation == 2 { // lifting our gate is the only change there has been
 		return timestamp.Latest(created, lifted)
 	}
@@ -143,13 +143,13 @@ func (e *exam) bound() finding {
 // nodeLost recognises the node controller's one mark on the pods of a silent
 // node: Ready turns False while ContainersReady stays True.
 func (e *exam) nodeLost() (finding, bool) {
-	unready := e.condition(corev1.PodReady, corev1.ConditionFalse)
+	unready := podstate.Condition(e.Pod, corev1.PodReady, corev1.ConditionFalse)
 	var since time.Time
 	if unready != nil {
 		since = unready.LastTransitionTime.Time
 	}
 	if e.Pod.Status.Phase != corev1.PodUnknown {
-		if unready == nil || e.condition(corev1.ContainersReady, corev1.ConditionTrue) == nil {
+		if unready == nil || podstate.Condition(e.Pod, corev1.ContainersReady, corev1.ConditionTrue) == nil {
 			return finding{}, false
 		}
 		if e.awaitsReadinessGate(unready) {
@@ -166,7 +166,7 @@ func (e *exam) nodeLost() (finding, bool) {
 
 func (e *exam) awaitsReadinessGate(unready *corev1.PodCondition) bool {
 	for _, gate := range e.Pod.Spec.ReadinessGates {
-		if e.condition(gate.ConditionType, corev1.ConditionTrue) == nil {
+		if podstate.Condition(e.Pod, gate.ConditionType, corev1.ConditionTrue) == nil {
 			return true
 		}
 	}

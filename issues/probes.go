@@ -79,7 +79,7 @@ func (e *exam) warningsAreIncomplete() bool {
 // wasBeingStopped reports whether the kubelet had a reason to stop the whole pod at that time.
 func (e *exam) wasBeingStopped(at time.Time) bool {
 	deleted := e.deletion()
-	return e.Pod.Status.Reason != "" || e.condition(corev1.DisruptionTarget, corev1.ConditionTrue) != nil ||
+	return e.Pod.Status.Reason != "" || podstate.Condition(e.Pod, corev1.DisruptionTarget, corev1.ConditionTrue) != nil ||
 		deleted.requested && !deleted.at.Add(-deleted.doubt-deletionMargin).After(at)
 }
 

@@ -37,14 +37,14 @@ func (e *exam) matchPod(rule *compiledRule, base finding) (match, bool) {
 
 // currentStageStart is stageStart, without any time behind a scheduling gate.
 func (e *exam) currentStageStart() time.Time {
-	if e.condition(corev1.PodScheduled, corev1.ConditionFalse) != nil && !e.gated() {
+	if podstate.Condition(e.Pod, corev1.PodScheduled, corev1.ConditionFalse) != nil && !e.gated() {
 		return e.schedulingStart()
 	}
 	return timestamp.Latest(e.stageStart(), podstate.GateLifted(e.Pod))
 }
 
 func (e *exam) matchCondition(rule *compiledRule, base finding) (match, bool) {
-	c := e.condition(rule.Condition, rule.Status)
+	c := podstate.Condition(e.Pod, rule.Condition, rule.Status)
 	if c == nil || !rule.accepts(c.Reason, c.Message, 0) {
 		return match{}, false
 	}
@@ -124,7 +124,7 @@ func (e *exam) matchInit() (match, bool) {
 	for i := range e.Pod.Status.InitContainerStatuses {
 		s := &e.Pod.Status.InitContainerStatuses[i]
 		since = timestamp.Earliest(since, podstate.StartedAt(s))
-		if s.RestartCount > 0 && e.condition(corev1.PodInitialized, corev1.ConditionTrue) == nil && e.Pod.Status.StartTime != nil {
+		if s.RestartCount > 0 && podstate.Condition(e.Pod, corev1.PodInitialized, corev1.ConditionTrue) == nil && e.Pod.Status.StartTime != nil {
 			since = timestamp.Earliest(since, e.Pod.Status.StartTime.Time) // a restart does not reset the timer
 		}
 	}

@@ -18,7 +18,7 @@ func (e *exam) stageStart() time.Time {
 		since = timestamp.Latest(since, status.StartTime.Time)
 	}
 	for _, kind := range [...]corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized} {
-		if c := e.condition(kind, corev1.ConditionTrue); c != nil {
+		if c := podstate.Condition(e.Pod, kind, corev1.ConditionTrue); c != nil {
 			since = timestamp.Latest(since, c.LastTransitionTime.Time)
 		}
 	}
@@ -48,7 +48,7 @@ func (e *exam) waitingStart(s *corev1.ContainerStatus) time.Time {
 		since = timestamp.Latest(since, last.FinishedAt.Time)
 	}
 	// This dates the loss of a running container, which leaves no time of exit.
-	if unready := e.condition(corev1.ContainersReady, corev1.ConditionFalse); unready != nil {
+	if unready := podstate.Condition(e.Pod, corev1.ContainersReady, corev1.ConditionFalse); unready != nil {
 		since = timestamp.Latest(since, unready.LastTransitionTime.Time)
 	}
 	return since

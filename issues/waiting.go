@@ -33,7 +33,7 @@ func (e *exam) containerProgress() finding {
 
 // blockingInit returns the init container that the rest of the pod waits for.
 func (e *exam) blockingInit() *corev1.ContainerStatus {
-	initialized := e.Pod.Status.Phase == corev1.PodRunning || e.condition(corev1.PodInitialized, corev1.ConditionTrue) != nil
+	initialized := e.Pod.Status.Phase == corev1.PodRunning || podstate.Condition(e.Pod, corev1.PodInitialized, corev1.ConditionTrue) != nil
 	if initialized && !e.initializesAgain() {
 		return nil
 	}

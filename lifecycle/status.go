@@ -31,7 +31,7 @@ const (
 	Restarting = jobstatus.Restarting
 )
 
-// MaxMembers is the size of the largest job. Its record stays under 64 KiB.
+// MaxMembers is the size of the largest job. Its record stays under 64 KiB, or 256 KiB with groups.
 const MaxMembers = jobstatus.MaxMembers
 
 const rankDecided = 4

@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podsteward/podsteward/internal/yamljson"
+	"github.com/podsteward/podsteward/examples/internal/yamljson"
 )
 
 // maxTemplate leaves room for the status in a ConfigMap of 1 MiB.

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/podsteward/podsteward/internal/yamljson"
+	"github.com/podsteward/podsteward/examples/internal/yamljson"
 )
 
 func (d *dump) readYAML(in io.Reader) error {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +22,7 @@ import (
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/server"
 	"github.com/podsteward/podsteward/internal/nilcheck"
+	"github.com/podsteward/podsteward/internal/subscribers"
 	"github.com/podsteward/podsteward/issues"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/podcache"
@@ -90,8 +90,7 @@ type Executor struct {
 	// mayPatch has the namespaces in which permission to patch pods was seen lately.
 	mayPatch *utilcache.LRUExpireCache
 
-	mu     sync.RWMutex
-	queues []func(grouping.Job)
+	queues subscribers.List[grouping.Job]
 }
 
 // New returns an Executor. It starts nothing.
@@ -142,20 +141,11 @@ func New(pods typedcorev1.PodsGetter, store lifecycle.Store, config Config) (*Ex
 
 // Attach feeds the cache from informer, and has enqueue called for each job that needs a step.
 func (e *Executor) Attach(informer podcache.Informer, enqueue func(grouping.Job)) error {
-	e.mu.Lock()
-	e.queues = append(e.queues, enqueue)
-	e.mu.Unlock()
+	e.queues.Add(enqueue)
 	return e.cache.Attach(informer)
 }
 
-func (e *Executor) enqueue(job grouping.Job) {
-	e.mu.RLock()
-	queues := e.queues
-	e.mu.RUnlock()
-	for _, enqueue := range queues {
-		enqueue(job)
-	}
-}
+func (e *Executor) enqueue(job grouping.Job) { e.queues.Notify(job) }
 
 // Cache returns the pod cache.
 func (e *Executor) Cache() *podcache.Cache { return e.cache }

@@ -7,14 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/klog/v2"
-
 	"github.com/podsteward/podsteward/grouping"
-	"github.com/podsteward/podsteward/internal/core"
-	"github.com/podsteward/podsteward/internal/core/decide"
-	"github.com/podsteward/podsteward/internal/core/ledger"
 	"github.com/podsteward/podsteward/internal/core/members"
-	"github.com/podsteward/podsteward/internal/kube/apierr"
 	"github.com/podsteward/podsteward/lifecycle"
 )
 
@@ -57,14 +51,6 @@ type knownRecord struct {
 }
 
 func (k *knownRecord) cacheIsBehind() bool { return len(k.past) > 0 }
-
-// confirmation is the last proof that the step's status is current: a live read, or a write that won.
-type confirmation struct {
-	at time.Time
-	// learned is the table's count of pods by then, and listed says that a list has followed.
-	learned int
-	listed  bool
-}
 
 // readStatus begins a step with the cached record where that may be current, and else reads live.
 func (s *step) readStatus(ctx context.Context, mayUseCache bool) error {
@@ -148,129 +134,4 @@ func (s *step) takeAbsence() {
 		s.input.Call, s.input.Spec = members.Release, members.Spec{}
 	}
 	s.takeStatus(lifecycle.Record{})
-}
-
-// needsConfirmation reports whether the status must be read live before the plan is performed.
-func (s *step) needsConfirmation(p *core.Move) bool {
-	c := s.confirmation
-	if s.input.Call == members.Observe {
-		return false
-	}
-	concludes := p.Idle() && (p.Err != nil || p.Finalized)
-	// What is deleted or patched must have been known before the status was read.
-	learnedSince := p.ChangesPods() && c.learned != s.state.table.Learned
-	listedSince := c.listed && (len(p.DeleteObjects) > 0 || concludes)
-	switch {
-	//safeguard:never status after list
-	case learnedSince, listedSince:
-		return true
-	case p.Acts() || p.Launch:
-		//safeguard:never confirmation of a cached status
-		return c.at.IsZero() || s.now().Sub(c.at) > stepTime
-	case p.Idle():
-		return c.at.IsZero() && concludes && s.err == nil
-	}
-	return c.at.IsZero() && p.CallsHooks() && len(p.FetchEvents) == 0
-}
-
-// reconfirmStatus confirms the status again if a callback has taken long, and reports whether it is unchanged.
-func (s *step) reconfirmStatus(ctx context.Context, work members.Work) bool {
-	if s.now().Sub(s.confirmation.at) <= stepTime {
-		return true
-	}
-	before := s.input.Status
-	err := s.confirm(ctx)
-	if err != nil {
-		s.fail(work, err, false)
-	}
-	return err == nil && s.input.Status == before
-}
-
-func (s *step) confirm(ctx context.Context) error {
-	err := s.readLive(ctx)
-	switch {
-	case apierr.IsAbsent(err):
-		if s.input.Call == members.Sync {
-			s.fail(0, err, false)
-		}
-		s.takeAbsence()
-	case err != nil:
-		return err
-	}
-	if s.replaced() {
-		return fmt.Errorf("%w: its record was deleted or created during the step", lifecycle.ErrStale)
-	}
-	return nil
-}
-
-// replaced reports whether the record is no longer that of the job that the step began with.
-// The caller spoke of that job, not of its successor.
-func (s *step) replaced() bool {
-	return s.incarnation != s.input.Status.Incarnation && s.input.Call != members.Release
-}
-
-// write stores the plan's status by compare-and-swap, and reports whether it won. One that
-// lost is not judged again: the next plan is made from the winner's.
-func (s *step) write(ctx context.Context, p *decide.Decision) (won bool, err error) {
-	from, to := s.input.Status, *p.Status
-	if err := ledger.Check(s.state.record.Status, to); err != nil {
-		return false, fmt.Errorf("the next status breaks a rule, and is not written: %w", err)
-	}
-	if p.Paced {
-		s.state.notes.WrittenAt = s.now()
-	}
-	old := s.state.record.Record
-	record, err := s.records.store.Swap(ctx, s.job, old, to)
-	switch {
-	case errors.Is(err, lifecycle.ErrConflict):
-		if from.State == "" {
-			s.state.notes.List.Fresh = false // a record may have come and gone since, and left pods
-		}
-		if s.budget.late() { // a write may be planned at any time, so it could be lost again and again
-			s.input.Step.Stopped, s.wake = s.input.Step.Stopped|members.Writing, s.now()
-		}
-		if err := s.confirm(ctx); err != nil {
-			return false, err
-		}
-		//safeguard:never judging again after a conflict
-		if s.state.record.Status != old.Status {
-			return false, nil
-		}
-		// Only something else in the record's object has changed. To plan again could mean to prepare again, and lose again.
-		if s.state.record.Token != old.Token {
-			if s.swapsLost++; from.State == "" || s.swapsLost > maxSwapsLost {
-				return false, nil
-			}
-			return s.write(ctx, p)
-		}
-		// No other writer won, so to plan again at once would spin.
-		s.fail(members.Writing, fmt.Errorf("write the status: %w, though a read shows no change", err), false)
-	case err != nil:
-		s.confirmation = confirmation{} // it may have landed
-		s.fail(members.Writing, fmt.Errorf("write the status: %w", err), false)
-	default:
-		s.takeStatus(record)
-		s.logWrite(ctx, p.Ops)
-		notes := &s.state.notes
-		if notes.UnrecordedSince = (time.Time{}); to.Blocked != from.Blocked {
-			if notes.Blocked.At.IsZero() || notes.Blocked.Message != to.Blocked {
-				notes.Blocked = members.BlockedWrite{Message: to.Blocked, Since: s.now()}
-			}
-			notes.Blocked.At, notes.FailureWrittenAt = s.now(), time.Time{}
-			since(&notes.FailureWrittenAt, s.now(), s.input.Step.Failure != "")
-		}
-		if to = s.input.Status; from.State == "" && to.State == lifecycle.Pending {
-			s.keepFirstList()
-		}
-		if from.State != to.State || from.Run != to.Run {
-			s.announceTransition(ctx, s.job, &s.state.hung, from, to)
-		}
-	}
-	return err == nil, nil
-}
-
-func (s *step) logWrite(ctx context.Context, ops []ledger.Op) {
-	if log, status := klog.FromContext(ctx).V(3), &s.input.Status; log.Enabled() {
-		log.Info("Wrote the status", "job", s.job, "operations", ledger.Names(ops), "state", status.State, "reason", status.Reason, "blocked", status.Blocked)
-	}
 }

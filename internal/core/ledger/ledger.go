@@ -1,4 +1,4 @@
-// Package ledger answers what has been recorded of a job. The status changes only by the
+// Package ledger answers what has been recorded of a job. A step changes the status only by the
 // operations here, and [Check] states what no series of them may do. It is pure.
 package ledger
 

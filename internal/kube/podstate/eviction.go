@@ -21,7 +21,5 @@ func EvictedForPressure(pod *corev1.Pod) bool {
 
 // IsDisrupted reports whether the cluster has taken the pod away, or is about to.
 func IsDisrupted(pod *corev1.Pod) bool {
-	return pod.Status.Reason != "" || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
-	})
+	return pod.Status.Reason != "" || Condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue) != nil
 }

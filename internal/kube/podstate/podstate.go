@@ -2,8 +2,6 @@
 package podstate
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -14,7 +12,15 @@ func Finished(pod *corev1.Pod) bool {
 
 // IsReady reports whether the pod has the Ready condition.
 func IsReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return Condition(pod, corev1.PodReady, corev1.ConditionTrue) != nil
+}
+
+// Condition returns the pod's condition of that type and status, or nil.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if c := &pod.Status.Conditions[i]; c.Type == kind && c.Status == status {
+			return c
+		}
+	}
+	return nil
 }

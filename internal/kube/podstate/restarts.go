@@ -32,10 +32,8 @@ func WillRestart(pod *corev1.Pod, name string, init bool, exit *corev1.Container
 // PlannedRestart reports whether the exit is one that the pod's restart rules provide for:
 // the container's own, or another's that restart all containers.
 func PlannedRestart(pod *corev1.Pod, name string, exit *corev1.ContainerStateTerminated) bool {
-	restartingAll := func(c corev1.PodCondition) bool {
-		return c.Type == corev1.AllContainersRestarting && c.Status == corev1.ConditionTrue
-	}
-	if exit.Reason == ReasonRestartingAll || restartAction(pod, name, exit) != "" || slices.ContainsFunc(pod.Status.Conditions, restartingAll) {
+	restartingAll := Condition(pod, corev1.AllContainersRestarting, corev1.ConditionTrue) != nil
+	if exit.Reason == ReasonRestartingAll || restartAction(pod, name, exit) != "" || restartingAll {
 		return true
 	}
 	// The exit that sets it off shows before the condition does.

@@ -20,12 +20,7 @@ func awaitsScheduler(pod *corev1.Pod) bool {
 }
 
 func unscheduled(pod *corev1.Pod) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return c
-		}
-	}
-	return nil
+	return Condition(pod, corev1.PodScheduled, corev1.ConditionFalse)
 }
 
 // LastStatusWrite returns when the pod's status last changed, by its managed fields, or zero.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/podsteward/podsteward/internal/yamljson"
+	"github.com/podsteward/podsteward/examples/internal/yamljson"
 )
 
 func parse(t *testing.T, text string) *yaml.Node {
