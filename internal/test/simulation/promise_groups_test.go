@@ -13,18 +13,18 @@ import (
 // fits reports whether the owner speaks of the status's pods, so that its rules for the groups apply.
 func (c *checker) fits(by *call, status lifecycle.Status) bool {
 	opened := c.job(by.job).submission(status.Submission).openedFor
+	return by.owner.hasGroups() && (by.owner.Revision == status.Revision || by.owner.wantsThePodsOf(opened))
+}
+
+// rulesOf also takes those of a suspension with no key, which discards no success though it counts as an edit.
+func (c *checker) rulesOf(by *call, status lifecycle.Status, i int) group {
 	sameShape := slices.EqualFunc(by.owner.specGroups(), groupsOf(status), func(asked podsteward.Group, stored storedGroup) bool {
 		return asked.Size == stored.size && asked.Slice == stored.slice
 	})
-	suspends := by.owner.Suspend && sameShape // that discards no success, though with no key it is an edit
-	return by.owner.hasGroups() && (by.owner.Revision == status.Revision || by.owner.wantsThePodsOf(opened) || suspends)
-}
-
-func (c *checker) rulesOf(by *call, status lifecycle.Status, i int) group {
-	if !c.fits(by, status) {
-		return group{}
+	if c.fits(by, status) || by.owner.Suspend && sameShape {
+		return by.owner.Groups[i]
 	}
-	return by.owner.Groups[i]
+	return group{}
 }
 
 // results counts a group's members that have succeeded, each with its slice, and that have failed.
