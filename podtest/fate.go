@@ -116,13 +116,14 @@ func (k *kubelet) start(t *task, now time.Time) {
 	if t.crashed { // under an earlier script
 		k.backOff(t, func(draft) {})
 	}
+	isBehindScript := func(c corev1.ContainerStatus) bool { return isWaiting(c) || isRunning(c) && c.Ready == s.Unready }
 	switch {
 	case s.Fate == Waits:
 		t.fateAt = k.wait(t, now)
 		return
 	case s.neverShownRunning() && t.pod.Status.Phase == corev1.PodPending:
 		k.startContainers(t, s.Container, notCreated(t.pod).Waiting)
-	case t.pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(t.pod.Status.ContainerStatuses, isWaiting):
+	case t.pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(t.pod.Status.ContainerStatuses, isBehindScript):
 		k.startContainers(t, s.Container, nil)
 	}
 	if s.Fate != Runs {

@@ -44,7 +44,12 @@ func (k *kubelet) report(t *task, change func(draft)) {
 // startContainers starts what can start, with a write for each step of an init container.
 func (k *kubelet) startContainers(t *task, target string, waiting *corev1.ContainerStateWaiting) {
 	for more := true; more; {
-		k.report(t, func(d draft) { more = d.startNext(target, waiting) })
+		k.report(t, func(d draft) {
+			more = d.startNext(target, waiting)
+			for i, c := range d.Status.ContainerStatuses {
+				d.Status.ContainerStatuses[i].Ready = isRunning(c) && !t.script.Unready
+			}
+		})
 	}
 }
 

@@ -24,6 +24,9 @@ type Script struct {
 	// ExitCode is the code for Exits, FailsProbe and FailsHook, for CrashLoops,
 	// where zero means 1, and for Killed, where it means 137.
 	ExitCode int32
+	// Unready has the containers run without turning ready, as behind a readiness probe
+	// that fails, until Play gives the pod another script. Otherwise they are ready as they start.
+	Unready bool
 	// Reason and Message replace the fate's usual ones.
 	Reason, Message string
 	// Lag is how long the kubelet shows an exit before what follows from it: the

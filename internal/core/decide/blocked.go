@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/podsteward/podsteward/internal/origin"
 )
 
-// staleSpecWait is how long a lower revision may last before the status says so.
-const staleSpecWait = time.Minute
+// How long a lower revision may last, and a job may run before a group that others wait for is ready, until the status says so.
+const staleSpecWait, unreadyWait = time.Minute, 5 * time.Minute
 
 // block records what the job waits for, "" for nothing.
 func (d *decider) block(message string) bool { return d.recordPaced(d.blocked(message)) }
@@ -85,7 +86,7 @@ func (d *decider) waitingFor() string {
 	case d.Count(members.HeldBack) > 0:
 		return fmt.Sprintf("Waiting for Spec.Pod, which holds back %d of %d members.", d.Count(members.HeldBack), d.Status.Members)
 	}
-	return cmp.Or(d.missingPods(), d.Left)
+	return cmp.Or(d.missingPods(), d.Left, d.unreadyGroup())
 }
 
 // missingPods words a wait for pods that something else creates, once that is out of the ordinary.
@@ -99,6 +100,18 @@ func (d *decider) missingPods() string {
 		return "Waiting for a pod, or for a report of the outcome."
 	}
 	return fmt.Sprintf("Waiting for the pods of %d of %d members to appear.", missing, d.Status.Members)
+}
+
+// unreadyGroup words a wait for AfterReady that lasts. A pod that runs and is not ready has no issue to show it.
+func (d *decider) unreadyGroup() string {
+	groups := d.Table.Groups()
+	for _, g := range groups {
+		i := slices.IndexFunc(g.AfterReady, func(i int) bool { return groups[i].Started && groups[i].Count(members.Unready) > 0 })
+		if !g.Started && i >= 0 && d.Reached(d.Status.Since.Add(unreadyWait)) {
+			return fmt.Sprintf("Group %s waits for the pods of group %s to be ready.", g.Name, groups[g.AfterReady[i]].Name)
+		}
+	}
+	return ""
 }
 
 // replacementWait words the wait of members for their new pods. It names the old pods

@@ -15,7 +15,6 @@ import (
 	"github.com/podsteward/podsteward/podtest"
 )
 
-// The manual quotes this test, so it uses nothing but a job and its spec from the other files.
 func TestAbortRacesCompletion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		exitsZero := podtest.Script{Fate: podtest.Runs, StopAfter: 15 * time.Second, StopCode: 0}

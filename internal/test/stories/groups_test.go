@@ -146,6 +146,20 @@ func TestGroupsStartInOrderAndTheJobEndsWithoutItsAuxiliaries(t *testing.T) {
 	})
 }
 
+func TestAServerThatRunsAndIsNeverReadyShowsInTheStatus(t *testing.T) {
+	shape := groups{{Name: "server", Size: 1, Auxiliary: true}, {Name: "task", Size: 2, Slice: 1, AfterReady: []string{"server"}}}
+	withGroups(t, shape, scripts{"server": {Fate: podtest.Runs, Unready: true}}, func(t *testing.T, w *groupsWorld) {
+		w.start()
+		assert.Empty(t, w.after(4*time.Minute).Blocked, "a server may take a while")
+		assert.Equal(t, "Group task waits for the pods of group server to be ready.", w.after(2*time.Minute).Blocked)
+		assert.Equal(t, "server/0", w.running())
+
+		w.playSlot("server/0", runs)
+		assert.Empty(t, w.after(time.Minute).Blocked)
+		assert.Equal(t, "server/0 task/0 task/1", w.running())
+	})
+}
+
 func TestAFaultInASliceRestartsItAloneOnceAllItsPodsAreGone(t *testing.T) {
 	slowExit := podtest.Script{Fate: podtest.Runs, StopAfter: 25 * time.Second}
 	withGroups(t, groups{{Name: "w", Size: 6, Slice: 2}}, scripts{"w/2": isPreempted, "w/3": slowExit}, func(t *testing.T, w *groupsWorld) {

@@ -25,7 +25,7 @@ import (
 func pipeline(fetch, server, worker, eval corev1.PodTemplateSpec) (spec podsteward.Spec) {
 	spec.Groups = []podsteward.Group{
 		{Name: "fetch", Size: 1, Template: fetch},
-		{Name: "ps", Size: 2, Template: server, Auxiliary: true},
+		{Name: "ps", Size: 2, Template: server, Slice: 1, Auxiliary: true},
 		{Name: "worker", Size: 64, Template: worker, Slice: 8, AfterSucceeded: []string{"fetch"}, AfterReady: []string{"ps"}},
 		{Name: "eval", Size: 500, Template: eval, Slice: 1, Parallelism: 20, MaxFailed: 5, AfterSucceeded: []string{"worker"}},
 	}
