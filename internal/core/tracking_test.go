@@ -22,6 +22,11 @@ func TestTheFinalizer(t *testing.T) {
 			want: "write Finished=0",
 		},
 		{
+			name:   "even if it is overdue",
+			status: tracking, spec: tracks, pods: pods(pod(0, tracked, succeeded, terminating(time.Hour)), pod(1, tracked)), seenFor: 2 * time.Minute,
+			want: "write Finished=0",
+		},
+		{
 			name:   "then comes off",
 			status: lifecycle.Status{State: lifecycle.Running, Version: 2, Created: "0-1", Finished: "0"}, spec: tracks, pods: pods(pod(0, tracked, succeeded), pod(1, tracked)),
 			want: "release 0",

@@ -62,6 +62,7 @@ func (d *decider) rank() {
 		d.open()
 	case !d.Status.State.Active():
 		_ = d.settleOnInfrastructure() || d.recordDelivery() || d.saveExternalEvidence()
+	case d.recordBeforeRelease():
 	case !d.RunsSpec(), d.AwaitsEarlierPods():
 	case d.ReadPods():
 	case !d.decisionIsLate() && d.explain():

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,15 @@ func (d *decider) recordProgress(waitsFor string) bool {
 		return false
 	}
 	return d.recordWithProgress(ops...)
+}
+
+// recordBeforeRelease writes progress at once if a result would otherwise go with its pod, whose finalizer is overdue.
+func (d *decider) recordBeforeRelease() bool {
+	if !d.TakesResults() || d.Count(members.ToRecordFinished) == 0 {
+		return false
+	}
+	isUnrecorded := func(r *members.Row) bool { return r.Known.Finished && !r.Recorded.Finished }
+	return slices.ContainsFunc(d.Table.All(members.ToRelease), isUnrecorded) && d.recordWithProgress()
 }
 
 func (d *decider) progressIsDue() bool {

@@ -200,6 +200,11 @@ func (c *checker) readServed(e served) {
 	if e.err != nil && !e.obstructed && !e.unanswered && e.writes() {
 		view.setbacks++
 	}
+	if e.is("create", "pods") && apierrors.IsTimeout(e.err) { // the pod may exist, so its slice has begun
+		for i, g := range e.call.owner.specGroups() {
+			job.submission(c.requests[e.request].status.Submission).allow(i, g.Parallelism)
+		}
+	}
 	if e.is("patch", "pods") && !e.obstructed {
 		c.mayPatch.Insert(e.call.process)
 	}

@@ -78,7 +78,7 @@ type submissionFacts struct {
 	heldBack  sets.Set[int]
 	// refused is when a create was first turned down.
 	refused time.Time
-	// widest is the highest Parallelism under which each group has had a pod.
+	// widest is the highest Parallelism under which a slice of each group has begun.
 	widest [3]int
 	// started says that a pod was let through the start gate, or created without it.
 	started bool

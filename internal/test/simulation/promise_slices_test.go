@@ -138,7 +138,12 @@ func (c *checker) checkPlace(sub *submissionFacts, pod *podFacts) {
 	default:
 		c.violate(17, pod.job, "%s was created while %d pods of its group had yet to exit, and its Parallelism is %d", pod.Name, unexited, limit)
 	}
-	sub.widest[pod.member/stride] = max(sub.widest[pod.member/stride], cmp.Or(limit, stride))
+	sub.allow(pod.member/stride, limit)
+}
+
+// allow notes that a slice of the group has begun under that Parallelism.
+func (s *submissionFacts) allow(group, limit int) {
+	s.widest[group] = max(s.widest[group], cmp.Or(limit, stride))
 }
 
 // liftedWith returns the members that must have a pod before this one's gate is lifted.

@@ -121,6 +121,8 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a late create exceeds a Parallelism":                             1112205427,
 		"a late create lands as an ended job is finalized":                681287860446,
 		"MinSucceeded is met as a job with no key is suspended":           681287870595,
+		"a stall makes a finished pod's finalizer overdue":                267637829801,
+		"Parallelism is lowered while a create has no answer":             267637860883,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
