@@ -219,6 +219,8 @@ func (c *checker) readServed(e served) {
 		call.status, call.confirmed = job.statusFor(e.call), true
 	case e.isForRecord() && (apierrors.IsInvalid(e.err) || errors.Is(e.err, lifecycle.ErrConflict)):
 		c.tally.add(reached, "a lost compare-and-swap")
+	case e.is("list", "pods") && e.ListOptions.FieldSelector == "spec.nodeName=":
+		view.listedUnbound = c.now
 	case e.is("list", "pods"):
 		if view.listed = c.now; e.ListOptions.LabelSelector == "" {
 			view.listedAll = c.now

@@ -159,7 +159,9 @@ type view struct {
 	// listed is its latest list of the job's pods, listedAll its latest with no
 	// selector, and got its latest read of each name.
 	listed, listedAll moment
-	got               map[string]moment
+	// listedUnbound is its latest search among the unbound pods that lack the job's labels.
+	listedUnbound moment
+	got           map[string]moment
 	// listedKind is its latest list of each of Options.Resources.
 	listedKind map[string]moment
 	// saved is when Hooks.Evidence or Recover last answered it, in all and for each pod.
@@ -185,6 +187,9 @@ func (v *view) lastLook(pod *podFacts) moment {
 	look := max(v.got[pod.Name], v.listedAll)
 	if version, existed := pod.at(v.listed); !existed || labelled(version.Pod) {
 		look = max(look, v.listed)
+	}
+	if version, existed := pod.at(v.listedUnbound); existed && !labelled(version.Pod) && version.Spec.NodeName == "" {
+		look = max(look, v.listedUnbound)
 	}
 	return look
 }

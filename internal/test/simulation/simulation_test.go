@@ -123,6 +123,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"MinSucceeded is met as a job with no key is suspended":           681287870595,
 		"a stall makes a finished pod's finalizer overdue":                267637829801,
 		"Parallelism is lowered while a create has no answer":             267637860883,
+		"a late create lands during a search for unbound pods":            267637863603,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
