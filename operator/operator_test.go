@@ -86,6 +86,25 @@ func TestASweepSucceeds(t *testing.T) {
 	})
 }
 
+func TestATestMayEndAsSoonAsItHasStarted(t *testing.T) {
+	for range 10 {
+		synctest.Test(t, func(t *testing.T) {
+			cluster, err := podtest.New(podtest.Options{})
+			require.NoError(t, err)
+			var elected <-chan struct{}
+			operatortest.Start(t, cluster, types, func(ctx context.Context, mgr manager.Manager) error {
+				elected = mgr.Elected()
+				return setUp(ctx, mgr)
+			})
+			select {
+			case <-elected:
+			default:
+				t.Error("Start returned before the manager had started")
+			}
+		})
+	}
+}
+
 func TestABadResourceSaysSoAndTheOthersHaveEventsAndMetrics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster, err := podtest.New(podtest.Options{})

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -39,7 +40,8 @@ func NewManager(cluster *podtest.Client, opts manager.Options) (manager.Manager,
 	return manager.New(config, opts)
 }
 
-// Start runs the cluster, and a manager with what setUp adds to it, until the test ends. It returns a client that reads live.
+// Start runs the cluster, and a manager with what setUp adds to it, until the test ends.
+// Once the manager has started, or after a minute, it returns a client that reads live.
 func Start(t testing.TB, cluster *podtest.Cluster, scheme *runtime.Scheme, setUp func(context.Context, manager.Manager) error) client.Client {
 	t.Helper()
 	mgr, err := NewManager(cluster.Client, manager.Options{Scheme: scheme, Logger: logr.Discard()})
@@ -61,6 +63,12 @@ func Start(t testing.TB, cluster *podtest.Cluster, scheme *runtime.Scheme, setUp
 				t.Error(err)
 			}
 		})
+	}
+	// A manager that is stopped while its caches start polls without pause, in which virtual time stands still.
+	select {
+	case <-mgr.Elected():
+	case <-time.After(time.Minute):
+		t.Log("The manager has not started within a minute.")
 	}
 	return live
 }
