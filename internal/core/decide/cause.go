@@ -13,7 +13,8 @@ import (
 // explained returns a fault with what the table cannot know of a plain exit: it leaves out the
 // members that are replaced, and knows nothing of responses.
 func (d *decider) explained(f members.Fault) members.Fault {
-	if !members.IsPlainExit(f.Issue) || f.Cause != nil || f.Row.Response != members.Default || f.Row.Pod == nil {
+	isUnexplained := members.IsPlainExit(f.Issue) && f.Cause == nil
+	if !isUnexplained || f.Row.Response != members.Default || f.Row.Pod == nil {
 		return f
 	}
 	exit := podstate.LastExit(f.Row.Pod)

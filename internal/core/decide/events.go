@@ -39,7 +39,8 @@ func (m *marker) markEvents() {
 // awaitExits learns how members have ended, before anything is made of the job. A job that is being
 // suspended or revised waits for that only if it may have succeeded, or has results to keep.
 func (d *decider) awaitExits() bool {
-	if matters := d.RunsSpec() || d.TakesResults() && (d.Count(members.Working) == 0 || d.Status.Groups != ""); !matters {
+	mayHaveResults := d.Count(members.Working) == 0 || d.Status.Groups != ""
+	if matters := d.RunsSpec() || d.TakesResults() && mayHaveResults; !matters {
 		return false
 	}
 	return d.fetchExitEvents() || d.Count(members.PassedOver) > 0 && d.announce() || d.exitsAreUnread()

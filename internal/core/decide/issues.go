@@ -27,7 +27,8 @@ func (m *marker) markIssue() {
 		return
 	}
 	m.Set(members.Replaceable, row.Replaceable)
-	m.Set(members.Answered, row.Response.EndsTheSubmission() || row.Response == members.Replace && !row.Replaceable && !row.InSlice())
+	replacementIsRefused := row.Response == members.Replace && !row.Replaceable && !row.InSlice()
+	m.Set(members.Answered, row.Response.EndsTheSubmission() || replacementIsRefused)
 	if m.options.HasRecover && row.Alive() {
 		m.Set(members.Recoverable, true)
 		m.Set(members.ToOffer, log.Offered != m.recovery && m.withinEvidenceWindow())

@@ -15,7 +15,8 @@ func (p Policy) RestartsAnyway(view *members.View) bool {
 	spent := view.Status.Retries
 	affordsBoth := spent.User < p.Budget.User && spent.Infrastructure < p.Budget.Infrastructure
 	acts := !view.Options.ObserveOnly && view.Status.PodOrigin != origin.External
-	return affordsBoth && acts && p.OnIssue == nil && p.Retry == nil
+	asksCaller := p.OnIssue != nil || p.Retry != nil
+	return affordsBoth && acts && !asksCaller
 }
 
 func (m *marker) markTakenAway() {

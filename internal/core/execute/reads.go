@@ -58,7 +58,8 @@ func (s *step) hasNoPast() bool {
 
 // listPods may answer a job that has no record from an earlier moment, and then sets that in list.
 func (s *step) listPods(ctx context.Context, list *members.List) (pods []*corev1.Pod, err error) {
-	if s.input.Status.State != "" || s.input.Call != members.Sync || s.input.Step.Listed || len(s.config.Resources) > 0 {
+	isFirst := s.input.Status.State == "" && s.input.Call == members.Sync && !s.input.Step.Listed
+	if !isFirst || len(s.config.Resources) > 0 {
 		pods, _, err = podlist.Job(ctx, s.pods, s.config.Scheme, s.job)
 	} else {
 		pods, list.At, err = s.firstLists.take(ctx, s.job)

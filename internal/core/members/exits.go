@@ -34,8 +34,9 @@ func (t *Table) noteExit(r *Row) {
 		r.Exited = false
 	default:
 		// The record stands, whichever containers a later spec names.
+		isRecorded := r.slot != nil && r.slot.finishedWell(r) && slices.ContainsFunc(r.Pod.Status.ContainerStatuses, hasExited)
 		//safeguard:never a pod beside a proxy is kept
-		r.Exited = podstate.DecidersExited(r.Pod, t.Containers(r)) || r.slot != nil && r.slot.finishedWell(r) && slices.ContainsFunc(r.Pod.Status.ContainerStatuses, hasExited)
+		r.Exited = podstate.DecidersExited(r.Pod, t.Containers(r)) || isRecorded
 	}
 }
 

@@ -35,8 +35,10 @@ func (t *Table) Follow(status lifecycle.Status, policy Policy) {
 
 // needsNoRows reports whether the job is at rest and has no pod, so that a step need not pay for its size.
 func (t *Table) needsNoRows(status *lifecycle.Status, policy Policy) bool {
-	atRest := status.State == "" || status.State == lifecycle.Suspended || status.State.Terminal() && !status.OutcomeUndelivered
-	return atRest && policy.FromSpec && t.Learned == 0 && len(t.others) == 0
+	isDone := status.State.Terminal() && !status.OutcomeUndelivered
+	atRest := status.State == "" || status.State == lifecycle.Suspended || isDone
+	knowsNoPod := t.Learned == 0 && len(t.others) == 0
+	return atRest && policy.FromSpec && knowsNoPod
 }
 
 func (t *Table) followSlots(old *lifecycle.Status) {

@@ -201,7 +201,8 @@ func (r *Row) inherit(old *Row) {
 // hasHadItsPod reports whether another pod under the member's name must come from a late create.
 // Until the member has a pod in its row, that may be its own, as a stale informer shows it.
 func (r *Row) hasHadItsPod() bool {
-	return r.readAsRecorded || r.Known.Lifted && (r.Pod != nil || r.Presence == Gone)
+	isAccountedFor := r.Pod != nil || r.Presence == Gone
+	return r.readAsRecorded || r.Known.Lifted && isAccountedFor
 }
 
 // Events returns the pod's events, if any were fetched.

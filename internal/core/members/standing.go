@@ -36,7 +36,8 @@ func (v *View) AwaitsEarlierPods() bool {
 // CreatesAreUrgent reports whether pods that were created or lifted are recorded at once.
 // Replacements, and an array's later tasks, come one by one as other pods end, so those are paced.
 func (v *View) CreatesAreUrgent() bool {
-	trickles := v.Status.LastEpoch > 0 || v.Status.Groups != "" && v.Status.Finished != "" && v.Status.Created != ""
+	pastFirstTasks := v.Status.Groups != "" && v.Status.Finished != "" && v.Status.Created != ""
+	trickles := v.Status.LastEpoch > 0 || pastFirstTasks
 	if v.Count(ToRecordCreated|ToRecordLifted) == 0 || trickles {
 		return false
 	}

@@ -226,7 +226,8 @@ func (t *Table) concerns(failure jobstatus.Failure, r *Row) bool {
 		return failure.Group == r.Group.Name && r.Slice().Has(r.Group.First+failure.Member)
 	}
 	i, known := t.layout.Named(failure.Group)
-	return !r.InSlice() && t.status.Totals.Restarts > 0 && (!known || t.layout[i].Slice == 0)
+	wasInSlice := known && t.layout[i].Slice != 0
+	return !r.InSlice() && t.status.Totals.Restarts > 0 && !wasInSlice
 }
 
 // Remaining sums up the pods that a teardown waits for.

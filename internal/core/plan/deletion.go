@@ -51,7 +51,8 @@ func (m *marker) markDeletion() {
 func (m *marker) isFinal() bool {
 	row := m.Row
 	ofEndedJob := m.state.Terminal() && row.Own && row.Member >= 0
-	return row.IsShownFinished() && row.DeleteSentAt.IsZero() && (row.HasEnded() || ofEndedJob)
+	isOver := row.HasEnded() || ofEndedJob
+	return isOver && row.IsShownFinished() && row.DeleteSentAt.IsZero()
 }
 
 // isOutOfTheWay reports whether a pod that must go is no longer waited for, though it exists.
@@ -129,7 +130,8 @@ func (r *Rules) keepsFinishedPods() bool {
 func (r *Rules) keepsResultOf(row *members.Row) bool {
 	//safeguard:never an ended slice keeps its pods
 	ended := row.Own && row.HasEnded()
-	return ended && !r.finalizing && (r.state != lifecycle.Restarting || r.keepsResults)
+	runsAgain := r.state == lifecycle.Restarting && !r.keepsResults
+	return ended && !r.finalizing && !runsAgain
 }
 
 // createsPods reports whether the submission is active, with pods that the Steward creates.

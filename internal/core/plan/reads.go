@@ -53,7 +53,8 @@ func (m *marker) mayHideAPod() bool {
 	case m.call == members.Release, m.state == lifecycle.Suspended, m.unstarted, m.finalized:
 		return false
 	case m.state.Active():
-		return m.runsSpec && row.Known.Created && !row.Known.Finished && !row.HasEnded()
+		isOver := row.Known.Finished || row.HasEnded()
+		return m.runsSpec && row.Known.Created && !isOver
 	case !row.Group.Started, row.Recorded.Finished && !row.Recorded.Created:
 		return false // it has had none in this submission
 	case m.keepsResults && row.Recorded.Finished && row.HasEnded() && !row.HasFailed():

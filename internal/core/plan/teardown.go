@@ -36,10 +36,12 @@ func (p *planner) informerProvesEnd() bool {
 	if keepsPods := s.State == lifecycle.Succeeding || s.State == lifecycle.Failing; keepsPods && p.Call == members.Sync {
 		return p.Count(members.Present) == size && p.Count(members.Completed) == size
 	}
-	if oneNameEach := s.Attempt == 1 && s.Replacements == "" && s.LastEpoch == 0; oneNameEach && s.State.Terminal() {
+	oneNameEach := s.Attempt == 1 && s.Replacements == "" && s.LastEpoch == 0
+	if oneNameEach && s.State.Terminal() {
 		return p.Count(members.Present) == p.Count(members.Completed) // the others are read by name
 	}
-	noneLeft := p.Count(members.Present) == 0 && (s.Unstarted || size > 0 && p.Count(members.SeenToGo) == size)
+	eachWent := size > 0 && p.Count(members.SeenToGo) == size
+	noneLeft := p.Count(members.Present) == 0 && (s.Unstarted || eachWent)
 	return noneLeft && !p.Notes.List.At.IsZero()
 }
 
