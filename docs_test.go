@@ -62,7 +62,7 @@ func TestTheManualQuotesOnlyCodeTestsAndFilesThatExist(t *testing.T) {
 		for _, match := range links.FindAllStringSubmatch(snippets.ReplaceAllString(page, ""), -1) {
 			target := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path)))
 			_, err := os.Stat(target)
-			assert.NoError(t, err, "a link in %s", path)
+			require.NoError(t, err, "a link in %s", path)
 			if match[2] != "" {
 				assert.Contains(t, anchorsOf(pages[target]), match[2], "a link in %s to %s", path, target)
 			}
