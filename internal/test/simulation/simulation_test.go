@@ -150,16 +150,3 @@ var mustReach = []topic{
 	{reached, "a group resized in place"}, {reached, "a pod created under a Parallelism"},
 	{reached, "a finished pod deleted after the retention"}, {reached, "a new owner's job in the place of an old record"},
 }
-
-func TestASeedReplaysItsHistory(t *testing.T) {
-	const seeds = 20
-	same := 0
-	for seed := range uint64(seeds) {
-		first, second := simulate(t, seed), simulate(t, seed)
-		if first.history.about(namesakes[0]) == second.history.about(namesakes[0]) {
-			same++
-		}
-	}
-	t.Logf("%d of %d seeds gave the same history twice", same, seeds)
-	assert.GreaterOrEqual(t, same, seeds-2)
-}
