@@ -10,6 +10,7 @@ import (
 
 	"github.com/podsteward/podsteward/internal/core/members"
 	"github.com/podsteward/podsteward/internal/kube/apierr"
+	"github.com/podsteward/podsteward/internal/timestamp"
 	"github.com/podsteward/podsteward/lifecycle"
 	"github.com/podsteward/podsteward/parallel"
 	"github.com/podsteward/podsteward/podcache"
@@ -51,7 +52,7 @@ func (s *step) createPods(ctx context.Context, rows []*members.Row) {
 		switch kind := apierr.Of(err); {
 		case s.noteCreation(rows[i], creations[i]):
 			progressed = true
-		case errors.Is(err, errSkipped):
+		case err == nil, errors.Is(err, errSkipped):
 		case errors.Is(err, podcache.ErrNameTaken), !kind.IsTransient() && !apierrors.IsUnauthorized(err), apierr.IsHopeless(err):
 			if refusal == nil || kind == apierr.Invalid {
 				refusal, refused = err, rows[i].Name
@@ -75,7 +76,11 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 	table := s.state.table
 	switch {
 	case creation.Outcome == podcache.Created:
-		table.Assume(creation.Pod, s.now())
+		if table.Assume(creation.Pod, s.now()); !row.Known.Created {
+			// It is an earlier pod of the name. The cache gives the same answer until the informer has seen it go.
+			s.input.Step.Stopped |= members.Creating
+			s.wake = timestamp.Earliest(s.wake, s.now().Add(members.Recheck))
+		}
 	case creation.Outcome == podcache.Unknown:
 		table.Unanswered(row.Name, s.now())
 		s.state.unanswered = append(s.state.unanswered, row.Name)
@@ -83,7 +88,7 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 		table.NameTaken(row)
 		table.Read(creation.Pod, s.now()) // it may be the member's own, without its labels
 	}
-	return creation.Outcome == podcache.Created || row.Known.Created
+	return row.Known.Created
 }
 
 // refuse notes a refusal that may last, and so runs against the create deadline.

@@ -115,6 +115,7 @@ func TestAJobThatChoosesItsPredecessorsIDStartsOnceThoseFinishedPodsAreRemoved(t
 		assert.NotEqual(t, old.Incarnation, w.after(5*time.Minute).Incarnation)
 		w.endsAs(lifecycle.Succeeded, 1, time.Minute)
 		assert.Equal(t, 2, w.count("create pods"))
+		assert.Less(t, w.count("get pods")+w.count("list pods"), 15, "it waits for the informer, and does not poll")
 	})
 }
 

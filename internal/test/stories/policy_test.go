@@ -231,12 +231,12 @@ func TestSpecFailEndsTheJobAndKeepsItsFinishedPods(t *testing.T) {
 
 func TestRetryIsAskedAboutALaunchAndStartsFromWhatAnAdoptionHasSpent(t *testing.T) {
 	inWorld(t, 0, func(t *testing.T, w *world) {
+		w.script = func(int, int) podtest.Script { return isPreempted }
 		pod := template.DeepCopy()
 		pod.Name = "theirs"
 		require.NoError(t, grouping.Scheme{}.Stamp(pod, grouping.Submission{Job: job, ID: "old"}, "0"))
 		_, err := w.cluster.CoreV1().Pods(job.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
 		require.NoError(t, err)
-		w.script = func(int, int) podtest.Script { return isPreempted }
 		w.spec = podsteward.Spec{
 			Members: 1, Adopt: &podsteward.Adoption{SubmissionID: "old", Spent: lifecycle.Retries{User: 5}},
 			Launch: func(context.Context, grouping.Submission) error { return errors.New("no luck") },
