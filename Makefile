@@ -47,12 +47,13 @@ spark:
 
 # Random histories under faults, and the heap after 100,000 jobs. The seeds are new unless SEED is set.
 HISTORIES ?= 100000
+JOBS ?= 100000
 ifndef SEED
 SEED := $(shell od -An -N5 -tu8 /dev/urandom | tr -d ' ')
 endif
 soak:
 	@echo "The first seed is $(SEED)."
-	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/test/simulation -histories $(HISTORIES) -seed $(SEED) -jobs 100000
+	go test -count 1 -timeout 2h -v -run 'Histories|Heap' ./internal/test/simulation -histories $(HISTORIES) -seed $(SEED) -jobs $(JOBS)
 
 # Removes each safeguard in turn, and fails unless the simulation notices.
 safeguards:
