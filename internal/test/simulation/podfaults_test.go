@@ -157,6 +157,7 @@ func (w *world) freeName(job grouping.Job, name string) {
 
 func (w *world) killNode(s stream, node string) {
 	w.record(fault{kind: "dead node", detail: node})
+	w.locked(func() { w.killedNodes[slices.Index(nodes, node)] = true })
 	w.tolerate(w.cluster.SetNodeDown(node, true))
 	w.undo(s, func() { w.tolerate(w.cluster.SetNodeDown(node, false)) })
 }

@@ -144,10 +144,16 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 // exited, well enough, and was not made to.
 func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
 	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && (status.Failed.Has(member) || status.Groups != "")
-	for _, pod := range c.job(by.job).podsOf(status, member) {
+	pods, generation := c.job(by.job).podsOf(status, member), replacementOf(old, member).generation
+	if isOver(old, member) { // a group that has succeeded keeps no epochs
+		for _, pod := range pods {
+			generation = max(generation, pod.generation)
+		}
+	}
+	for _, pod := range pods {
 		exit, tolerated := exitOf(pod.Pod), follows(pod.Pod) || by.owner.follows(member) || ignored
 		switch {
-		case pod.own && pod.generation != replacementOf(old, member).generation:
+		case pod.own && pod.generation != generation:
 		case ignored && hasFailed(pod.Pod) && hasExited(pod.Pod):
 			return // a crash loop's last failure may show only once the pod is being deleted
 		case pod.exited.IsZero() || exit == nil || exit.ExitCode != 0 && !tolerated:

@@ -124,6 +124,8 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a stall makes a finished pod's finalizer overdue":                267637829801,
 		"Parallelism is lowered while a create has no answer":             267637860883,
 		"a late create lands during a search for unbound pods":            267637863603,
+		"a replacement finishes after its group has succeeded":            975533952199,
+		"free restarts with every node dead":                              975533958873,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())

@@ -51,21 +51,22 @@ type world struct {
 
 	// mu guards the rest. The cluster's observer takes it, so it is never held
 	// across a call to the cluster.
-	mu         sync.Mutex
-	history    history
-	checker    *checker
-	serving    *request
-	processes  []*process // by replica; nil while one is down
-	jobs       map[grouping.Job]*jobState
-	podJobs    map[string]grouping.Job           // by pod name
-	asked      map[grouping.Submission]time.Time // when Spec.Pod first held a member back
-	lurking    map[string]func()                 // late creates, by pod name
-	obstacles  map[obstacle]error
-	table      map[grouping.Job]lifecycle.Record // of the row store
-	rowVersion int
-	stirred    chan struct{} // closed at each change of state
-	pending    int           // actors that have yet to finish
-	calm       bool          // no new fault starts
+	mu          sync.Mutex
+	history     history
+	checker     *checker
+	serving     *request
+	processes   []*process // by replica; nil while one is down
+	jobs        map[grouping.Job]*jobState
+	podJobs     map[string]grouping.Job           // by pod name
+	asked       map[grouping.Submission]time.Time // when Spec.Pod first held a member back
+	lurking     map[string]func()                 // late creates, by pod name
+	obstacles   map[obstacle]error
+	table       map[grouping.Job]lifecycle.Record // of the row store
+	rowVersion  int
+	killedNodes [3]bool
+	stirred     chan struct{} // closed at each change of state
+	pending     int           // actors that have yet to finish
+	calm        bool          // no new fault starts
 }
 
 // jobState is what users and controllers can know of a job.
@@ -113,6 +114,9 @@ func (w *world) start() {
 func (w *world) finish() {
 	w.locked(func() { w.calm = true })
 	w.await(5*time.Second, func() bool { return w.pending == 0 })
+	if read(w, func() bool { return !slices.Contains(w.killedNodes[:], false) }) { // with no node, free restarts have no end
+		w.tolerate(w.cluster.SetNodeDown(nodes[0], false))
+	}
 	w.record(remark("Faults stop. What blocks a pod stays."))
 	w.awaitRest(true, func() {})
 	if w.Lingers {
