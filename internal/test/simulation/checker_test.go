@@ -366,6 +366,7 @@ func (c *checker) readStatus(e statusChanged) {
 		if job.changes++; e.by != nil {
 			c.violate(1, e.job, "%s deleted the job's own record", e.by.call)
 		}
+		c.forgetUntraceable(job)
 		return
 	}
 	if !active(status) && (active(old) || old.State == "") {

@@ -144,7 +144,7 @@ func isKept(status lifecycle.Status, pod *podFacts) bool {
 func (c *checker) forgetUntraceable(job *jobFacts) {
 	status := job.status
 	for _, pod := range job.pods {
-		if labelled(pod.Pod) || !pod.own || !strings.Contains(pod.Name, "-g") {
+		if labelled(pod.Pod) || !pod.own || status.State != "" && !strings.Contains(pod.Name, "-g") {
 			continue
 		}
 		age := replacementOf(status, pod.member).generation - pod.generation

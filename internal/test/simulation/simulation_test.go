@@ -126,6 +126,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a late create lands during a search for unbound pods":            267637863603,
 		"a replacement finishes after its group has succeeded":            975533952199,
 		"free restarts with every node dead":                              975533958873,
+		"a record goes while its pods have no labels":                     72054168068,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
