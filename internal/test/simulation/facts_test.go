@@ -173,7 +173,7 @@ type view struct {
 	// woken counts the writes of others to the record, and setbacks the requests that failed.
 	requests, woken, setbacks int
 	// requestsBefore is the count at the start of the second hour at rest.
-	requestsBefore int
+	requestsBefore, changesBefore int
 }
 
 func (v *view) clone() *view {

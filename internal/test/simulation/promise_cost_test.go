@@ -67,8 +67,11 @@ func (c *checker) checkCostOfWaiting(hourIsOver bool) {
 	for name, job := range c.jobs {
 		for process, view := range job.views {
 			made := view.requests - view.requestsBefore
-			view.requestsBefore = view.requests
 			allowed := 5 * (4 + int(job.status.Members))
+			if c.Store != cachedStore { // each Sync reads the record, and an external job's pods may crash for ever
+				allowed += job.changes - view.changesBefore
+			}
+			view.requestsBefore, view.changesBefore = view.requests, job.changes
 			for _, pod := range job.pods {
 				if !labelled(pod.Pod) {
 					allowed += 3 * int(time.Hour/blindRead)

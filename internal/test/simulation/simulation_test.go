@@ -127,6 +127,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a replacement finishes after its group has succeeded":            975533952199,
 		"free restarts with every node dead":                              975533958873,
 		"a record goes while its pods have no labels":                     72054168068,
+		"an external job that has failed keeps pods that crash":           657464609100,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
