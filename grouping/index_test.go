@@ -216,8 +216,9 @@ func heapBytes() int64 {
 
 func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
 	index := grouping.NewIndex[*corev1.Pod]()
+	// Waves are small, since a Go map may double at any of them before it finds its size.
 	wave := func(first int) {
-		pods := make([]*corev1.Pod, 1000)
+		pods := make([]*corev1.Pod, 100)
 		for i := range pods {
 			// A third each: one large job, many jobs of one project, many projects.
 			name, project, job := strconv.Itoa(first+i), "vision", "train"
@@ -237,8 +238,8 @@ func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
 	}
 	wave(0)
 	before := heapBytes()
-	for n := range 50 {
-		wave(1000 * n)
+	for n := range 500 {
+		wave(100 * n)
 	}
 	assert.Less(t, heapBytes()-before, int64(250_000))
 	assert.Zero(t, index.Len())

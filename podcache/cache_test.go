@@ -60,8 +60,9 @@ func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	s.onCreate = func(pod *corev1.Pod) (*corev1.Pod, error) { return pod, nil }
+	// Waves are small, since a Go map may double at any of them before it finds its size.
 	wave := func(number int) {
-		pods := make([]*corev1.Pod, 500)
+		pods := make([]*corev1.Pod, 50)
 		for n := range pods {
 			pods[n] = newPod(grouping.Job{Namespace: "ns", Project: "team", Name: fmt.Sprint("job-", number, "-", n)}, "a", 0)
 		}
@@ -76,11 +77,9 @@ func TestMemoryDoesNotGrowAsJobsComeAndGo(t *testing.T) {
 			i.OnDelete(pod)
 		}
 	}
-	for number := range 10 { // the maps find their size
-		wave(-number)
-	}
+	wave(-1)
 	baseline := heap()
-	for number := range 40 {
+	for number := range 400 {
 		wave(number)
 	}
 	assert.Less(t, heap()-baseline, int64(256<<10))
