@@ -136,7 +136,7 @@ func (r row) input() *core.Input {
 		review(now)
 	}
 	r.notes.WaitingSince, r.notes.UnrecordedSince = cmp.Or(r.notes.WaitingSince, now), cmp.Or(r.notes.UnrecordedSince, now)
-	r.notes.StaleSince = cmp.Or(r.notes.StaleSince, now)
+	r.notes.FirstSeen, r.notes.StaleSince = cmp.Or(r.notes.FirstSeen, r.notes.WaitingSince), cmp.Or(r.notes.StaleSince, now)
 	return in
 }
 

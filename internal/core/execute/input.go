@@ -52,6 +52,7 @@ func (s *step) nextMove() core.Move {
 	s.chooseIDs()
 	in.Review(&s.state.rules)
 
+	notes.FirstSeen = cmp.Or(notes.FirstSeen, in.Now)
 	since(&notes.WaitingSince, in.Now, !in.Status.State.Active() || table.Count(members.Remaining) > 0)
 	since(&notes.UnrecordedSince, in.Now, table.Count(members.Unrecorded) > 0)
 	since(&notes.StaleSince, in.Now, in.HasStaleSpec())

@@ -12,6 +12,8 @@ import (
 // it, and then reads and hooks are repeated, and its waits begin again.
 type Notes struct {
 	List List
+	// FirstSeen is when this process first planned for the state.
+	FirstSeen time.Time
 	// WaitingSince is when pods that must go began to be waited for.
 	WaitingSince time.Time
 	// Cleared says that a live list showed nothing in the way of the submission's first pod.

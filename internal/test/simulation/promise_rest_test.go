@@ -39,6 +39,8 @@ func (c *checker) atRest(mayBeBlocked, overdue bool) bool {
 func (c *checker) unrest(job *jobFacts) (rule, string) {
 	status, o := job.ownStatus(), job.owner
 	switch {
+	case o.Life == 0 && !c.OwnedRecords && active(status):
+		return 0, "" // a record that outlived its owner was resubmitted, and ReleaseOrphans leaves what a record needs
 	case o.Life == 0:
 		return c.guardedPod(job)
 	case o.Deleting && !job.finalized:

@@ -128,6 +128,8 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"free restarts with every node dead":                              975533958873,
 		"a record goes while its pods have no labels":                     72054168068,
 		"an external job that has failed keeps pods that crash":           657464609100,
+		"a first start waits for resources, by a clock that is ahead":     373732021768,
+		"a finalized job's record is resubmitted without its owner":       176786627250,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
