@@ -96,10 +96,10 @@ func TestRandomHistoriesKeepThePromises(t *testing.T) {
 		})
 	}
 	workers.Wait()
+	t.Logf("%d histories from seed %d, %d events, %d violations, in %v\n%s", ran, *firstSeed, events, failures.Load(), time.Since(began).Round(time.Second), total)
 	if t.Failed() {
 		return
 	}
-	t.Logf("%d histories from seed %d, %d events, no violation, in %v\n%s", ran, *firstSeed, events, time.Since(began).Round(time.Second), total)
 	if ran >= 300 {
 		for _, topic := range mustReach {
 			assert.Positive(t, total[topic], "no history had this: %v", topic)
