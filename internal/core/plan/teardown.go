@@ -163,5 +163,5 @@ func (p *planner) recheckTeardown() bool {
 func (p *planner) objectRecheck() time.Duration {
 	// The status may be from a replica whose clock is ahead, and then says that no time has passed.
 	since := timestamp.Earliest(p.Status.Since.Time, p.Notes.FirstSeen)
-	return min(max(p.Now.Sub(since)/8, minObjectRecheck), members.MaxRecheck)
+	return min(max(p.Now.Sub(since)/3, minObjectRecheck), members.MaxRecheck)
 }

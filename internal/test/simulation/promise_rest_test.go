@@ -119,7 +119,7 @@ func (c *checker) explainsBlocker(job *jobFacts) bool {
 		case tracked(pod.Pod) && c.stands(patchesForbidden), pod.DeletionTimestamp == nil && c.stands(deleteDenied(pod.Name)), waitsForOwners:
 			explained = explained || said
 		case status.State == "" && !pod.own, !condemns(status, pod) && !c.isSurplus(status, pod), source(status.PodOrigin) == external && terminal(status) && c.mayStay(job, pod):
-		case gated(pod.Pod) && c.stands(patchesForbidden) && !condemns(status, pod) && !status.GateLifted.Has(pod.member): // a late create in a lost pod's place
+		case gated(pod.Pod) && !condemns(status, pod) && !status.GateLifted.Has(pod.member): // a late create in a lost pod's place
 		case externalFails && pod.Name != status.Pod && (pod.member < 0 || pod.DeletionTimestamp == nil): // it need not go
 		case tracked(pod.Pod):
 			return false

@@ -130,6 +130,8 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"an external job that has failed keeps pods that crash":           657464609100,
 		"a first start waits for resources, by a clock that is ahead":     373732021768,
 		"a finalized job's record is resubmitted without its owner":       176786627250,
+		"a late create takes a gated pod's place, in a gang that waits":   796204597170,
+		"two teardowns in a row wait for one resource":                    796204627698,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
