@@ -63,7 +63,9 @@ func (d *decider) rank() {
 	case !d.Status.State.Active():
 		_ = d.settleOnInfrastructure() || d.recordDelivery() || d.saveExternalEvidence()
 	case d.recordBeforeRelease():
-	case !d.RunsSpec(), d.AwaitsEarlierPods():
+	case !d.RunsSpec():
+		d.fetchExitEvents() // they may expire before the spec is corrected
+	case d.AwaitsEarlierPods():
 	case d.ReadPods():
 	case !d.decisionIsLate() && d.explain():
 	case d.enforceLaunchDeadline():

@@ -28,7 +28,8 @@ func (m *marker) markProgress() {
 	m.Set(members.Replaced, row.IsReplaced() && !row.Known.Finished && !row.HasEnded())
 	m.Set(members.Working, deciding && !row.AwaitsExitEvents() && !row.PassedOver())
 	m.Set(members.ToRecordCreated, row.Known.Created && !row.Recorded.Created)
-	m.Set(members.ToRecordFinished, row.Known.Finished && !row.Recorded.Finished)
+	// A group that has succeeded keeps no epochs, so a replica that was away cannot tell that its pod was superseded.
+	m.Set(members.ToRecordFinished, row.Known.Finished && !row.IsSettled())
 	m.Set(members.ToRecordLifted, row.Known.Lifted && !row.Recorded.Lifted)
 }
 
@@ -56,7 +57,7 @@ func (d *decider) recordBeforeRelease() bool {
 	if !d.TakesResults() || d.Count(members.ToRecordFinished) == 0 {
 		return false
 	}
-	isUnrecorded := func(r *members.Row) bool { return r.Known.Finished && !r.Recorded.Finished }
+	isUnrecorded := func(r *members.Row) bool { return r.Known.Finished && !r.IsSettled() }
 	return slices.ContainsFunc(d.Table.All(members.ToRelease), isUnrecorded) && d.recordWithProgress()
 }
 

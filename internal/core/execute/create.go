@@ -95,7 +95,7 @@ func (s *step) noteCreation(row *members.Row, creation podcache.Creation) bool {
 func (s *step) refuse(pod string, err error, invalid bool) {
 	refusal := &s.state.notes.Refusal
 	*refusal = members.Refusal{
-		Message: err.Error(), Pod: pod, At: s.now(), Invalid: invalid, Quota: apierr.IsQuota(err),
+		Message: err.Error(), Pod: pod, At: s.now(), Revision: s.input.Spec.Revision, Invalid: invalid, Quota: apierr.IsQuota(err),
 		HopelessSince: refusal.HopelessSince, Announced: refusal.Announced,
 	}
 	since(&refusal.HopelessSince, s.now(), apierr.IsHopeless(err))

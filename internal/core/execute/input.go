@@ -57,6 +57,9 @@ func (s *step) nextMove() core.Move {
 	since(&notes.UnrecordedSince, in.Now, table.Count(members.Unrecorded) > 0)
 	since(&notes.StaleSince, in.Now, in.HasStaleSpec())
 	notes.Finalized = notes.Finalized && table.Count(members.Remaining) == 0
+	if notes.Refusal.Invalid && notes.Refusal.Revision != in.Spec.Revision {
+		notes.Refusal = members.Refusal{} // the failure was never written, and the spec may have been corrected
+	}
 	if table.Count(members.Recoverable) == 0 {
 		notes.Recovery = members.RecoveryAttempt{}
 	}

@@ -83,6 +83,8 @@ type Refusal struct {
 	// Pod names the pod that was refused.
 	Pod string
 	At  time.Time
+	// Revision is that of the spec which built the pod.
+	Revision int64
 	// Invalid says that trying again is pointless, and Quota that a quota is used up.
 	Invalid, Quota bool
 	// HopelessSince is when refusals began that no other pod's end can lift.

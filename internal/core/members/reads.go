@@ -30,11 +30,13 @@ func (p *Pass) ReadPods() bool {
 	if n := p.Count(ToRead); n > 0 && (p.ListIsCheaper(max(n, p.Count(NotInInformer))) || p.lacksNames(n)) {
 		return p.List()
 	}
-	if rows := p.neverLetIn(); len(rows) > unboundLists && p.May(Getting) {
-		p.Reads.Get, p.Reads.Unbound = rows, true
+	// The gate may have been turned on after a create that got no answer, so an outcome looks among the bound pods too.
+	refused, ends := p.neverLetIn(), p.Status.State.Outcome() != ""
+	if len(refused) > unboundLists && !ends && p.May(Getting) {
+		p.Reads.Get, p.Reads.Unbound = refused, true
 		return true
 	}
-	if p.Count(ToReadByName) > p.Step.Batch {
+	if p.Count(ToReadByName) > p.Step.Batch || ends && len(refused) > maxRefusedReads {
 		p.Reads.ListNamespace = p.May(Listing)
 		return p.Reads.ListNamespace
 	}
@@ -50,8 +52,12 @@ func (p *Pass) lacksNames(toRead int) bool {
 	return p.Status.State.Active() || slices.ContainsFunc(p.Table.First(ToRead, toRead), func(r *Row) bool { return !r.Present() })
 }
 
-// unboundLists is what a search among the unbound pods costs, at most.
-const unboundLists = 2
+const (
+	// unboundLists is what a search among the unbound pods costs, at most.
+	unboundLists = 2
+	// maxRefusedReads is how many members of a refused gang its outcome reads by name, in place of one list.
+	maxRefusedReads = 32
+)
 
 // neverLetIn returns the members that are still to be read, of a gated gang that was refused. The status
 // has no pod of theirs, so no gate of theirs was lifted. A quota turns such a gang away again and again.

@@ -145,11 +145,6 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
 	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && (status.Failed.Has(member) || status.Groups != "")
 	pods, generation := c.job(by.job).podsOf(status, member), replacementOf(old, member).generation
-	if isOver(old, member) { // a group that has succeeded keeps no epochs
-		for _, pod := range pods {
-			generation = max(generation, pod.generation)
-		}
-	}
 	for _, pod := range pods {
 		exit, tolerated := exitOf(pod.Pod), follows(pod.Pod) || by.owner.follows(member) || ignored
 		switch {
