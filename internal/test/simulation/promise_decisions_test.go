@@ -205,6 +205,9 @@ func (c *checker) checkBlame(by *call, old, status lifecycle.Status) {
 		if !pod.own && job.podsOf(status, pod.member)[0] != pod {
 			continue // a member's second pod decides nothing
 		}
+		if hasArg(pod.Pod, unhealthyArg) && !pod.exited.IsZero() {
+			continue // its probe had killed it before the disruption
+		}
 		c.tally.add(reached, "a decision on a disrupted pod")
 		if status.Reason == "Failed" && pod.Name != status.Pod {
 			c.violate(7, by.job, "the exit of %s is blamed, though %s was disrupted", status.Pod, pod.Name)

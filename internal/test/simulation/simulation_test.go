@@ -136,6 +136,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a probe kills a pod while the spec is invalid for hours":            385428238291,
 		"a spec is corrected before its invalid pod is recorded":             385428244648,
 		"a gate is turned on after an unlabelled pod's create got no answer": 385428283601,
+		"a pod is preempted after its probe has killed it":                   233157713648,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
