@@ -124,7 +124,8 @@ func (c *checker) checkPlace(sub *submissionFacts, pod *podFacts) {
 			c.violate(4, pod.job, "%s was created while %s of its slice's last epoch exists", pod.Name, other.Name)
 		}
 		if !hasExited(other.Pod) && !stopped(other.Pod) {
-			unexited, doubtful = unexited+1, doubtful || other.late || !labelled(other.Pod) || isLateTwin(other)
+			overtook := pod.creator.stall > 0 && other.born > c.requests[pod.creator].sent
+			unexited, doubtful = unexited+1, doubtful || overtook || other.late || !labelled(other.Pod) || isLateTwin(other)
 		}
 	}
 	switch {
