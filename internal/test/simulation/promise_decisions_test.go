@@ -58,7 +58,7 @@ func (c *checker) checkRestartKey(by *call, old, status lifecycle.Status) {
 	job := c.job(by.job)
 	switch {
 	case by.method != callSync:
-	case outcomeOf[status.State] == "" && (status.Submission != old.Submission || old.State == lifecycle.Suspended):
+	case outcomeOf[status.State] == "" && (status.Submission != old.Submission || old.State == lifecycle.Suspended && status.Revision == by.owner.Revision):
 		job.submission(status.Submission).openedFor = by.owner
 	case status.Revision == old.Revision || !by.owner.wantsThePodsOf(job.submission(old.Submission).openedFor):
 	case status.Run != old.Run, status.State != old.State && status.Reason == "SpecChanged" && (old.Created != "" || !status.KeepsResults):

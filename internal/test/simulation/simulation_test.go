@@ -138,6 +138,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a gate is turned on after an unlabelled pod's create got no answer": 385428283601,
 		"a pod is preempted after its probe has killed it":                   233157713648,
 		"a create stalls while another replica fills its place":              233157715488,
+		"a suspended job's deadline is noted before its revision":            233157739962,
 	} {
 		if w := simulate(t, seed); w.checker.violation != nil {
 			t.Errorf("%s: %s", name, w.failure())
