@@ -57,7 +57,7 @@ func (d *decider) recordBeforeRelease() bool {
 	if !d.TakesResults() || d.Count(members.ToRecordFinished) == 0 {
 		return false
 	}
-	isUnrecorded := func(r *members.Row) bool { return r.Known.Finished && !r.IsSettled() }
+	isUnrecorded := func(r *members.Row) bool { return d.Table.Has(r, members.ToRecordFinished) }
 	return slices.ContainsFunc(d.Table.All(members.ToRelease), isUnrecorded) && d.recordWithProgress()
 }
 
