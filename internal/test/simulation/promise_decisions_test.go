@@ -144,8 +144,11 @@ func (c *checker) checkInfrastructureCharged(by *call, old, status lifecycle.Sta
 // exited, well enough, and was not made to.
 func (c *checker) checkFinished(by *call, old, status lifecycle.Status, member int) {
 	evictedUnseen, ignored := false, old.Failed.Has(member) || by.owner.Answer == podsteward.IgnoreIssue && (status.Failed.Has(member) || status.Groups != "")
-	pods, generation := c.job(by.job).podsOf(status, member), replacementOf(old, member).generation
-	for _, pod := range pods {
+	if isOver(old, member) { // its group keeps no epochs, so the pod may be a superseded one
+		c.violate(3, by.job, "member %d is taken for finished after its group has succeeded", member)
+	}
+	generation := replacementOf(old, member).generation
+	for _, pod := range c.job(by.job).podsOf(status, member) {
 		exit, tolerated := exitOf(pod.Pod), follows(pod.Pod) || by.owner.follows(member) || ignored
 		switch {
 		case pod.own && pod.generation != generation:

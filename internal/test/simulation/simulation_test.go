@@ -135,6 +135,7 @@ func TestRareHistoriesKeepThePromises(t *testing.T) {
 		"a replica misses a slice's restart and its group's success":         385428206589,
 		"a probe kills a pod while the spec is invalid for hours":            385428238291,
 		"a spec is corrected before its invalid pod is recorded":             385428244648,
+		"a peer runs the corrected spec while an invalid pod is unrecorded":  385428289277,
 		"a gate is turned on after an unlabelled pod's create got no answer": 385428283601,
 		"a pod is preempted after its probe has killed it":                   233157713648,
 		"a create stalls while another replica fills its place":              233157715488,
